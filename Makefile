@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+# Tools that load the settings must not create a home in the user's data folder.
+SCRATCH_HOME := ORCHESTRATA_HOME=.venv/scratch-home
+
+.PHONY: setup demo run test lint lock
+
+setup: $(INSTALLED)
+
+demo: setup
+	@$(BIN)/orchestrata demo $(if $(PORT),--port $(PORT))
+
+run: setup
+	@$(BIN)/orchestrata serve $(if $(PORT),--port $(PORT))
+
+# Playwright keeps an event loop in its thread, so browser tests get their own process.
+test: setup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --ignore tests/browser
+	$(BIN)/pytest tests/browser
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(SCRATCH_HOME) $(BIN)/mypy
+	$(BIN)/lint-imports
+	$(SCRATCH_HOME) $(BIN)/python manage.py makemigrations --check --dry-run
+
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
+		--extra dev pyproject.toml --output-file requirements.lock
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Orchestrata needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+$(INSTALLED): pyproject.toml requirements.lock | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+		--requirement requirements.lock --editable .
+	@touch $@

@@ -1,0 +1,1 @@
+"""A merge gate for many coding agents on one git repository."""

@@ -1,0 +1,3 @@
+from orchestrata.cli import main
+
+main()

@@ -1,0 +1,106 @@
+"""Handing out work, and taking it back."""
+
+from dataclasses import asdict, dataclass
+
+from django.db import transaction
+
+from orchestrata import facts
+from orchestrata.actions.lock import locked
+from orchestrata.actions.steps import branches, tasks
+from orchestrata.actions.steps.journal import record
+from orchestrata.models import EventKind, Identity, Repository, Task
+from orchestrata.rules import dispatch as rules
+from orchestrata.rules import refusals
+from orchestrata.rules.errors import Invalid, NotFound, Refused, refuse_if_any
+from orchestrata.rules.identity import Role, require_role
+from orchestrata.rules.states import TaskState
+from orchestrata.rules.text import clean_text
+
+
+@dataclass(frozen=True)
+class Dispatched:
+    task: Task
+    overlaps: list[int]
+    similar: list[int]
+
+
+def dispatch(
+    repository: Repository,
+    actor: Identity,
+    work: rules.Work,
+    *,
+    base: str | None = None,
+    follows: int | None = None,
+    assignee: str | None = None,
+) -> Dispatched:
+    work = rules.clean_work(work)
+    asked = asdict(work)
+    with locked(repository, actor, EventKind.DISPATCH_REFUSED, **asked), transaction.atomic():
+        rules.require_may_dispatch(actor.actor)
+        holder = _holder(actor, assignee)
+        followed = _followed(repository, follows)
+        refuse_if_any(facts.dispatch.objections(repository, work, base, follows is not None))
+        task = tasks.create(repository, actor, work, follows=followed)
+        branch = branches.open_for(task, holder) if holder else None
+        handed_to = f" to {holder}" if holder and holder != actor else ""
+        record(
+            EventKind.TASK_DISPATCHED,
+            branch or task,
+            f"{actor} dispatched {task}{handed_to}: {task.title}",
+            actor=actor,
+            **asked,
+        )
+    others = [other for other in facts.dispatch.live_tasks(repository) if other.id != task.pk]
+    return Dispatched(task, rules.overlapping(work, others), rules.similar(work, others))
+
+
+def claim(repository: Repository, actor: Identity, task_id: int | None = None) -> Task | None:
+    """Take the named task, or else the oldest open one."""
+    with locked(repository, actor) as request, transaction.atomic():
+        require_role(actor.actor, Role.AUTHOR, "claim a task")
+        if repository.halted:
+            raise Refused(refusals.halted(repository.halted))
+        if task_id is not None:
+            request.about = task = _named_task(repository, "task", task_id)
+            rules.require_claimable(task.known)
+        elif oldest := repository.tasks.filter(state=TaskState.OPEN).first():
+            task = oldest
+        else:
+            return None
+        branch = branches.open_for(task, actor)
+        record(EventKind.TASK_CLAIMED, branch, f"{actor} claimed {task} as {branch}.", actor=actor)
+        return task
+
+
+def cancel(repository: Repository, task_id: int, actor: Identity, reason: str) -> Task:
+    reason = clean_text("reason", reason, required=True)
+    with locked(repository, actor) as request, transaction.atomic():
+        if not (task := repository.tasks.filter(pk=task_id).first()):
+            raise NotFound(f"{repository} has no task {task_id}.")
+        request.about = task
+        rules.require_may_cancel(actor.actor, task.known, task.requester.name)
+        tasks.cancel(task, actor, reason)
+        return task
+
+
+def _holder(actor: Identity, assignee: str | None) -> Identity | None:
+    if actor.is_human:
+        return tasks.assignable(assignee, field="assignee") if assignee else None
+    if assignee and assignee.lower() != actor.name.lower():
+        raise Invalid("assignee", "An agent is its own assignee. Leave this out.")
+    return actor
+
+
+def _followed(repository: Repository, follows: int | None) -> Task | None:
+    if follows is None:
+        return None
+    task = _named_task(repository, "follows", follows)
+    if task.state != TaskState.PROMOTED:
+        raise Invalid("follows", f"Task {follows} is not promoted, so it cannot be repeated.")
+    return task
+
+
+def _named_task(repository: Repository, field: str, task_id: int) -> Task:
+    if task := repository.tasks.filter(pk=task_id).first():
+        return task
+    raise Invalid(field, f"{repository} has no task {task_id}.")

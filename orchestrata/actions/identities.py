@@ -1,0 +1,147 @@
+"""An operator's actions on identities."""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import transaction
+
+from orchestrata.actions.operators import require_operator
+from orchestrata.actions.steps.journal import record
+from orchestrata.models import Credential, EventKind, Identity
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.identity import Kind, Role, clean_name, clean_principal, clean_roles
+from orchestrata.rules.wording import listed
+
+FIRST_OPERATOR = "admin"
+
+
+@dataclass(frozen=True)
+class Issued:
+    """Secrets in the clear, which exist only here."""
+
+    identity: Identity
+    token: str | None = None
+    link: str | None = None
+
+
+def add_identity(
+    actor: Identity | None,
+    name: str,
+    kind: Kind,
+    *,
+    roles: Iterable[Role] = (),
+    principal: str | None = None,
+    with_token: bool = False,
+) -> Issued:
+    require_operator(actor, "add an identity")
+    name = clean_name("name", name)
+    identity = Identity(
+        name=name,
+        kind=kind,
+        roles=clean_roles(kind, roles),
+        principal=clean_principal(name, kind, principal),
+    )
+    with settings.HOME.lock("identities"), transaction.atomic():
+        return _enrol(actor, identity, with_token)
+
+
+def invite_first_operator() -> Issued | None:
+    """Until its link is used nobody is behind it, so it does not count as a reviewer."""
+    with settings.HOME.lock("identities"), transaction.atomic():
+        everyone = list(Identity.objects.all())
+        if any(Role.OPERATOR in identity.roles for identity in everyone):
+            return None
+        taken = {
+            name for identity in everyone for name in (identity.name.lower(), identity.principal)
+        }
+        name = FIRST_OPERATOR if FIRST_OPERATOR not in taken else f"admin-{secrets.token_hex(2)}"
+        roles = [Role.AUTHOR, Role.REVIEWER, Role.OPERATOR]
+        operator = Identity(
+            name=name, kind=Kind.HUMAN, roles=roles, principal=name, is_active=False
+        )
+        return _enrol(None, operator, with_token=False)
+
+
+def issue_link(actor: Identity | None, identity: Identity) -> Issued:
+    require_operator(actor, "make a sign-in link")
+    if not identity.is_human:
+        raise Invalid(
+            "name", f"{identity} is an agent. `orchestrata identity token` gives it a token."
+        )
+    with transaction.atomic():
+        identity.credentials.filter(kind=Credential.Kind.LINK).delete()
+        _record_change(actor, identity, "was given a sign-in link")
+        return Issued(identity, link=_mint(identity, Credential.Kind.LINK))
+
+
+def issue_token(actor: Identity | None, identity: Identity) -> Issued:
+    require_operator(actor, "make a token")
+    with transaction.atomic():
+        identity.update(is_active=True)
+        _record_change(actor, identity, "was given a token")
+        return Issued(identity, token=_mint(identity, Credential.Kind.TOKEN))
+
+
+def set_roles(actor: Identity | None, identity: Identity, roles: Iterable[Role]) -> None:
+    require_operator(actor, "change roles")
+    with transaction.atomic():
+        identity.update(roles=clean_roles(Kind(identity.kind), roles))
+        _record_change(actor, identity, f"now has the roles {listed(identity.roles)}")
+
+
+def revoke(actor: Identity | None, identity: Identity) -> None:
+    require_operator(actor, "revoke an identity")
+    with transaction.atomic():
+        identity.credentials.all().delete()
+        # Sessions are tied to the password's hash, so a new unusable one ends them for good.
+        identity.set_unusable_password()
+        identity.update(is_active=False, password=identity.password, last_seen=None)
+        summary = f"{identity} was revoked: its tokens and sign-ins have ended."
+        record(EventKind.IDENTITY_REVOKED, None, summary, actor=actor, identity=identity.name)
+
+
+def _enrol(actor: Identity | None, identity: Identity, with_token: bool) -> Issued:
+    _require_unused(identity)
+    identity.set_unusable_password()
+    identity.save()
+    record(
+        EventKind.IDENTITY_ADDED,
+        None,
+        f"The {identity.kind} {identity} was added, as {listed(identity.roles)}.",
+        actor=actor,
+        identity=identity.name,
+        roles=identity.roles,
+        principal=identity.principal,
+    )
+    human = identity.is_human
+    return Issued(
+        identity,
+        token=_mint(identity, Credential.Kind.TOKEN) if with_token or not human else None,
+        link=_mint(identity, Credential.Kind.LINK) if human else None,
+    )
+
+
+def _require_unused(identity: Identity) -> None:
+    if Identity.objects.filter(name__iexact=identity.name).exists():
+        raise Invalid("name", f"There is already an identity {identity.name!r}. Choose another.")
+    sharing = Identity.objects.filter(principal=identity.principal)
+    if sharing.filter(kind=Kind.HUMAN).exists():
+        raise Invalid(
+            "principal", f"{identity.principal} is a human, who shares a principal with nobody."
+        )
+    if identity.is_human and sharing.exists():
+        raise Invalid("name", f"Agents use {identity.name!r} as their principal. Choose another.")
+
+
+def _mint(identity: Identity, kind: Credential.Kind) -> str:
+    prefix = "orc_" if kind is Credential.Kind.TOKEN else ""
+    secret = prefix + secrets.token_urlsafe(32)
+    identity.credentials.create(kind=kind, digest=Credential.digest_of(secret))
+    return secret
+
+
+def _record_change(actor: Identity | None, identity: Identity, change: str) -> None:
+    summary = f"{identity} {change}."
+    record(EventKind.IDENTITY_CHANGED, None, summary, actor=actor, identity=identity.name)

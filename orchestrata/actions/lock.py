@@ -1,0 +1,92 @@
+"""The lock under which a repository changes, and the recording of whatever it refuses.
+
+The lock is a file lock, the same on every database. It is always taken before a transaction
+begins, never inside one, so the two cannot deadlock.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from orchestrata.actions.steps import branches, intents
+from orchestrata.actions.steps.journal import record
+from orchestrata.models import Branch, EventKind, Identity, Repository, Task
+from orchestrata.rules.errors import Forbidden, NotFound, Refused
+from orchestrata.rules.states import BranchState
+
+
+@dataclass
+class Request:
+    """What a refusal will be recorded against. An action narrows it as it learns more."""
+
+    about: Branch | Task | Repository | None
+
+
+@contextmanager
+def recording_refusals(
+    about: Repository | None,
+    actor: Identity | None,
+    kind: EventKind = EventKind.REQUEST_REFUSED,
+    **data: object,
+) -> Iterator[Request]:
+    """Transactions go inside this, so that the refusal commits although the request fails."""
+    request = Request(about)
+    try:
+        yield request
+    except Refused as refused:
+        # A missing role is no verdict of the gate's. Pushes have just the one kind.
+        ungated = isinstance(refused, Forbidden) and kind is not EventKind.PUSH_REFUSED
+        refused.event = record(
+            EventKind.REQUEST_REFUSED if ungated else kind,
+            request.about,
+            refused.first.detail,
+            actor=actor,
+            code=refused.first.code,
+            refusals=[refusal.as_json() for refusal in refused.refusals],
+            **data,
+        ).pk
+        raise
+
+
+@contextmanager
+def locked(
+    repository: Repository,
+    actor: Identity | None = None,
+    refusal: EventKind = EventKind.REQUEST_REFUSED,
+    **data: object,
+) -> Iterator[Request]:
+    with repository.git.locked():
+        repository.refresh_from_db()
+        intents.settle(repository)
+        with recording_refusals(repository, actor, refusal, **data) as request:
+            yield request
+
+
+@contextmanager
+def on_branch(
+    repository: Repository,
+    branch_id: int,
+    actor: Identity | None = None,
+    refusal: EventKind = EventKind.REQUEST_REFUSED,
+) -> Iterator[Branch]:
+    with locked(repository, actor, refusal) as request:
+        request.about = branch = current_branch(repository, branch_id, actor)
+        yield branch
+
+
+def current_branch(repository: Repository, branch_id: int, caller: Identity | None) -> Branch:
+    """The branch with its lease settled: lapsed if it ran out, renewed if its holder calls."""
+    found = repository.branches.select_related("task", "assignee", "revision")
+    if not (branch := found.filter(pk=branch_id).first()):
+        raise NotFound(f"{repository} has no branch #{branch_id}.")
+    branch.task.repository = repository
+    if branch.state == BranchState.WORKING:
+        if branch.lease_expires_at <= timezone.now():
+            with transaction.atomic():
+                branches.lapse(branch)
+        elif caller == branch.assignee:
+            branch.update(lease_expires_at=repository.new_lease())
+    return branch

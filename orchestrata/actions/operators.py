@@ -1,0 +1,10 @@
+from orchestrata.actions.lock import recording_refusals
+from orchestrata.models import Identity
+from orchestrata.rules.identity import Role, require_role
+
+
+def require_operator(actor: Identity | None, to: str) -> None:
+    """No actor means the command line on the server, whose user can reach everything anyway."""
+    if actor:
+        with recording_refusals(None, actor):
+            require_role(actor.actor, Role.OPERATOR, to)

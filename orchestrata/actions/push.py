@@ -1,0 +1,61 @@
+"""Receiving a `git push`."""
+
+import re
+from typing import IO
+
+from django.db import transaction
+
+from orchestrata.actions.lock import Request, current_branch, locked
+from orchestrata.actions.steps import intents, verdicts
+from orchestrata.git import transport
+from orchestrata.models import Branch, EventKind, Identity, Intent, Repository
+from orchestrata.models.repositories import BRANCH_REFS
+from orchestrata.rules import custody
+from orchestrata.rules.errors import NotFound, Refused
+
+
+def receive_push(repository: Repository, actor: Identity, body: IO[bytes]) -> bytes:
+    """Gives git's report for the client. One refused ref rejects the whole push."""
+    with transport.receive(repository.git, body) as push:
+        try:
+            if push.updates:
+                _decide(repository, actor, push)
+        except Refused as refused:
+            push.reject(f"[{refused.first.code}] {refused.first.detail} {refused.first.hint}")
+        return push.report()
+
+
+def _decide(repository: Repository, actor: Identity, push: transport.Push) -> None:
+    refs = [update.ref for update in push.updates]
+    with locked(repository, actor, EventKind.PUSH_REFUSED, refs=refs) as request:
+        branches = [_admit(repository, actor, update, request) for update in push.updates]
+        for branch, update in zip(branches, push.updates, strict=True):
+            repository.git.clear_leftover_locks(update.ref)
+            repository.intents.create(
+                kind=Intent.Kind.PUSH,
+                ref=update.ref,
+                old=update.old,
+                new=update.new,
+                branch=branch,
+                actor=actor,
+            )
+        push.accept()
+        intents.settle(repository)
+        for branch in branches:
+            with transaction.atomic():
+                verdicts.refresh(current_branch(repository, branch.pk, None), actor)
+
+
+def _admit(
+    repository: Repository, actor: Identity, update: transport.RefUpdate, request: Request
+) -> Branch:
+    named = re.fullmatch(rf"{BRANCH_REFS}([1-9][0-9]{{0,17}})", update.ref)
+    try:
+        request.about = branch = current_branch(repository, int(named[1]) if named else 0, actor)
+    except NotFound:
+        request.about = repository
+        raise custody.not_a_branch(update.ref) from None
+    custody.require_may_write(actor.actor, branch.custody)
+    if update.deletes:
+        raise custody.deleted_ref(update.ref)
+    return branch

@@ -1,0 +1,70 @@
+"""A reviewer's decisions other than promotion."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+
+from orchestrata import facts
+from orchestrata.actions.lock import on_branch
+from orchestrata.actions.steps import branches, verdicts
+from orchestrata.actions.steps.journal import record
+from orchestrata.models import EventKind, Identity, Notice, Repository
+from orchestrata.rules import gate, routing
+from orchestrata.rules.errors import refuse_if_any
+from orchestrata.rules.identity import Role, require_human_reviewer, require_role
+from orchestrata.rules.refusals import Code
+from orchestrata.rules.text import clean_text
+
+
+def request_changes(
+    repository: Repository, branch_id: int, actor: Identity, revision: int, comment: str
+) -> None:
+    comment = clean_text("comment", comment, required=True)
+    with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
+        require_role(actor.actor, Role.REVIEWER, "request changes")
+        candidate = facts.gate.on_record(branch)
+        # What a reviewer said of the author's work still holds after the server re-bases it.
+        refuse_if_any(r for r in gate.currency(candidate, revision) if r.code is not Code.STALE)
+        branches.send_back(branch)
+        branches.notify(branch, Notice.Kind.CHANGES_REQUESTED, comment, author=actor)
+        record(
+            EventKind.BRANCH_CHANGES_REQUESTED,
+            branch,
+            f"{actor} asked for changes to revision {revision} of {branch}: {comment}",
+            actor=actor,
+            revision=revision,
+            comment=comment,
+        )
+
+
+def hand_over(
+    repository: Repository,
+    branch_id: int,
+    actor: Identity,
+    revision: int,
+    *,
+    accept: Iterable[str] = (),
+    reason: str,
+) -> None:
+    """Let a distinct reviewer agent promote work that would otherwise need a human."""
+    attempt = gate.Attempt(actor.actor, revision, frozenset(accept))
+    reason = clean_text("reason", reason, required=True)
+    with on_branch(repository, branch_id, actor) as branch:
+        require_human_reviewer(actor.actor, "hand work over")
+        with transaction.atomic():
+            candidate = verdicts.refresh(branch).candidate
+        refuse_if_any(routing.judge_hand_over(candidate, attempt, facts.reviewers.everyone()))
+        accepted = gate.accepted(candidate, attempt)
+        with transaction.atomic():
+            branch.revision = branch.revisions.get(number=revision)
+            branch.revision.update(handed_over=[finding.accept for finding in accepted])
+            record(
+                EventKind.BRANCH_HANDED_OVER,
+                branch,
+                f"{actor} handed {branch.revision} to a reviewer agent: {reason}",
+                actor=actor,
+                revision=revision,
+                accepted=[finding.as_json() for finding in accepted],
+                reason=reason,
+            )
+            verdicts.refresh(branch)

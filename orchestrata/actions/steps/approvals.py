@@ -1,0 +1,41 @@
+"""Granting an approval, and voiding it."""
+
+from collections.abc import Sequence
+
+from orchestrata.actions.steps.journal import record
+from orchestrata.models import Approval, Branch, EventKind, Identity, Party, Revision
+from orchestrata.rules.refusals import Refusal
+from orchestrata.rules.states import BranchState
+
+
+def grant(
+    branch: Branch, revision: Revision, promoter: Identity, accepted: Sequence[Refusal], reason: str
+) -> Approval:
+    void(branch)
+    approval = Approval.objects.create(
+        branch=branch,
+        party=branch.parties.create(principal=promoter.principal, side=Party.Side.PROMOTER),
+        promoter=promoter,
+        revision=revision,
+        accepted=[finding.accept for finding in accepted],
+        reason=reason,
+    )
+    # Due, so that the job finishes the landing if this process dies first.
+    branch.update(state=BranchState.APPROVED, due=True)
+    accepting = f", accepting {len(accepted)} of the gate's findings: {reason}" if accepted else "."
+    record(
+        EventKind.BRANCH_APPROVED,
+        branch,
+        f"{promoter} approved {revision}{accepting}",
+        actor=promoter,
+        revision=revision.number,
+        accepted=[finding.as_json() for finding in accepted],
+        reason=reason,
+    )
+    return approval
+
+
+def void(branch: Branch) -> None:
+    if branch.state == BranchState.APPROVED:
+        branch.parties.filter(side=Party.Side.PROMOTER).delete()
+        branch.update(state=BranchState.PROPOSED)

@@ -1,0 +1,42 @@
+"""What only ever grows on a branch: its authors and its task's flags."""
+
+from collections.abc import Iterable
+
+from orchestrata.actions.steps import approvals
+from orchestrata.actions.steps.journal import record
+from orchestrata.facts import commits
+from orchestrata.models import Branch, EventKind, Flag, Identity, Party, Task
+
+
+def add_authors(branch: Branch, identities: Iterable[Identity]) -> None:
+    newcomers = set(identities) - set(branch.authors.all())
+    if not newcomers:
+        return
+    approvals.void(branch)
+    branch.authors.add(*newcomers)
+    for identity in newcomers:
+        branch.parties.get_or_create(principal=identity.principal, side=Party.Side.AUTHOR)
+
+
+def adopt_carried_work(branch: Branch) -> None:
+    """Carrying someone's unlanded commit makes them an author, and brings its flags along."""
+    unlanded = [origin for origin in commits.origins(branch) if not origin.has_landed]
+    add_authors(branch, (origin.first_pusher for origin in unlanded))
+    taken_over = {origin.first_branch.task_id for origin in unlanded if origin.owner == branch}
+    inherit_flags(branch.task, taken_over - {branch.task_id})
+
+
+def raise_flags(branch: Branch, actor: Identity, flags: Iterable[str]) -> None:
+    known = set(branch.task.flags.filter(raised_on=branch).values_list("text", flat=True))
+    for text in flags:
+        if text not in known:
+            branch.task.flags.create(text=text, raised_by=actor, raised_on=branch)
+            summary = f"{actor} flagged {branch}: {text}"
+            record(EventKind.BRANCH_FLAGGED, branch, summary, actor=actor, flag=text)
+
+
+def inherit_flags(task: Task, sources: Iterable[int]) -> None:
+    for flag in Flag.objects.filter(task__in=list(sources)):
+        task.flags.get_or_create(
+            text=flag.text, raised_by_id=flag.raised_by_id, raised_on_id=flag.raised_on_id
+        )

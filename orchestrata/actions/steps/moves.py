@@ -1,0 +1,42 @@
+"""Numbering trunk's moves, and indexing what each one touched."""
+
+from collections.abc import Iterable
+
+from orchestrata.actions.steps.journal import wake
+from orchestrata.git import trees
+from orchestrata.models import Branch, Identity, Move, Repository, Touch
+from orchestrata.rules.subjects import Subject
+
+
+def advance(
+    repository: Repository,
+    kind: Move.Kind,
+    commit: str,
+    *,
+    branch: Branch | None = None,
+    actor: Identity | None = None,
+    reason: str = "",
+    keys: Iterable[str] = (),
+) -> tuple[Move, list[Subject]]:
+    """Note that trunk now stands at `commit`. Gives the move and what it touched."""
+    move = repository.moves.create(
+        number=repository.last_move + 1,
+        kind=kind,
+        parent=repository.tip,
+        commit=commit,
+        branch=branch,
+        actor=actor,
+        reason=reason,
+    )
+    changes = trees.changes(repository.git, move.parent, commit)
+    subjects = [*(Subject.file(change.path) for change in changes), *map(Subject.state, keys)]
+    Touch.objects.bulk_create((_touch(move, subject) for subject in subjects), batch_size=1000)
+    repository.update(tip=commit, last_move=move.number)
+    wake(repository)
+    return move, subjects
+
+
+def _touch(move: Move, subject: Subject) -> Touch:
+    touch = Touch(repository_id=move.repository_id, move=move, number=move.number)
+    touch.subject = subject
+    return touch

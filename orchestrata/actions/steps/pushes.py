@@ -1,0 +1,37 @@
+"""The bookkeeping after a push has moved a branch's ref."""
+
+from orchestrata import facts
+from orchestrata.actions.steps import authorship, revisions, writes
+from orchestrata.actions.steps.journal import record
+from orchestrata.git import trees
+from orchestrata.git.repository import EMPTY_TREE
+from orchestrata.models import Branch, BranchCommit, EventKind, Identity, Intent
+
+
+def finish(intent: Intent, branch: Branch) -> None:
+    repository, git = branch.repository, branch.repository.git
+    fork = git.merge_base(intent.new, repository.tip)
+    head_move = facts.staleness.move_at(repository, fork) if fork else None
+    branch.update(head=intent.new, head_move=head_move or 0, due=True)
+    revisions.outdate(branch, intent.actor)
+    _note_commits(branch, intent.actor)
+    authorship.adopt_carried_work(branch)
+    changes = trees.changes(git, fork or EMPTY_TREE, branch.head)
+    writes.set_files(branch, (change.path for change in changes))
+    summary = f"{intent.actor} pushed {branch.head[:10]} to {branch}."
+    record(EventKind.BRANCH_PUSHED, branch, summary, actor=intent.actor, head=branch.head)
+
+
+def _note_commits(branch: Branch, pusher: Identity) -> None:
+    repository = branch.repository
+    branch.pushed_commits.update(contained=False)
+    BranchCommit.objects.bulk_create(
+        (
+            BranchCommit(repository=repository, branch=branch, commit=commit, pusher=pusher)
+            for commit in repository.git.commits_between(repository.tip, branch.head)
+        ),
+        update_conflicts=True,
+        unique_fields=["branch", "commit"],
+        update_fields=["contained"],
+        batch_size=1000,
+    )

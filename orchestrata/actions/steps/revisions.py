@@ -1,0 +1,102 @@
+"""Freezing a branch into a revision, or re-dispatching it when trunk makes that impossible."""
+
+from orchestrata.actions.steps import approvals, authorship, branches, writes
+from orchestrata.actions.steps.journal import record
+from orchestrata.facts import builds, staleness, state
+from orchestrata.git import diffs
+from orchestrata.models import Branch, EventKind, Identity, Notice, Revision
+from orchestrata.rules.refusals import Code
+from orchestrata.rules.staleness import Drift
+from orchestrata.rules.states import BranchState
+from orchestrata.rules.wording import listed
+
+
+def outdate(branch: Branch, author: Identity) -> None:
+    """An author changed the branch, so its latest revision no longer shows it."""
+    approvals.void(branch)
+    authorship.add_authors(branch, [author])
+    if branch.revision:
+        branch.revision.update(replaced=True)
+
+
+def propose(branch: Branch, author: Identity | None) -> None:
+    drift = staleness.of_branch(branch)
+    if revision := _revise(branch, drift):
+        record(
+            EventKind.BRANCH_PROPOSED,
+            branch,
+            f"{author or branch.assignee} proposed {revision}.",
+            actor=author,
+            revision=revision.number,
+        )
+
+
+def rebase(branch: Branch, overtaken: Revision, drift: Drift) -> None:
+    overtaken.update(overtaken_by=drift.as_json())
+    _revise(branch, drift)
+
+
+def _revise(branch: Branch, drift: Drift) -> Revision | None:
+    approvals.void(branch)
+    authorship.adopt_carried_work(branch)
+    build = builds.build(branch)
+    if drift := drift.with_conflicts(build.merge.conflicts or drift.conflicts):
+        summary = f"{branch} is stale. {drift.sentence()}"
+        record(EventKind.BRANCH_STALE, branch, summary, code=Code.STALE, **drift.as_json())
+    if drift.needs_author:
+        _redispatch(branch, drift)
+        return None
+    revision = _freeze(branch, build, drift)
+    if drift:
+        summary = f"{branch} was re-based onto {branch.base[:10]}, as revision {revision.number}."
+        record(
+            EventKind.BRANCH_REBASED, branch, summary, revision=revision.number, **drift.as_json()
+        )
+    return revision
+
+
+def _freeze(branch: Branch, build: builds.Build, drift: Drift) -> Revision:
+    repository, git = branch.repository, branch.repository.git
+    # With the head as a parent, the revision's ref keeps it through any forced push.
+    commit = git.scaffold(build.merge.tree, *filter(None, [build.onto, branch.head]))
+    files = diffs.files(git, build.onto, commit)
+    revision = branch.revisions.create(
+        number=branch.revision.number + 1 if branch.revision else 1,
+        head=branch.head,
+        trunk_commit=repository.tip,
+        trunk_move=repository.last_move,
+        onto=build.onto,
+        commit=commit,
+        state_writes=state.written_by(branch),
+        files=len(files),
+        additions=sum(file.additions for file in files),
+        deletions=sum(file.deletions for file in files),
+        underneath=drift.as_json() if drift else {},
+    )
+    git.write_ref(revision.ref, commit)
+    writes.add_files(branch, {path for file in files for path in (file.path, file.old_path)})
+    branch.update(state=BranchState.PROPOSED, revision=revision, base=repository.tip)
+    return revision
+
+
+def _redispatch(branch: Branch, drift: Drift) -> None:
+    repository = branch.repository
+    branches.send_back(branch)
+    branch.update(
+        base=repository.tip, redispatch_move=repository.last_move, noticed_move=repository.last_move
+    )
+    if drift.conflicts:
+        detail = (
+            f"{branch} conflicts with trunk in {listed(drift.conflicts)}. Fetch "
+            f"{repository.trunk}, merge it or re-base onto it, push, and propose again."
+        )
+        branches.notify(branch, Notice.Kind.CONFLICT, detail, paths=drift.conflicts)
+    writes.drop_keys(branch, drift.overwritten)
+    for key in drift.overwritten:
+        detail = (
+            f"Trunk changed the state key {key}, so this branch's write to it was dropped. "
+            "Read the new value, write again if you still need to, and propose."
+        )
+        branches.notify(branch, Notice.Kind.WRITE_DROPPED, detail)
+    summary = f"{branch} went back to {branch.assignee}. {drift.sentence()}"
+    record(EventKind.BRANCH_REDISPATCHED, branch, summary, **drift.as_json())

@@ -1,0 +1,43 @@
+"""Creating and cancelling tasks."""
+
+from orchestrata import facts
+from orchestrata.actions.steps import authorship, branches
+from orchestrata.actions.steps.journal import record
+from orchestrata.models import EventKind, Identity, Repository, Task
+from orchestrata.rules.dispatch import Work, predecessors
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.identity import Role
+from orchestrata.rules.states import LIVE, TaskState
+
+
+def create(
+    repository: Repository, requester: Identity, work: Work, *, follows: Task | None = None
+) -> Task:
+    earlier = predecessors(work, facts.dispatch.same_requirement(repository, work))
+    task = repository.tasks.create(
+        requirement=work.requirement,
+        fingerprint=work.fingerprint,
+        paths=work.paths,
+        keys=work.keys,
+        base=repository.tip,
+        state=TaskState.OPEN,
+        requester=requester,
+        follows=follows,
+    )
+    authorship.inherit_flags(task, earlier)
+    return task
+
+
+def assignable(name: str, *, field: str) -> Identity:
+    identity = Identity.objects.named(name, field=field)
+    if Role.AUTHOR not in identity.actor.roles:
+        raise Invalid(field, f"{identity} is revoked or lacks the author role. Choose another.")
+    return identity
+
+
+def cancel(task: Task, actor: Identity, reason: str) -> None:
+    for branch in task.repository.branches.filter(task=task, state__in=LIVE):
+        branches.abandon(branch, actor, f"{task} was cancelled: {reason}")
+    task.update(state=TaskState.CANCELLED)
+    summary = f"{actor} cancelled {task}: {reason}"
+    record(EventKind.TASK_CANCELLED, task, summary, actor=actor, reason=reason)

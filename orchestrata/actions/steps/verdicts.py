@@ -1,0 +1,82 @@
+"""Bringing a branch up to date with trunk, and noting what the gate then says of it."""
+
+from collections.abc import Collection, Sequence
+
+from orchestrata import facts
+from orchestrata.actions.steps import approvals, branches, revisions
+from orchestrata.actions.steps.journal import record
+from orchestrata.facts.gate import Case
+from orchestrata.models import Branch, EventKind, Identity, Notice, Revision
+from orchestrata.rules import gate, routing
+from orchestrata.rules.identity import Actor, Role
+from orchestrata.rules.refusals import Refusal, accept_token
+from orchestrata.rules.states import BranchState
+
+
+def refresh(branch: Branch, author: Identity | None = None) -> Case:
+    """Afterwards, a branch in review has a revision that is neither outdated nor stale."""
+    if branch.in_review and branch.revision and branch.revision.replaced:
+        revisions.propose(branch, author)
+    case = facts.gate.load(branch)
+    if case.drift and branch.revision:
+        revisions.rebase(branch, branch.revision, case.drift)
+        case = facts.gate.load(branch)
+    if branch.in_review and branch.revision:
+        _note_verdict(branch, branch.revision, case.candidate)
+    elif branch.state == BranchState.WORKING:
+        _warn_if_stale(branch)
+    if branch.due and branch.state != BranchState.APPROVED:
+        branch.update(due=False)
+    return case
+
+
+def set_route(branch: Branch, barred: Collection[str], present: Sequence[Actor]) -> None:
+    chosen = routing.route(branch.why_only_a_human, barred, present)
+    if chosen.route != branch.route:
+        whom = "a reviewer agent" if chosen.route is routing.Route.AGENT else "the humans"
+        summary = f"{branch} was routed to {whom}: {chosen.reason}."
+        record(EventKind.BRANCH_ROUTED, branch, summary, route=chosen.route, reason=chosen.reason)
+    if (chosen.route, chosen.reason) != (branch.route, branch.route_reason):
+        branch.update(route=chosen.route, route_reason=chosen.reason)
+
+
+def _note_verdict(branch: Branch, revision: Revision, candidate: gate.Candidate) -> None:
+    if branch.state == BranchState.APPROVED and not _approval_stands(branch, candidate):
+        approvals.void(branch)
+    blockers = facts.gate.blockers(branch, candidate)
+    branch.update(
+        blockers=[blocker.as_json() for blocker in blockers],
+        is_blocked=any(not blocker.accept for blocker in blockers),
+        why_only_a_human=gate.why_only_a_human(candidate),
+    )
+    _record_new_blockers(branch, revision, blockers)
+    set_route(branch, candidate.barred_principals, facts.reviewers.present_agents())
+
+
+def _approval_stands(branch: Branch, candidate: gate.Candidate) -> bool:
+    """It stands only while its promoter could give it again."""
+    attempt = facts.gate.approved_attempt(branch)
+    return Role.REVIEWER in attempt.promoter.roles and not gate.judge(candidate, attempt)
+
+
+def _record_new_blockers(branch: Branch, revision: Revision, blockers: Sequence[Refusal]) -> None:
+    for blocker in blockers:
+        finding = accept_token(blocker.code, blocker.detail)
+        if finding not in revision.recorded_blockers:
+            revision.update(recorded_blockers=[*revision.recorded_blockers, finding])
+            record(
+                EventKind.BRANCH_BLOCKED,
+                branch,
+                f"{branch} is blocked. {blocker.detail}",
+                code=blocker.code,
+                revision=revision.number,
+                refusals=[blocker.as_json()],
+            )
+
+
+def _warn_if_stale(branch: Branch) -> None:
+    drift = facts.staleness.of_branch(branch)
+    if drift and drift.moves[-1] > branch.noticed_move:
+        branch.update(noticed_move=drift.moves[-1])
+        detail = f"{drift.sentence()} Fetch {branch.repository.trunk} and check your work on it."
+        branches.notify(branch, Notice.Kind.STALE, detail, paths=drift.paths)

@@ -1,0 +1,35 @@
+"""Writing state on a branch. Nothing reaches trunk's readers until the branch is promoted."""
+
+from django.db import transaction
+
+from orchestrata import facts
+from orchestrata.actions.lock import on_branch
+from orchestrata.actions.steps import revisions, verdicts, writes
+from orchestrata.actions.steps.journal import record
+from orchestrata.models import EventKind, Identity, Repository
+from orchestrata.rules.custody import require_may_write
+from orchestrata.rules.subjects import clean_key
+
+DELETE = ""
+WITHDRAW = None
+
+
+def write(
+    repository: Repository, branch_id: int, actor: Identity, key: str, encoded: str | None
+) -> None:
+    """`encoded` is a value as JSON text, `DELETE`, or `WITHDRAW` to take the write back."""
+    key = clean_key("key", key)
+    with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
+        require_may_write(actor.actor, branch.custody)
+        if facts.state.written_by(branch).get(key) == encoded:
+            return
+        if encoded is WITHDRAW:
+            writes.drop_keys(branch, [key])
+            verb = "withdrew the write to"
+        else:
+            writes.set_key(branch, key, encoded)
+            verb = "deleted" if encoded == DELETE else "wrote"
+        summary = f"{actor} {verb} {key} on {branch}."
+        record(EventKind.BRANCH_WROTE, branch, summary, actor=actor, key=key)
+        revisions.outdate(branch, actor)
+        verdicts.refresh(branch, actor)

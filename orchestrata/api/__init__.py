@@ -1,0 +1,1 @@
+"""The doors for programs: the JSON API and git over HTTP."""

@@ -1,0 +1,14 @@
+from django.http import HttpRequest
+from ninja.security import HttpBearer
+
+from orchestrata.actions import sign_in
+from orchestrata.models import Identity
+
+
+class ApiRequest(HttpRequest):
+    auth: Identity
+
+
+class Token(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Identity | None:
+        return sign_in.with_token(token)

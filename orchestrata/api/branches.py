@@ -1,0 +1,88 @@
+"""An author's calls on a branch."""
+
+from ninja import Query, Router
+
+from orchestrata.actions import lease
+from orchestrata.actions import propose as proposing
+from orchestrata.actions import write as writing
+from orchestrata.api import bodies, replies
+from orchestrata.api.auth import ApiRequest
+from orchestrata.api.paging import Page, Paging
+from orchestrata.models import Repository
+from orchestrata.queries import listings
+from orchestrata.rules.routing import Route
+from orchestrata.rules.states import BranchState
+from orchestrata.rules.subjects import encode_value
+
+router = Router(tags=["Branches"])
+
+
+class BranchFilters(Paging):
+    state: BranchState | None = None
+    route: Route | None = None
+
+
+def reply(repository: Repository, branch_id: int) -> replies.Branch:
+    return replies.Branch.of(listings.branch(repository, branch_id))
+
+
+@router.get("/{repo}/branches", response=Page[replies.Branch])
+def list_branches(
+    request: ApiRequest, repo: str, filters: Query[BranchFilters]
+) -> Page[replies.Branch]:
+    """Blockers here are the gate's last answer, which follows trunk within seconds."""
+    wanted = filters.model_dump(include={"state", "route"}, exclude_none=True)
+    branches = listings.branches(Repository.objects.named(repo)).filter(**wanted)
+    return filters.page(branches, replies.Branch.of)
+
+
+@router.get("/{repo}/branches/{int:id}", response=replies.Branch)
+def get_branch(request: ApiRequest, repo: str, id: int) -> replies.Branch:
+    """Blockers here are the gate's answer at this moment."""
+    repository = Repository.objects.named(repo)
+    branch = listings.judged_branch(repository, id)
+    lease.renew_on_read(branch, request.auth)
+    return replies.Branch.of(branch)
+
+
+@router.post("/{repo}/branches/{int:id}/heartbeat", response=replies.Branch)
+def heartbeat(request: ApiRequest, repo: str, id: int) -> replies.Branch:
+    """Renew the lease, as any other call on the branch by its assignee does."""
+    repository = Repository.objects.named(repo)
+    lease.heartbeat(repository, id, request.auth)
+    return reply(repository, id)
+
+
+@router.post("/{repo}/branches/{int:id}/writes", response=replies.Branch)
+def write(request: ApiRequest, repo: str, id: int, body: bodies.Write) -> replies.Branch:
+    """Write or delete a state key on the branch, or withdraw the branch's write to it."""
+    repository = Repository.objects.named(repo)
+    encoded = writing.DELETE if body.delete else encode_value("value", body.value)
+    writing.write(
+        repository, id, request.auth, body.key, writing.WITHDRAW if body.withdraw else encoded
+    )
+    return reply(repository, id)
+
+
+@router.post("/{repo}/branches/{int:id}/propose", response=replies.Branch)
+def propose(request: ApiRequest, repo: str, id: int, body: bodies.Propose) -> replies.Branch:
+    """Put the branch up for review. One that conflicts with trunk comes back `working`."""
+    repository = Repository.objects.named(repo)
+    proposing.propose(repository, id, request.auth, summary=body.summary, flags=body.flags)
+    return reply(repository, id)
+
+
+@router.post("/{repo}/branches/{int:id}/fail", response=replies.Branch)
+def fail(request: ApiRequest, repo: str, id: int, body: bodies.Fail) -> replies.Branch:
+    """Report that the work could not be done. Its task is open again."""
+    repository = Repository.objects.named(repo)
+    lease.fail(repository, id, request.auth, body.error, body.flags)
+    return reply(repository, id)
+
+
+@router.post("/{repo}/branches/{int:id}/abandon", response=replies.Branch)
+def abandon(request: ApiRequest, repo: str, id: int, body: bodies.Abandon) -> replies.Branch:
+    """Give the branch up. Its writes are retracted and its task is open again."""
+    repository = Repository.objects.named(repo)
+    lease.abandon(repository, id, request.auth, body.reason)
+    return reply(repository, id)

@@ -1,0 +1,106 @@
+"""Git's smart HTTP protocol, with a token as the password."""
+
+import base64
+import binascii
+import zlib
+from collections.abc import Callable
+from functools import wraps
+from gzip import BadGzipFile, GzipFile
+from tempfile import TemporaryFile
+from typing import IO
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_GET, require_POST
+
+from orchestrata.actions import push, sign_in
+from orchestrata.git import transport
+from orchestrata.models import Identity, Repository
+from orchestrata.rules.errors import NotFound
+
+MAX_FETCH_REQUEST_BYTES = 16 * 1024**2
+
+Service = Callable[[HttpRequest, Repository, Identity], HttpResponseBase]
+
+
+def git_service(service: Service) -> Callable[[HttpRequest, str], HttpResponseBase]:
+    @csrf_exempt
+    @never_cache
+    @wraps(service)
+    def view(request: HttpRequest, repo: str) -> HttpResponseBase:
+        if not (identity := sign_in.with_token(_token(request))):
+            response = _plain(401, "Give any user name, and an Orchestrata token as the password.")
+            response["WWW-Authenticate"] = 'Basic realm="Orchestrata"'
+            return response
+        try:
+            return service(request, Repository.objects.named(repo), identity)
+        except NotFound as error:
+            return _plain(404, str(error))
+        except RequestDataTooBig as error:
+            return _plain(413, str(error))
+        except (BadGzipFile, EOFError, zlib.error):
+            return _plain(400, "The request's gzip data is damaged.")
+
+    return view
+
+
+@require_GET
+@git_service
+def advertise(request: HttpRequest, repository: Repository, _: Identity) -> HttpResponseBase:
+    service = request.GET.get("service", "")
+    if service not in transport.SERVICES:
+        return _plain(400, "Only git's smart HTTP protocol is served here.")
+    refs = transport.advertise(repository.git, service, _protocol(request))
+    return HttpResponse(refs, content_type=f"application/x-{service}-advertisement")
+
+
+@require_POST
+@git_service
+def upload_pack(request: HttpRequest, repository: Repository, _: Identity) -> HttpResponseBase:
+    body = _spooled(request, MAX_FETCH_REQUEST_BYTES)
+    pack = transport.upload(repository.git, body, _protocol(request))
+    return StreamingHttpResponse(pack, content_type="application/x-git-upload-pack-result")
+
+
+@require_POST
+@git_service
+def receive_pack(request: HttpRequest, repository: Repository, actor: Identity) -> HttpResponseBase:
+    with _spooled(request, settings.MAX_PUSH_BYTES) as body:
+        report = push.receive_push(repository, actor, body)
+    return HttpResponse(report, content_type="application/x-git-receive-pack-result")
+
+
+def _token(request: HttpRequest) -> str:
+    scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return credentials
+    try:
+        return base64.b64decode(credentials).decode(errors="replace").partition(":")[2]
+    except (binascii.Error, ValueError):
+        return ""
+
+
+def _protocol(request: HttpRequest) -> str:
+    return "version=2" if "version=2" in request.headers.get("Git-Protocol", "") else ""
+
+
+def _spooled(request: HttpRequest, limit: int) -> IO[bytes]:
+    # Git sends large bodies in chunks, which Django's own stream reads as empty.
+    stream = request.META["wsgi.input"]
+    if request.headers.get("Content-Encoding") in ("gzip", "x-gzip"):
+        stream = GzipFile(fileobj=stream, mode="rb")
+    spool = TemporaryFile(dir=settings.HOME.path)  # noqa: SIM115 - the caller closes it
+    while chunk := stream.read(64 * 1024):
+        if spool.tell() + len(chunk) > limit:
+            spool.close()
+            raise RequestDataTooBig(f"The request is over {limit:,} bytes. Send less at once.")
+        spool.write(chunk)
+    spool.seek(0)
+    return spool
+
+
+def _plain(status: int, message: str) -> HttpResponse:
+    return HttpResponse(f"{message}\n", status=status, content_type="text/plain; charset=utf-8")

@@ -1,0 +1,75 @@
+"""Turning each kind of failure into `application/problem+json`."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+from ninja import errors
+
+from orchestrata.api.replies import Problem
+from orchestrata.rules.errors import Forbidden, Invalid, NotFound, Refused
+
+EXPECTED = (Refused, Invalid, NotFound, RequestDataTooBig, errors.ValidationError, errors.HttpError)
+
+
+def respond(request: HttpRequest, error: Any) -> HttpResponse:
+    problem = _problem(error)
+    response = HttpResponse(
+        problem.model_dump_json(), status=problem.status, content_type="application/problem+json"
+    )
+    if problem.status == 401:
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+@csrf_exempt
+def no_such_call(request: HttpRequest, call: str) -> HttpResponse:
+    return respond(request, NotFound("There is no such call. /api/v1/docs lists them."))
+
+
+def _problem(error: Exception) -> Problem:
+    match error:
+        case Refused(first=first):
+            return Problem(
+                status=403 if isinstance(error, Forbidden) else 409,
+                code=first.code,
+                detail=first.detail,
+                hint=first.hint,
+                event=error.event,
+                refusals=error.refusals,
+            )
+        case Invalid():
+            hint = f"Correct `{error.field}` and send the request again."
+            return Problem(
+                status=422, code="invalid", detail=str(error), hint=hint, field=error.field
+            )
+        case errors.ValidationError(errors=found):
+            return _problem(_invalid(found))
+        case NotFound():
+            return Problem(status=404, code="not_found", detail=str(error), hint="Check the URL.")
+        case errors.AuthenticationError():
+            detail = "The token is missing, unknown or revoked."
+            hint = "Send `Authorization: Bearer TOKEN`. An operator can make a new token."
+            return Problem(status=401, code="unauthorized", detail=detail, hint=hint)
+        case RequestDataTooBig():
+            detail = f"The body is over {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes."
+            return Problem(status=413, code="too_large", detail=detail, hint="Send less at once.")
+        case _:
+            return _problem(Invalid("body", f"This is not JSON: {error.__cause__}"))
+
+
+def _invalid(found: list[dict[str, Any]]) -> Invalid:
+    def field(error: dict[str, Any]) -> str:
+        # Ninja puts the part of the request, and for a body the parameter, before the field.
+        source, *names = error["loc"]
+        named = ".".join(map(str, names[1:] if source == "body" else names[-1:]))
+        return named.encode(errors="replace").decode() or source
+
+    def message(error: dict[str, Any]) -> str:
+        return f"{error['msg'].removeprefix('Value error, ')}."
+
+    first, *others = found[:10]
+    rest = "".join(f" {field(error)}: {message(error)}" for error in others)
+    return Invalid(field(first), message(first) + rest)

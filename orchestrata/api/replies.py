@@ -1,0 +1,149 @@
+"""What the API answers."""
+
+from datetime import datetime
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from orchestrata import models
+from orchestrata.rules.refusals import Refusal
+from orchestrata.rules.routing import Route
+from orchestrata.rules.states import BranchState, TaskState
+
+
+class Problem(BaseModel):
+    """Every error, as `application/problem+json`."""
+
+    status: int
+    code: str
+    detail: str
+    hint: str
+    field: str | None = None
+    event: int | None = None
+    refusals: list[Refusal] = []
+
+
+class Repository(BaseModel):
+    name: str
+    trunk: str
+    commit: str
+    halted: str | None
+
+
+class Notice(BaseModel):
+    id: int
+    at: datetime
+    kind: str
+    detail: str
+    paths: list[str]
+    author: str | None
+    revision: int | None
+
+    @classmethod
+    def of(cls, notice: models.Notice) -> Self:
+        return cls(
+            id=notice.pk,
+            at=notice.created_at,
+            kind=notice.kind,
+            detail=notice.detail,
+            paths=notice.paths,
+            author=notice.author.name if notice.author else None,
+            revision=notice.revision,
+        )
+
+
+class Branch(BaseModel):
+    id: int
+    task: int
+    ref: str
+    state: BranchState
+    assignee: str
+    summary: str
+    revision: int | None
+    head: str | None
+    base: str
+    commit: str | None
+    authors: list[str]
+    route: Route | None
+    route_reason: str | None
+    lease_expires_at: datetime | None
+    flags: list[str]
+    blockers: list[Refusal]
+    preconditions: list[dict[str, Any]]
+    pins: list[dict[str, Any]]
+    notices: list[Notice]
+    context: Any
+
+    @classmethod
+    def of(cls, branch: models.Branch) -> Self:
+        working = branch.state == BranchState.WORKING
+        return cls(
+            id=branch.pk,
+            task=branch.task_id,
+            ref=branch.ref,
+            state=BranchState(branch.state),
+            assignee=branch.assignee.name,
+            summary=branch.summary,
+            revision=branch.revision.number if branch.revision else None,
+            head=branch.head or None,
+            base=branch.base,
+            commit=branch.commit or None,
+            authors=[author.name for author in branch.authors.all()],
+            route=Route(branch.route) if branch.route else None,
+            route_reason=branch.route_reason or None,
+            lease_expires_at=branch.lease_expires_at if working else None,
+            flags=branch.task.flag_texts,
+            blockers=branch.known_blockers,
+            preconditions=[],
+            pins=[],
+            notices=[Notice.of(notice) for notice in branch.notices.all()],
+            context=None,
+        )
+
+
+class Task(BaseModel):
+    id: int
+    requirement: str
+    paths: list[str]
+    keys: list[str]
+    state: TaskState
+    base: str
+    requester: str
+    follows: int | None
+    branch: Branch | None
+
+    @classmethod
+    def of(cls, task: models.Task, **extra: Any) -> Self:
+        return cls(
+            id=task.pk,
+            requirement=task.requirement,
+            paths=task.paths,
+            keys=task.keys,
+            state=TaskState(task.state),
+            base=task.base,
+            requester=task.requester.name,
+            follows=task.follows_id,
+            branch=Branch.of(task.latest_branch) if task.latest_branch else None,
+            **extra,
+        )
+
+
+class DispatchedTask(Task):
+    overlaps: list[int]
+    similar: list[int]
+
+
+class Event(BaseModel):
+    id: int
+    at: datetime
+    kind: str
+    code: str | None
+    actor: str | None
+    task: int | None
+    branch: int | None
+    summary: str
+    data: dict[str, Any]
+
+    @classmethod
+    def of(cls, event: models.Event) -> Self:
+        return cls(**event.as_json())

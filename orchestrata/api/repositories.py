@@ -1,0 +1,38 @@
+"""Reading a repository: its trunk and its history."""
+
+from ninja import Query, Router
+from pydantic import Field
+
+from orchestrata.api import replies
+from orchestrata.api.auth import ApiRequest
+from orchestrata.api.bodies import MAX_ID, Text
+from orchestrata.api.paging import Page, Paging
+from orchestrata.models import Repository
+from orchestrata.queries import events
+
+router = Router(tags=["Repository"])
+
+
+class EventFilters(Paging):
+    kind: Text | None = None
+    code: Text | None = None
+    actor: Text | None = None
+    task: int | None = Field(None, ge=1, le=MAX_ID)
+    branch: int | None = Field(None, ge=1, le=MAX_ID)
+
+
+@router.get("/{repo}", response=replies.Repository)
+def get_repository(request: ApiRequest, repo: str) -> replies.Repository:
+    found = Repository.objects.named(repo)
+    return replies.Repository(
+        name=found.name, trunk=found.trunk, commit=found.tip, halted=found.halted or None
+    )
+
+
+@router.get("/{repo}/events", response=Page[replies.Event])
+def list_events(
+    request: ApiRequest, repo: str, filters: Query[EventFilters]
+) -> Page[replies.Event]:
+    """Everything that happened or was refused, oldest first."""
+    wanted = events.Filters(**filters.model_dump(exclude={"limit", "after"}))
+    return filters.page(events.matching(Repository.objects.named(repo), wanted), replies.Event.of)

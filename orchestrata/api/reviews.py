@@ -1,0 +1,42 @@
+"""A reviewer's calls on a branch."""
+
+from ninja import Router
+
+from orchestrata.actions import promote as promoting
+from orchestrata.actions import review
+from orchestrata.api import bodies, replies
+from orchestrata.api.auth import ApiRequest
+from orchestrata.api.branches import reply
+from orchestrata.models import Repository
+
+router = Router(tags=["Review"])
+
+
+@router.post("/{repo}/branches/{int:id}/promote", response=replies.Branch)
+def promote(request: ApiRequest, repo: str, id: int, body: bodies.Promote) -> replies.Branch:
+    """Approve the named revision and land it."""
+    repository = Repository.objects.named(repo)
+    promoting.promote(
+        repository, id, request.auth, body.revision, accept=body.accept, reason=body.reason
+    )
+    return reply(repository, id)
+
+
+@router.post("/{repo}/branches/{int:id}/request-changes", response=replies.Branch)
+def request_changes(
+    request: ApiRequest, repo: str, id: int, body: bodies.RequestChanges
+) -> replies.Branch:
+    """Send the branch back to its assignee, with the comment as a notice."""
+    repository = Repository.objects.named(repo)
+    review.request_changes(repository, id, request.auth, body.revision, body.comment)
+    return reply(repository, id)
+
+
+@router.post("/{repo}/branches/{int:id}/hand-over", response=replies.Branch)
+def hand_over(request: ApiRequest, repo: str, id: int, body: bodies.HandOver) -> replies.Branch:
+    """Open the revision to a distinct reviewer agent, when every human reviewer is an author."""
+    repository = Repository.objects.named(repo)
+    review.hand_over(
+        repository, id, request.auth, body.revision, accept=body.accept, reason=body.reason
+    )
+    return reply(repository, id)

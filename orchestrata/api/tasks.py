@@ -1,0 +1,60 @@
+from ninja import Query, Router, Status
+
+from orchestrata.actions import dispatch as actions
+from orchestrata.api import bodies, replies
+from orchestrata.api.auth import ApiRequest
+from orchestrata.api.paging import Page, Paging
+from orchestrata.models import Repository
+from orchestrata.queries import listings
+from orchestrata.rules.dispatch import Work
+from orchestrata.rules.states import TaskState
+
+router = Router(tags=["Tasks"])
+
+
+class TaskFilters(Paging):
+    state: TaskState | None = None
+
+
+@router.post("/{repo}/tasks", response={201: replies.DispatchedTask})
+def dispatch(request: ApiRequest, repo: str, body: bodies.Dispatch) -> replies.DispatchedTask:
+    """Create a task, unless it is a duplicate or was planned on a stale trunk."""
+    repository = Repository.objects.named(repo)
+    done = actions.dispatch(
+        repository,
+        request.auth,
+        Work(body.requirement, body.paths, body.keys),
+        base=body.base,
+        follows=body.follows,
+        assignee=body.assignee,
+    )
+    task = listings.task(repository, done.task.pk)
+    return replies.DispatchedTask.of(task, overlaps=done.overlaps, similar=done.similar)
+
+
+@router.get("/{repo}/tasks", response=Page[replies.Task])
+def list_tasks(request: ApiRequest, repo: str, filters: Query[TaskFilters]) -> Page[replies.Task]:
+    tasks = listings.tasks(Repository.objects.named(repo))
+    chosen = tasks.filter(state=filters.state) if filters.state else tasks
+    return filters.page(chosen, replies.Task.of)
+
+
+@router.post("/{repo}/tasks/claim", response={200: replies.Task, 204: None})
+def claim(request: ApiRequest, repo: str, body: bodies.Claim) -> Status[replies.Task | None]:
+    """Take the named task, or the oldest open one. 204 when none is open."""
+    repository = Repository.objects.named(repo)
+    if task := actions.claim(repository, request.auth, body.task):
+        return Status(200, replies.Task.of(listings.task(repository, task.pk)))
+    return Status(204, None)
+
+
+@router.get("/{repo}/tasks/{int:id}", response=replies.Task)
+def get_task(request: ApiRequest, repo: str, id: int) -> replies.Task:
+    return replies.Task.of(listings.task(Repository.objects.named(repo), id))
+
+
+@router.post("/{repo}/tasks/{int:id}/cancel", response=replies.Task)
+def cancel(request: ApiRequest, repo: str, id: int, body: bodies.Reason) -> replies.Task:
+    """End a task and abandon its branch. The same work may then be dispatched again."""
+    actions.cancel(Repository.objects.named(repo), id, request.auth, body.reason)
+    return get_task(request, repo, id)

@@ -1,0 +1,27 @@
+"""The `orchestrata` command. Django is imported only inside the commands that need it."""
+
+import sys
+
+import typer
+
+from orchestrata.cli import identity, repo, serving
+from orchestrata.cli.output import CommandError
+
+app = typer.Typer(
+    help="A merge gate for many coding agents on one git repository.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(serving.app)
+app.add_typer(repo.app, name="repo")
+app.add_typer(identity.app, name="identity")
+
+
+def main() -> None:
+    try:
+        app(prog_name="orchestrata")
+    except CommandError as error:
+        error.show(as_json="--json" in sys.argv)
+        sys.exit(error.exit_status)

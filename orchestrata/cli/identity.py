@@ -1,0 +1,105 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestrata.cli.home import link_url, opened_home
+from orchestrata.cli.output import AsJson, emit, table
+from orchestrata.rules.identity import Kind, Role
+
+if TYPE_CHECKING:
+    from orchestrata.actions.identities import Issued
+
+app = typer.Typer(help="Manage humans and agents, on the server.", no_args_is_help=True)
+
+
+@app.command()
+def add(
+    name: str,
+    kind: Annotated[Kind, typer.Option(case_sensitive=False)],
+    role: Annotated[
+        list[Role] | None, typer.Option(case_sensitive=False, help="Replaces the default roles.")
+    ] = None,
+    principal: Annotated[str | None, typer.Option(help="Agents sharing one count as one.")] = None,
+    token: Annotated[bool, typer.Option("--token", help="Give a human a token too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Add an agent, which gets a token, or a human, who gets a one-time sign-in link."""
+    with opened_home():
+        from orchestrata.actions.identities import add_identity
+
+        issued = add_identity(
+            None, name, kind, roles=role or (), principal=principal, with_token=token
+        )
+        roles = ", ".join(issued.identity.roles)
+        _show(issued, as_json, f"Added the {kind} {issued.identity} ({roles}).")
+
+
+@app.command()
+def login(name: str, as_json: AsJson = False) -> None:
+    """Make a fresh one-time sign-in link for a human."""
+    with opened_home():
+        from orchestrata.actions.identities import issue_link
+        from orchestrata.models import Identity
+
+        _show(issue_link(None, Identity.objects.named(name)), as_json)
+
+
+@app.command()
+def token(name: str, as_json: AsJson = False) -> None:
+    """Make a further token. Earlier ones keep working until the identity is revoked."""
+    with opened_home():
+        from orchestrata.actions.identities import issue_token
+        from orchestrata.models import Identity
+
+        _show(issue_token(None, Identity.objects.named(name)), as_json)
+
+
+@app.command()
+def roles(name: str, roles: list[Role], as_json: AsJson = False) -> None:
+    """Replace an identity's roles."""
+    with opened_home():
+        from orchestrata.actions.identities import set_roles
+        from orchestrata.models import Identity
+
+        identity = Identity.objects.named(name)
+        set_roles(None, identity, roles)
+        changed = {"name": identity.name, "roles": identity.roles}
+        emit(as_json, changed, f"{identity} is now {', '.join(identity.roles)}.")
+
+
+@app.command()
+def revoke(name: str, as_json: AsJson = False) -> None:
+    """End an identity's tokens, links, password and sign-ins."""
+    with opened_home():
+        from orchestrata.actions import identities
+        from orchestrata.models import Identity
+
+        identity = Identity.objects.named(name)
+        identities.revoke(None, identity)
+        emit(as_json, {"name": identity.name, "revoked": True}, f"Revoked {identity}.")
+
+
+@app.command("list")
+def list_(as_json: AsJson = False) -> None:
+    """Show every identity."""
+    with opened_home():
+        from orchestrata.models import Identity
+
+        items = list(Identity.objects.values("name", "kind", "roles", "principal", "is_active"))
+        rows = [
+            [i["name"], i["kind"], ", ".join(i["roles"]), "" if i["is_active"] else "inactive"]
+            for i in items
+        ]
+        empty = "No identities yet. Add one with `orchestrata identity add NAME --kind agent`."
+        emit(as_json, {"items": items}, *(table(rows) or [empty]))
+
+
+def _show(issued: "Issued", as_json: bool, *lines: str) -> None:
+    url = link_url(issued.link)
+    emit(
+        as_json,
+        {"name": issued.identity.name, "token": issued.token, "login_url": url},
+        *lines,
+        *([f"Token, shown only this once: {issued.token}"] if issued.token else []),
+        *([f"Sign-in link, good for one use: {url}"] if url else []),
+    )

@@ -1,0 +1,96 @@
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from orchestrata.cli.home import opened_home
+from orchestrata.cli.output import AsJson, CommandError, emit, table
+from orchestrata.rules.settings import SETTINGS
+
+if TYPE_CHECKING:
+    from orchestrata.models import Repository
+
+app = typer.Typer(help="Import and configure repositories, on the server.", no_args_is_help=True)
+
+
+@app.command()
+def add(
+    name: str,
+    source: Annotated[str, typer.Argument(help="A path or git URL. It is only read.")],
+    trunk: Annotated[str | None, typer.Option(help="Default: the source's default branch.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Import a repository."""
+    with opened_home():
+        from orchestrata.actions.repositories import add_repository
+
+        added = _described(add_repository(None, name, source, trunk=trunk))
+        emit(
+            as_json,
+            added,
+            f"Imported {added['name']}, with {added['trunk']} at {added['commit'][:10]}.",
+            f"Agents clone {added['git_url']}, with their token as the password.",
+        )
+
+
+@app.command("set", context_settings={"ignore_unknown_options": True})
+def set_(
+    name: str,
+    key: Annotated[str, typer.Argument(help=", ".join(SETTINGS))],
+    value: Annotated[str, typer.Argument(help="In JSON.")],
+    as_json: AsJson = False,
+) -> None:
+    """Change one setting of a repository's gate."""
+    try:
+        parsed = json.loads(value)
+    except json.JSONDecodeError as error:
+        examples = "true, 600 or '[\"deploy/\"]'"
+        raise CommandError(f"The value of {key} must be JSON, such as {examples}.") from error
+    with opened_home():
+        from orchestrata.actions.repositories import configure
+        from orchestrata.models import Repository
+
+        repository = Repository.objects.named(name)
+        configure(repository, None, {key: parsed})
+        changed = _described(repository)
+        emit(as_json, changed, f"{key} of {name} is now {json.dumps(changed[key])}.")
+
+
+@app.command()
+def resume(name: str, as_json: AsJson = False) -> None:
+    """End a halt, adopting trunk as it stands."""
+    with opened_home():
+        from orchestrata.actions import repositories
+        from orchestrata.models import Repository
+
+        repository = Repository.objects.named(name)
+        repositories.resume(repository, None)
+        emit(as_json, _described(repository), f"Resumed {name} at {repository.tip[:10]}.")
+
+
+@app.command("list")
+def list_(as_json: AsJson = False) -> None:
+    """Show the repositories. With --json, their settings too."""
+    with opened_home():
+        from orchestrata.models import Repository
+
+        items = [_described(repository) for repository in Repository.objects.all()]
+        rows = [
+            [item["name"], item["trunk"], item["git_url"], "HALTED" if item["halted"] else ""]
+            for item in items
+        ]
+        empty = "No repositories yet. Import one with `orchestrata repo add NAME SOURCE`."
+        emit(as_json, {"items": items}, *(table(rows) or [empty]))
+
+
+def _described(repository: "Repository") -> dict[str, Any]:
+    from django.conf import settings
+
+    return {
+        "name": repository.name,
+        "trunk": repository.trunk,
+        "commit": repository.tip,
+        "git_url": f"{settings.HOME.url()}/git/{repository.name}.git",
+        "halted": repository.halted or None,
+        **{key: getattr(repository, key) for key in SETTINGS},
+    }

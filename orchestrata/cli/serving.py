@@ -1,0 +1,70 @@
+import socket
+from typing import Annotated
+
+import typer
+
+from orchestrata.cli.home import link_url, opened_home
+from orchestrata.cli.output import AsJson, CommandError, emit
+
+app = typer.Typer()
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+
+
+@app.command()
+def serve(host: str = "127.0.0.1", port: Port = 8000, as_json: AsJson = False) -> None:
+    """Run the web server, the worker and the scheduler."""
+    listener = _listen(host, port)
+    with opened_home():
+        from django.conf import settings
+
+        from orchestrata.actions.identities import invite_first_operator
+        from orchestrata.server import Server
+
+        settings.HOME.remember_url(_url(host, listener))
+        invited = invite_first_operator()
+        url, login_url = settings.HOME.url(), link_url(invited.link if invited else None)
+        sign_in = (
+            f"Sign in as {invited.identity}, with this one-time link:\n\n    {login_url}\n"
+            if invited
+            else "For a sign-in link, run `orchestrata identity login NAME`."
+        )
+        started = f"Orchestrata is at {url}, with its data in {settings.HOME.path}."
+    announcement = {"url": url, "login_url": login_url}
+    Server(listener, on_ready=lambda: emit(as_json, announcement, started, sign_in)).run()
+
+
+@app.command()
+def demo(port: Port = 8000, as_json: AsJson = False) -> None:
+    """Run a throw-away server with a sample project and scripted agents."""
+    from orchestrata.demo.stage import running_demo
+
+    _listen("127.0.0.1", port).close()
+    with running_demo(port) as stage:
+        emit(
+            as_json,
+            {"url": stage.url, "login_url": stage.login_url, "tokens": stage.tokens},
+            "The demo is ready. This link signs you in, once:\n",
+            f"    {stage.login_url}\n",
+            "Ctrl-C stops it and deletes its data.",
+        )
+        stage.wait()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Bound before anything else is done, so that a busy port leaves nothing half-made."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (")[0].lower()
+        raise CommandError(
+            f"Cannot listen on {host} port {port}: {cause}. "
+            "Choose another with --port (or, with make, PORT=8001)."
+        ) from error
+
+
+def _url(host: str, listener: socket.socket) -> str:
+    reachable = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
+    bracketed = f"[{reachable}]" if ":" in reachable else reachable
+    return f"http://{bracketed}:{listener.getsockname()[1]}"

@@ -1,0 +1,1 @@
+"""A sample project, and scripted agents that use only the public API and `git push`."""

@@ -1,0 +1,97 @@
+"""What has happened in the demo by the time its visitor arrives."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from orchestrata.client import OrchestrataError
+from orchestrata.demo.cast import Cast
+
+
+def play(cast: Cast) -> None:
+    for story in (_duplicate_and_self_merge, _stale_rebase, _flagged_migration, _work_in_flight):
+        story(cast)
+
+
+@contextmanager
+def refused(code: str) -> Iterator[None]:
+    try:
+        yield
+    except OrchestrataError as error:
+        if error.code != code:
+            raise
+    else:
+        raise AssertionError(f"The gate should have refused this as {code}.")
+
+
+def _duplicate_and_self_merge(cast: Cast) -> None:
+    retries = cast.builder.offer(
+        "Retry card charges that time out",
+        {
+            "shop/payments.py": '''\
+"""Talking to the payment gateway."""
+
+import time
+import uuid
+
+from shop import gateway
+
+ATTEMPTS = 3
+
+
+def charge(card: str, amount_cents: int) -> str:
+    # One key for every attempt, so that a retry can never charge twice.
+    key = uuid.uuid4().hex
+    for attempt in range(1, ATTEMPTS + 1):
+        try:
+            response = gateway.post("/charges", card=card, amount=amount_cents, key=key)
+        except TimeoutError:
+            if attempt == ATTEMPTS:
+                raise
+            time.sleep(2**attempt / 10)
+        else:
+            return response["id"]
+'''
+        },
+        summary="Tries a charge up to three times with backoff, under one idempotency key.",
+    )
+    with refused("duplicate"):
+        cast.fixer.dispatch("retry card charges that time out.", ["shop/"])
+    with refused("self_merge"):
+        cast.builder.promote(retries)
+
+
+def _stale_rebase(cast: Cast) -> None:
+    rounding = cast.fixer.offer(
+        "Round the cart total to the nearest cent",
+        {"shop/cart.py": ("return int(self", "return round(self")},
+        summary="`int` always rounded down, so one order in two was a cent short.",
+    )
+    guard = """        if quantity < 1:
+            raise ValueError("quantity must be at least 1")
+        self.prices[item] ="""
+    quantities = cast.builder.offer(
+        "Reject quantities below one",
+        {"shop/cart.py": ("        self.prices[item] =", guard)},
+        summary="A negative quantity used to lower the total.",
+    )
+    cast.maintainer.promote(quantities)
+    with refused("stale"):
+        cast.maintainer.promote(rounding)
+
+
+def _flagged_migration(cast: Cast) -> None:
+    cast.fixer.offer(
+        "Drop the unused legacy_reference column",
+        {"migrations/0002_drop_legacy.sql": "ALTER TABLE orders DROP COLUMN legacy_reference;\n"},
+        summary="Nothing in the code reads this column.",
+        flags=["Deletes data: I could not check whether reports outside this repository read it"],
+    )
+
+
+def _work_in_flight(cast: Cast) -> None:
+    cast.scribe.offer(
+        "Say how to run the tests",
+        {"README.md": ("    python -m shop\n", "    python -m shop\n\n## Testing\n\n    pytest\n")},
+    )
+    cast.scribe.dispatch("Write a guide to refunds", ["docs/"])
+    cast.maintainer.dispatch("Email a receipt after checkout", ["shop/receipts.py"])

@@ -1,0 +1,90 @@
+"""Which moves a branch or a plan has not seen, and whether they fall inside its impact set."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from orchestrata.git import trees
+from orchestrata.models import Branch, Repository
+from orchestrata.rules import paths, staleness
+from orchestrata.rules.dispatch import Work
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.staleness import Drift, Impact, Seen, Touch
+from orchestrata.rules.states import LIVE, WriteStatus
+from orchestrata.rules.subjects import Subject, SubjectKind
+
+
+def of_branch(branch: Branch) -> Drift:
+    revised = branch.revision.trunk_move if branch.revision else 0
+    seen = Seen(
+        paths=max(revised, branch.head_move if branch.head else branch.redispatch_move),
+        read_keys=max(revised, branch.redispatch_move),
+        written_keys=branch.redispatch_move,
+    )
+    touches = touches_after(branch.repository, min(seen.paths, seen.written_keys))
+    if not touches:
+        return Drift()
+    written = {write.subject for write in branch.writes.defer("encoded")}
+    impact = _impact(branch.repository, branch.task.paths, branch.task.keys, written)
+    return staleness.drift(impact, written, touches, seen)
+
+
+def of_plan(repository: Repository, work: Work, base: str) -> Drift:
+    git = repository.git
+    commit = git.find_commit(base.lower()) if re.fullmatch(r"[0-9a-fA-F]{7,40}", base) else None
+    if commit is None or not git.is_ancestor(commit, repository.tip):
+        raise Invalid("base", f"{base!r} is not the id of a commit on {repository.trunk}.")
+    move = move_at(repository, commit)
+    touches = touches_after(repository, move or 0)
+    if move is None:
+        before_import = trees.changes(git, commit, repository.imported_commit)
+        touches += [Touch(0, Subject.file(change.path)) for change in before_import]
+    return Drift.of(_impact(repository, work.paths, work.keys).within(touches))
+
+
+def move_at(repository: Repository, commit: str) -> int | None:
+    if move := repository.moves.filter(commit=commit).last():
+        return move.number
+    return 0 if commit == repository.imported_commit else None
+
+
+def touches_after(repository: Repository, move: int) -> list[Touch]:
+    if move >= repository.last_move:
+        return []
+    rows = repository.touches.filter(number__gt=move)
+    return [
+        Touch(number, Subject(SubjectKind(kind), name), branch)
+        for number, kind, name, branch in rows.values_list("number", "kind", "name", "move__branch")
+    ]
+
+
+def branches_affected(repository: Repository, touches: list[Touch]) -> list[int]:
+    """The live branches whose verdict these touches may change, found without any merge."""
+    written: defaultdict[int, set[Subject]] = defaultdict(set)
+    pending = repository.writes.filter(status=WriteStatus.SPECULATIVE)
+    for branch, kind, name in pending.values_list("branch", "kind", "name"):
+        written[branch].add(Subject(SubjectKind(kind), name))
+    spellings = paths.Spellings(touch.subject.name for touch in touches if touch.subject.is_file)
+    live = repository.branches.filter(state__in=LIVE)
+    return [
+        branch
+        for branch, patterns, keys, blockers in live.values_list(
+            "pk", "task__paths", "task__keys", "blockers"
+        )
+        if blockers
+        or _impact(repository, patterns, keys, written[branch]).within(touches)
+        or any(spellings.clash_with(subject.name) for subject in written[branch])
+    ]
+
+
+def _impact(
+    repository: Repository,
+    patterns: Iterable[str],
+    keys: Iterable[str],
+    subjects: Collection[Subject] = (),
+) -> Impact:
+    return Impact(
+        patterns=[*patterns, *repository.barrier_paths],
+        subjects={*subjects, *map(Subject.state, keys)},
+        quiet=repository.quiet_paths,
+    )

@@ -1,0 +1,73 @@
+"""Changes as a reviewer reads them: renames found, lines counted, one file's patch at a time."""
+
+from dataclasses import dataclass
+
+import pygit2
+
+from orchestrata.git.process import text
+from orchestrata.git.repository import GitRepository
+from orchestrata.git.trees import DIFF_TREE, Entry, entries
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    old_path: str
+    before: Entry
+    after: Entry
+    additions: int
+    deletions: int
+    is_binary: bool
+
+
+@dataclass(frozen=True)
+class Hunk:
+    old_start: int
+    new_start: int
+    heading: str
+    signs: str
+
+
+def files(git: GitRepository, old: str, new: str) -> list[FileDiff]:
+    if git.tree_of(old) == git.tree_of(new):
+        return []
+    fields = iter(git.run(*DIFF_TREE, "--numstat", "--find-renames", old, new).split(b"\0")[:-1])
+    raw, counts = [], []
+    for field in fields:
+        if field.startswith(b":"):
+            old_path = text(next(fields))
+            renamed = field.split()[-1].startswith(b"R")
+            raw.append((text(next(fields)) if renamed else old_path, old_path, *entries(field)))
+        else:
+            added, deleted, path = field.split(b"\t", 2)
+            if not path:
+                next(fields), next(fields)
+            counts.append((0, 0, True) if added == b"-" else (int(added), int(deleted), False))
+    return [FileDiff(*names, *count) for names, count in zip(raw, counts, strict=True)]
+
+
+def content(git: GitRepository, entry: Entry) -> bytes:
+    """A symlink's content is its target's name: it is never followed."""
+    if not entry.exists or entry.is_submodule:
+        return b""
+    return git.objects[entry.id].read_raw()
+
+
+def size(git: GitRepository, entry: Entry) -> int:
+    if not entry.exists or entry.is_submodule:
+        return 0
+    return git.objects.odb.read_header(entry.id)[1]
+
+
+def hunks(before: bytes, after: bytes) -> list[Hunk]:
+    """A hunk has one sign for each of its lines: `+`, `-` or a space."""
+    patch = pygit2.Patch.create_from(before, after, flag=pygit2.enums.DiffOption.FORCE_TEXT)
+    return [
+        Hunk(
+            hunk.old_start,
+            hunk.new_start,
+            hunk.header.partition(" @@")[2].strip(),
+            "".join(line.origin for line in hunk.lines if line.origin in "+- "),
+        )
+        for hunk in patch.hunks
+    ]

@@ -1,0 +1,37 @@
+"""Merges without a work tree. They use git itself, as libgit2 misses some rename conflicts."""
+
+from dataclasses import dataclass
+
+from orchestrata.git import process
+from orchestrata.git.repository import GitRepository
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    conflicts: tuple[str, ...] = ()
+
+
+def merge(git: GitRepository, ours: str, theirs: str) -> Merge:
+    """Merge two commits from the base that their history gives."""
+    options = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
+    done = process.run(git.path, "merge-tree", *options, ours, theirs, ok=(0, 1))
+    tree, *names = (process.text(field) for field in done.stdout.rstrip(b"\0").split(b"\0"))
+    if not tree:
+        raise process.GitError(f"git merge-tree failed: {process.text(done.stderr).strip()}")
+    if done.returncode == 0:
+        return Merge(tree)
+    # A conflict over where a renamed folder went leaves no single file conflicted.
+    return Merge(tree, tuple(names) or ("a renamed folder",))
+
+
+def replay(git: GitRepository, *, before: str, after: str, onto: str) -> Merge:
+    """Apply the change from `before` to `after` on `onto`, whatever history says of them."""
+    before, after, onto = (git.tree_of(commit) for commit in (before, after, onto))
+    if before == after:
+        return Merge(onto)
+    if onto in (before, after):
+        return Merge(after)
+    # Before 2.40, merge-tree cannot be told its base.
+    base = git.scaffold(before)
+    return merge(git, git.scaffold(onto, base), git.scaffold(after, base))

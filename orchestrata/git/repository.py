@@ -1,0 +1,113 @@
+"""One bare repository: its lock, its refs and its commits."""
+
+import fcntl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+import pygit2
+from pygit2.enums import Option
+
+from orchestrata.git import process
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+NO_OBJECT = "0" * 40
+
+pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
+
+
+class GitRepository:
+    """Not for sharing between threads: each request and each job opens its own."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock_file: IO[str] | None = None
+
+    @cached_property
+    def objects(self) -> pygit2.Repository:
+        return pygit2.Repository(str(self.path))
+
+    def run(self, *arguments: str) -> bytes:
+        return process.run(self.path, *arguments).stdout
+
+    @contextmanager
+    def lock_descriptor(self) -> Iterator[int]:
+        """For a git child that may move a ref to inherit.
+
+        Such a child outlives a killed server. Sharing the lock keeps recovery from reading
+        the ref until the child is done with it.
+        """
+        if self._lock_file:
+            yield self._lock_file.fileno()
+            return
+        with (self.path / "orchestrata.flock").open("a") as self._lock_file:
+            try:
+                yield self._lock_file.fileno()
+            finally:
+                self._lock_file = None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with self.lock_descriptor() as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+    def read_ref(self, ref: str) -> str | None:
+        found = self.objects.references.get(ref)
+        return str(found.resolve().target) if found else None
+
+    def write_ref(self, ref: str, commit: str, *, expected: str | None = None) -> None:
+        """Call with the lock held. With `expected`, this is a compare-and-swap."""
+        self.clear_leftover_locks(ref)
+        with self.lock_descriptor() as descriptor:
+            old = [expected] if expected else []
+            process.run(self.path, "update-ref", ref, commit, *old, inherit=[descriptor])
+
+    def clear_leftover_locks(self, ref: str) -> None:
+        """Every writer of refs holds our lock, so under it a lock of git's is a killed git's."""
+        for name in (ref, "HEAD"):
+            (self.path / f"{name}.lock").unlink(missing_ok=True)
+
+    def find_commit(self, prefix: str) -> str | None:
+        try:
+            found = self.objects.get(prefix)
+        except ValueError:
+            return None
+        return str(found.id) if isinstance(found, pygit2.Commit) else None
+
+    def tree_of(self, commit_or_tree: str) -> str:
+        return str(self.objects[commit_or_tree].peel(pygit2.Tree).id)
+
+    def merge_base(self, commit: str, *others: str) -> str | None:
+        found = process.run(self.path, "merge-base", commit, *others, ok=(0, 1))
+        return found.stdout.decode().strip() or None
+
+    def is_ancestor(self, ancestor: str, commit: str) -> bool:
+        return self.merge_base(ancestor, commit) == ancestor
+
+    def commits_between(self, old: str, new: str, *, first_parent: bool = False) -> list[str]:
+        """The commits that `new` has and `old` lacks, parents before children."""
+        options = ["--topo-order", "--reverse", *(["--first-parent"] if first_parent else [])]
+        return self.run("rev-list", *options, new, f"^{old}").decode().split()
+
+    def commit(
+        self, tree: str, parents: Sequence[str], message: str, *, author: str, committer: str
+    ) -> str:
+        signatures = (_signature(author), _signature(committer))
+        return str(self.objects.create_commit(None, *signatures, message, tree, list(parents)))
+
+    def scaffold(self, tree: str, *parents: str) -> str:
+        """A commit that only steers a merge. It is undated, so making it again adds nothing."""
+        nobody = _signature("orchestrata", time=0)
+        tree = self.tree_of(tree)
+        unique = list(dict.fromkeys(parents))
+        return str(self.objects.create_commit(None, nobody, nobody, "Scaffold\n", tree, unique))
+
+
+def _signature(name: str, time: int = -1) -> pygit2.Signature:
+    return pygit2.Signature(name, f"{name}@orchestrata.invalid", time, 0)

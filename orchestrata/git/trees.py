@@ -1,0 +1,79 @@
+"""What differs between two trees, read raw so that no name or setting can hide a change."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pygit2
+
+from orchestrata.git.process import text
+from orchestrata.git.repository import NO_OBJECT, GitRepository
+from orchestrata.rules.paths import folded
+
+DIFF_TREE = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
+
+
+@dataclass(frozen=True)
+class Entry:
+    mode: str = "000000"
+    id: str = NO_OBJECT
+
+    @property
+    def exists(self) -> bool:
+        return self.id != NO_OBJECT
+
+    @property
+    def is_symlink(self) -> bool:
+        return self.mode == "120000"
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    before: Entry
+    after: Entry
+
+
+def changes(git: GitRepository, old: str, new: str) -> list[Change]:
+    """Every changed file, mode and submodule pointer. A rename shows as both of its names."""
+    if git.tree_of(old) == git.tree_of(new):
+        return []
+    fields = git.run(*DIFF_TREE, "--no-renames", old, new).split(b"\0")
+    pairs = zip(fields[:-1:2], fields[1::2], strict=True)
+    return [Change(text(path), *entries(header)) for header, path in pairs]
+
+
+def entries(raw_header: bytes) -> tuple[Entry, Entry]:
+    old_mode, new_mode, old_id, new_id, _status = raw_header.decode().lstrip(":").split()
+    return Entry(old_mode, old_id), Entry(new_mode, new_id)
+
+
+def collisions(git: GitRepository, old: str, new: str) -> Iterator[tuple[str, str]]:
+    """Each path new in `new`, paired with one that differs only by case or Unicode form."""
+    roots = [_listing(git.objects[tree].peel(pygit2.Tree)) for tree in (old, new)]
+    folders = [("", roots[0], roots[1])]
+    while folders:
+        folder, before, after = folders.pop()
+        yield from _colliding(folder, after.keys() - before.keys(), list(after))
+        for name, entry in after.items():
+            was = before.get(name)
+            if isinstance(entry, pygit2.Tree) and (was is None or was.id != entry.id):
+                folders.append((f"{folder}{name}/", _listing(was), _listing(entry)))
+
+
+def _colliding(folder: str, added: set[str], names: list[str]) -> Iterator[tuple[str, str]]:
+    alike = defaultdict(list)
+    for name in sorted(names, key=added.__contains__) if added else ():
+        alike[folded(name)].append(name)
+    for first, *others in alike.values():
+        yield from ((folder + name, folder + first) for name in others if name in added)
+
+
+def _listing(tree: pygit2.Object | None) -> dict[str, pygit2.Object]:
+    if not isinstance(tree, pygit2.Tree):
+        return {}
+    return {text(entry.raw_name or b""): entry for entry in tree}

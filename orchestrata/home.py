@@ -1,0 +1,63 @@
+"""The private folder that holds the secret key, the repositories and the embedded database."""
+
+import fcntl
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_data_path
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def open(cls) -> Self:
+        chosen = os.environ.get("ORCHESTRATA_HOME") or user_data_path("orchestrata")
+        path = Path(chosen).expanduser().resolve()
+        path.mkdir(parents=True, exist_ok=True)
+        # A folder that already holds other things is not ours to close off.
+        if not any(path.iterdir()):
+            path.chmod(0o700)
+        for folder in ("repositories", "locks"):
+            (path / folder).mkdir(mode=0o700, exist_ok=True)
+        return cls(path)
+
+    @property
+    def database(self) -> Path:
+        return self.path / "orchestrata.sqlite3"
+
+    def repository(self, name: str) -> Path:
+        return self.path / "repositories" / f"{name}.git"
+
+    def secret_key(self) -> str:
+        file = self.path / "secret-key"
+        with self.lock("secret-key"):
+            file.touch(mode=0o600)
+            if not file.read_text():
+                file.write_text(secrets.token_urlsafe(50))
+            return file.read_text()
+
+    def url(self) -> str:
+        """Where users reach the server, for the links that commands print."""
+        if public := os.environ.get("ORCHESTRATA_URL"):
+            return public.rstrip("/")
+        last_served = self.path / "url"
+        return last_served.read_text() if last_served.exists() else DEFAULT_URL
+
+    def remember_url(self, url: str) -> None:
+        (self.path / "url").write_text(url)
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Exclude every other thread and process that uses this home."""
+        with (self.path / "locks" / name).open("a") as handle:
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            yield

@@ -1,0 +1,30 @@
+"""Rows and their constraints. Only `orchestrata.actions` writes them."""
+
+from orchestrata.models.branches import Branch, BranchCommit, Notice, Write
+from orchestrata.models.events import Event, EventKind
+from orchestrata.models.identities import Credential, Identity, Receipt
+from orchestrata.models.repositories import Repository
+from orchestrata.models.reviews import Approval, Party, Revision
+from orchestrata.models.tasks import Flag, Task
+from orchestrata.models.trunk import Intent, Move, Touch
+
+__all__ = [
+    "Approval",
+    "Branch",
+    "BranchCommit",
+    "Credential",
+    "Event",
+    "EventKind",
+    "Flag",
+    "Identity",
+    "Intent",
+    "Move",
+    "Notice",
+    "Party",
+    "Receipt",
+    "Repository",
+    "Revision",
+    "Task",
+    "Touch",
+    "Write",
+]

@@ -1,0 +1,41 @@
+from enum import StrEnum
+from typing import Any
+
+from django.db import models
+
+from orchestrata.rules.subjects import Subject, SubjectKind
+from orchestrata.rules.wording import spoken
+
+
+def choices(enum: type[StrEnum]) -> list[tuple[str, str]]:
+    return [(member.value, spoken(member.value).capitalize()) for member in enum]
+
+
+class Row(models.Model):
+    class Meta:
+        abstract = True
+
+    def update(self, **values: Any) -> None:
+        """Save these fields alone, leaving what others may have written meanwhile."""
+        for name, value in values.items():
+            setattr(self, name, value)
+        self.save(update_fields=values)
+
+
+class SubjectRow(Row):
+    """A row about one file or state key. Look it up by `digest`."""
+
+    kind = models.CharField(max_length=8, choices=choices(SubjectKind))
+    name = models.TextField()
+    digest = models.CharField(max_length=32)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(SubjectKind(self.kind), self.name)
+
+    @subject.setter
+    def subject(self, subject: Subject) -> None:
+        self.kind, self.name, self.digest = subject.kind, subject.name, subject.digest

@@ -1,0 +1,152 @@
+import json
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from orchestrata.models.base import Row, SubjectRow, choices
+from orchestrata.models.identities import Identity
+from orchestrata.models.repositories import BRANCH_REFS, Repository
+from orchestrata.models.tasks import Task
+from orchestrata.rules.custody import Custody
+from orchestrata.rules.refusals import Refusal
+from orchestrata.rules.routing import Route
+from orchestrata.rules.states import IN_REVIEW, LIVE, BranchState, WriteStatus
+
+
+class Branch(Row):
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="branches")
+    task = models.ForeignKey(Task, models.CASCADE, related_name="branches")
+    assignee = models.ForeignKey(Identity, models.PROTECT, related_name="+")
+    authors = models.ManyToManyField(Identity, related_name="+")
+    state = models.CharField(max_length=16, choices=choices(BranchState))
+    summary = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    proposed_at = models.DateTimeField(null=True)
+
+    base = models.CharField(max_length=40, help_text="The trunk commit that it was last put on.")
+    head = models.CharField(max_length=40, blank=True)
+    commit = models.CharField(max_length=40, blank=True, help_text="Its commit on trunk.")
+    revision = models.ForeignKey("Revision", models.PROTECT, null=True, related_name="+")
+
+    dispatch_move = models.PositiveIntegerField()
+    redispatch_move = models.PositiveIntegerField(help_text="Its latest dispatch or re-dispatch.")
+    head_move = models.PositiveIntegerField(help_text="The last move in the history of its head.")
+    noticed_move = models.PositiveIntegerField(default=0)
+
+    lease_expires_at = models.DateTimeField()
+    lapsed = models.BooleanField(default=False)
+
+    # The gate's last answer, kept so that lists need not ask it again for each row.
+    blockers = models.JSONField(default=list)
+    is_blocked = models.BooleanField(default=False, help_text="By something nobody can accept.")
+    why_only_a_human = models.TextField(blank=True)
+    route = models.CharField(max_length=8, choices=choices(Route), blank=True)
+    route_reason = models.TextField(blank=True)
+    due = models.BooleanField(default=False, help_text="The background job must look at it again.")
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name_plural = "branches"
+        indexes = [
+            models.Index(fields=["repository", "state", "lease_expires_at"]),
+            models.Index(fields=["repository"], condition=Q(due=True), name="due_branches"),
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("branch", args=[self.repository.name, self.pk])
+
+    @property
+    def ref(self) -> str:
+        return f"{BRANCH_REFS}{self.pk}"
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in LIVE
+
+    @property
+    def in_review(self) -> bool:
+        return self.state in IN_REVIEW
+
+    @property
+    def custody(self) -> Custody:
+        state = BranchState(self.state)
+        return Custody(self.pk, self.task_id, state, self.assignee.name, self.lapsed)
+
+    @property
+    def known_blockers(self) -> list[Refusal]:
+        return [Refusal.from_json(blocker) for blocker in self.blockers]
+
+
+class Write(SubjectRow):
+    """One file or state key that one branch changed."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="writes")
+    branch = models.ForeignKey(Branch, models.CASCADE, related_name="writes")
+    status = models.CharField(
+        max_length=16, choices=choices(WriteStatus), default=WriteStatus.SPECULATIVE.value
+    )
+    encoded = models.TextField(blank=True, help_text="A key's value as JSON; blank deletes it.")
+    move = models.PositiveIntegerField(null=True, help_text="The move that committed it.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["branch", "digest"], name="one_write")]
+        indexes = [
+            models.Index(fields=["repository", "digest", "status", "move"]),
+            models.Index(fields=["repository", "status", "kind"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.branch_id} writes {self.name}"
+
+    @property
+    def value(self) -> Any:
+        return json.loads(self.encoded or "null")
+
+
+class BranchCommit(Row):
+    """A commit that was pushed to a branch. A commit's oldest row names its first pusher."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="pushed_commits")
+    branch = models.ForeignKey(Branch, models.CASCADE, related_name="pushed_commits")
+    commit = models.CharField(max_length=40)
+    pusher = models.ForeignKey(Identity, models.PROTECT, related_name="+")
+    contained = models.BooleanField(default=True, help_text="False once forced off the branch.")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["branch", "commit"], name="pushed_once")]
+        indexes = [models.Index(fields=["repository", "commit"])]
+
+    def __str__(self) -> str:
+        return self.commit
+
+
+class Notice(Row):
+    """Something that the branch's assignee should read."""
+
+    class Kind(models.TextChoices):
+        STALE = "stale"
+        CONFLICT = "conflict"
+        WRITE_DROPPED = "write_dropped"
+        CHANGES_REQUESTED = "changes_requested"
+        ENDED = "ended"
+
+    branch = models.ForeignKey(Branch, models.CASCADE, related_name="notices")
+    kind = models.CharField(max_length=24, choices=Kind)
+    detail = models.TextField()
+    paths = models.JSONField(default=list)
+    author = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
+    revision = models.PositiveIntegerField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.detail

@@ -1,0 +1,88 @@
+from enum import StrEnum
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from orchestrata.models.base import Row
+from orchestrata.models.branches import Branch
+from orchestrata.models.identities import Identity
+from orchestrata.models.repositories import Repository
+from orchestrata.models.tasks import Task
+
+
+class EventKind(StrEnum):
+    TASK_DISPATCHED = "task.dispatched"
+    TASK_CLAIMED = "task.claimed"
+    TASK_CANCELLED = "task.cancelled"
+    BRANCH_PUSHED = "branch.pushed"
+    BRANCH_WROTE = "branch.wrote"
+    BRANCH_PROPOSED = "branch.proposed"
+    BRANCH_FLAGGED = "branch.flagged"
+    BRANCH_ROUTED = "branch.routed"
+    BRANCH_BLOCKED = "branch.blocked"
+    BRANCH_STALE = "branch.stale"
+    BRANCH_REBASED = "branch.rebased"
+    BRANCH_REDISPATCHED = "branch.redispatched"
+    BRANCH_CHANGES_REQUESTED = "branch.changes_requested"
+    BRANCH_HANDED_OVER = "branch.handed_over"
+    BRANCH_APPROVED = "branch.approved"
+    BRANCH_PROMOTED = "branch.promoted"
+    BRANCH_ABANDONED = "branch.abandoned"
+    BRANCH_FAILED = "branch.failed"
+    DISPATCH_REFUSED = "dispatch.refused"
+    PROMOTION_REFUSED = "promotion.refused"
+    PUSH_REFUSED = "push.refused"
+    REQUEST_REFUSED = "request.refused"
+    REPOSITORY_ADDED = "repository.added"
+    REPOSITORY_CONFIGURED = "repository.configured"
+    REPOSITORY_HALTED = "repository.halted"
+    REPOSITORY_RESUMED = "repository.resumed"
+    IDENTITY_ADDED = "identity.added"
+    IDENTITY_CHANGED = "identity.changed"
+    IDENTITY_SIGNED_IN = "identity.signed_in"
+    IDENTITY_REVOKED = "identity.revoked"
+
+
+class Event(Row):
+    """An append-only record of something that happened or was refused."""
+
+    repository = models.ForeignKey(
+        Repository,
+        models.PROTECT,
+        null=True,
+        related_name="events",
+        help_text="Null for identities' events, which belong to every repository's history.",
+    )
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    kind = models.CharField(max_length=40)
+    code = models.CharField(max_length=32, blank=True)
+    actor = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
+    task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="events")
+    branch = models.ForeignKey(Branch, models.PROTECT, null=True, related_name="events")
+    summary = models.TextField()
+    data = models.JSONField(default=dict)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["kind", "id"]), models.Index(fields=["code", "id"])]
+
+    def __str__(self) -> str:
+        return self.summary
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.kind.endswith(".refused")
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.pk,
+            "at": self.at.isoformat(),
+            "kind": self.kind,
+            "code": self.code or None,
+            "actor": self.actor.name if self.actor else None,
+            "task": self.task_id,
+            "branch": self.branch_id,
+            "summary": self.summary,
+            "data": self.data,
+        }

@@ -1,0 +1,100 @@
+from hashlib import sha256
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from orchestrata.models.base import Row, choices
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.identity import Actor, Kind, Role
+
+
+class IdentityManager(BaseUserManager["Identity"]):
+    def get_by_natural_key(self, username: str | None) -> "Identity":
+        return self.get(name__iexact=username)
+
+    def named(self, name: str, *, field: str = "name") -> "Identity":
+        if identity := self.filter(name__iexact=name.strip()).first():
+            return identity
+        raise Invalid(
+            field, f"There is no identity {name!r}. `orchestrata identity list` shows them."
+        )
+
+
+class Identity(Row, AbstractBaseUser):
+    name = models.CharField(max_length=64, unique=True)
+    kind = models.CharField(max_length=8, choices=choices(Kind))
+    roles = models.JSONField(default=list)
+    principal = models.CharField(max_length=64)
+    is_active = models.BooleanField(default=True)
+    last_seen = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[IdentityManager] = IdentityManager()
+
+    USERNAME_FIELD = "name"
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name_plural = "identities"
+        constraints = [
+            models.UniqueConstraint(Lower("name"), name="identity_name_ignoring_case"),
+            models.CheckConstraint(
+                condition=Q(kind=Kind.AGENT.value) | Q(principal=Lower("name")),
+                name="human_is_own_principal",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def actor(self) -> Actor:
+        roles = frozenset(map(Role, self.roles if self.is_active else ()))
+        return Actor(self.name, Kind(self.kind), roles, self.principal)
+
+    @property
+    def is_human(self) -> bool:
+        return self.kind == Kind.HUMAN
+
+
+class Credential(Row):
+    """A token or a one-time sign-in link. Only its digest is kept."""
+
+    class Kind(models.TextChoices):
+        TOKEN = "token"
+        LINK = "link"
+
+    identity = models.ForeignKey(Identity, models.CASCADE, related_name="credentials")
+    kind = models.CharField(max_length=8, choices=Kind)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.kind} of {self.identity}"
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        """Secrets are 256 random bits, so a slow hash would add nothing."""
+        return sha256(secret.encode()).hexdigest()
+
+
+class Receipt(Row):
+    """The reply that a request with an `Idempotency-Key` got."""
+
+    identity = models.ForeignKey(Identity, models.CASCADE, related_name="receipts")
+    key = models.CharField(max_length=64)
+    request = models.CharField(max_length=64)
+    status = models.PositiveSmallIntegerField()
+    content_type = models.CharField(max_length=100)
+    body = models.BinaryField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["identity", "key"], name="one_receipt")]
+
+    def __str__(self) -> str:
+        return f"receipt {self.key}"

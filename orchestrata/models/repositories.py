@@ -1,0 +1,69 @@
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import ClassVar
+
+from django.conf import settings
+from django.db import models
+from django.db.models.functions import Lower
+from django.urls import reverse
+from django.utils import timezone
+
+from orchestrata.git.repository import GitRepository
+from orchestrata.models.base import Row
+from orchestrata.rules.errors import NotFound
+
+BRANCH_REFS = "refs/heads/orchestrata/"
+
+
+class RepositoryManager(models.Manager["Repository"]):
+    def named(self, name: str) -> "Repository":
+        if name.isprintable() and (repository := self.filter(name=name).first()):
+            return repository
+        raise NotFound(f"There is no repository {name!r}. `orchestrata repo list` shows them.")
+
+
+class Repository(Row):
+    name = models.CharField(max_length=64, unique=True)
+    trunk = models.TextField()
+    imported_commit = models.CharField(max_length=40)
+    tip = models.CharField(max_length=40)
+    last_move = models.PositiveIntegerField(default=0)
+    halted = models.TextField(blank=True, help_text="Why; blank while the repository runs.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    requester_may_promote = models.BooleanField(default=True)
+    human_paths = models.JSONField(default=list, blank=True)
+    barrier_paths = models.JSONField(default=list, blank=True)
+    quiet_paths = models.JSONField(default=list, blank=True)
+    lease_seconds = models.PositiveIntegerField(default=2 * 3600)
+
+    swept_move = models.PositiveIntegerField(
+        default=0, help_text="The last move whose effect on live branches has been looked for."
+    )
+    routed_for = models.JSONField(
+        default=list, help_text="The reviewer agents that were present when routes were last set."
+    )
+
+    objects: ClassVar[RepositoryManager] = RepositoryManager()
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name_plural = "repositories"
+        constraints = [models.UniqueConstraint(Lower("name"), name="repository_name_ignoring_case")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("inbox", args=[self.name])
+
+    @cached_property
+    def git(self) -> GitRepository:
+        return GitRepository(settings.HOME.repository(self.name))
+
+    @property
+    def trunk_ref(self) -> str:
+        return f"refs/heads/{self.trunk}"
+
+    def new_lease(self) -> datetime:
+        return timezone.now() + timedelta(seconds=self.lease_seconds)

@@ -1,0 +1,85 @@
+from django.db import models
+from django.utils import timezone
+
+from orchestrata.models.base import Row
+from orchestrata.models.branches import Branch
+from orchestrata.models.identities import Identity
+from orchestrata.rules.staleness import Drift
+
+
+class Revision(Row):
+    """A frozen snapshot of a proposed branch, merged onto a known trunk commit."""
+
+    branch = models.ForeignKey(Branch, models.CASCADE, related_name="revisions")
+    number = models.PositiveIntegerField()
+    head = models.CharField(max_length=40, blank=True)
+    trunk_commit = models.CharField(max_length=40)
+    trunk_move = models.PositiveIntegerField()
+    onto = models.CharField(max_length=40, help_text="The change runs from here to `commit`.")
+    commit = models.CharField(max_length=40)
+    state_writes = models.JSONField(default=dict, help_text="Each key's value, encoded.")
+    files = models.PositiveIntegerField()
+    additions = models.PositiveIntegerField()
+    deletions = models.PositiveIntegerField()
+    underneath = models.JSONField(default=dict, help_text="The drift that it was re-based over.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    overtaken_by = models.JSONField(default=dict, help_text="The drift that made it stale.")
+    replaced = models.BooleanField(default=False, help_text="An author has changed the branch.")
+    handed_over = models.JSONField(null=True, help_text="The findings accepted in a hand-over.")
+    recorded_blockers = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["branch", "number"], name="one_revision")]
+
+    def __str__(self) -> str:
+        return f"revision {self.number} of #{self.branch_id}"
+
+    @property
+    def ref(self) -> str:
+        return f"refs/orchestrata/revisions/{self.branch_id}/{self.number}"
+
+    @property
+    def moved_underneath(self) -> Drift:
+        return Drift.from_json(self.underneath)
+
+
+class Party(Row):
+    """The side that a principal takes on a branch.
+
+    It has room for only one, which is how the database itself refuses a self-merge: an
+    approval needs a party of its own, and every author's principal already has one.
+    """
+
+    class Side(models.TextChoices):
+        AUTHOR = "author"
+        PROMOTER = "promoter"
+
+    branch = models.ForeignKey(Branch, models.CASCADE, related_name="parties")
+    principal = models.CharField(max_length=64)
+    side = models.CharField(max_length=8, choices=Side)
+
+    class Meta:
+        verbose_name_plural = "parties"
+        constraints = [
+            models.UniqueConstraint(fields=["branch", "principal"], name="no_self_merge")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.principal} as {self.side} of #{self.branch_id}"
+
+
+class Approval(Row):
+    """The approval that stands on a branch. Voiding it deletes it; events keep the history."""
+
+    branch = models.OneToOneField(Branch, models.CASCADE, related_name="approval")
+    party = models.OneToOneField(Party, models.CASCADE, related_name="+")
+    promoter = models.ForeignKey(Identity, models.PROTECT, related_name="+")
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
+    accepted = models.JSONField(default=list)
+    reason = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.promoter} approved {self.revision}"

@@ -1,0 +1,68 @@
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from orchestrata.models.base import Row, choices
+from orchestrata.models.identities import Identity
+from orchestrata.models.repositories import Repository
+from orchestrata.rules.dispatch import KnownTask, Work
+from orchestrata.rules.states import TaskState
+from orchestrata.rules.wording import headline
+
+
+class Task(Row):
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="tasks")
+    requirement = models.TextField()
+    fingerprint = models.CharField(max_length=64)
+    paths = models.JSONField(default=list)
+    keys = models.JSONField(default=list)
+    base = models.CharField(max_length=40)
+    state = models.CharField(max_length=16, choices=choices(TaskState))
+    requester = models.ForeignKey(Identity, models.PROTECT, related_name="+")
+    follows = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    latest_branch = models.ForeignKey("Branch", models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [
+            models.Index(fields=["repository", "fingerprint"]),
+            models.Index(fields=["repository", "state"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"task {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("task", args=[self.repository.name, self.pk])
+
+    @property
+    def title(self) -> str:
+        return headline(self.requirement.partition("\n")[0], most=140)
+
+    @property
+    def flag_texts(self) -> list[str]:
+        return list(dict.fromkeys(flag.text for flag in self.flags.all()))
+
+    @property
+    def work(self) -> Work:
+        return Work(self.requirement, self.paths, self.keys)
+
+    @property
+    def known(self) -> KnownTask:
+        return KnownTask(self.pk, TaskState(self.state), self.work)
+
+
+class Flag(Row):
+    """A warning that a human must accept. A task's flags only accumulate."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="flags")
+    text = models.TextField()
+    raised_by = models.ForeignKey(Identity, models.PROTECT, related_name="+")
+    raised_on = models.ForeignKey("Branch", models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.text

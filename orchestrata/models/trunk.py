@@ -1,0 +1,83 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from orchestrata.models.base import Row, SubjectRow
+from orchestrata.models.branches import Branch
+from orchestrata.models.identities import Identity
+from orchestrata.models.repositories import Repository
+
+
+class Move(Row):
+    """One numbered step of trunk. The imported commit counts as move 0."""
+
+    class Kind(models.TextChoices):
+        PROMOTION = "promotion"
+        ROLLBACK = "rollback"
+        OUTSIDE = "outside"
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="moves")
+    number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=16, choices=Kind)
+    parent = models.CharField(max_length=40)
+    commit = models.CharField(max_length=40)
+    branch = models.ForeignKey(Branch, models.PROTECT, null=True, related_name="moves")
+    actor = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
+    reason = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["number"]
+        indexes = [models.Index(fields=["repository", "commit"])]
+        constraints = [
+            models.UniqueConstraint(fields=["repository", "number"], name="trunk_is_linear"),
+            models.UniqueConstraint(fields=["branch", "kind"], name="lands_and_leaves_once"),
+            models.CheckConstraint(
+                condition=Q(kind="outside") | Q(branch__isnull=False, actor__isnull=False),
+                name="gated_move_names_who",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"move {self.number}"
+
+
+class Touch(SubjectRow):
+    """One file or state key that one move changed."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="touches")
+    move = models.ForeignKey(Move, models.CASCADE, related_name="touches")
+    number = models.PositiveIntegerField(help_text="The move's, repeated for the indexes.")
+
+    class Meta:
+        verbose_name_plural = "touches"
+        indexes = [
+            models.Index(fields=["repository", "number"]),
+            models.Index(fields=["repository", "digest", "number"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"move {self.number} touches {self.name}"
+
+
+class Intent(Row):
+    """A ref that is about to move. After a crash, the ref itself says whether it did."""
+
+    class Kind(models.TextChoices):
+        PUSH = "push"
+        PROMOTION = "promotion"
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="intents")
+    kind = models.CharField(max_length=16, choices=Kind)
+    ref = models.TextField()
+    old = models.CharField(max_length=40)
+    new = models.CharField(max_length=40)
+    branch = models.ForeignKey(Branch, models.PROTECT, related_name="+")
+    actor = models.ForeignKey(Identity, models.PROTECT, related_name="+")
+    plan = models.JSONField(default=dict, help_text="What the bookkeeping needs to know.")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.kind} of {self.ref} to {self.new}"

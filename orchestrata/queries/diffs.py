@@ -1,0 +1,182 @@
+"""A change as a page shows it. What is displayed is capped, and the page says what is folded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby, zip_longest
+from pathlib import Path
+
+from orchestrata.git import diffs
+from orchestrata.git.diffs import FileDiff
+from orchestrata.git.process import text
+from orchestrata.git.repository import GitRepository
+from orchestrata.queries import highlighting
+
+FILES_PER_PAGE = 100
+FILES_OPENED = 30
+LINES_OPENED = 1500
+FILE_LINES_OPENED = 600
+FILE_BYTES_OPENED = 300_000
+MAX_FILE_LINES = 10_000
+MAX_FILE_BYTES = 20 * 1024**2
+
+_KINDS = {"+": "added", "-": "removed", " ": "context"}
+
+
+@dataclass(frozen=True)
+class Line:
+    kind: str
+    old: int | None
+    new: int | None
+    html: str
+
+
+@dataclass(frozen=True)
+class Hunk:
+    heading: str
+    lines: list[Line]
+
+    @property
+    def pairs(self) -> Iterator[tuple[Line | None, Line | None]]:
+        """The lines side by side."""
+        for unchanged, group in groupby(self.lines, lambda line: line.kind == "context"):
+            lines = list(group)
+            if unchanged:
+                yield from zip(lines, lines, strict=True)
+            else:
+                removed = [line for line in lines if line.kind == "removed"]
+                yield from zip_longest(removed, lines[len(removed) :])
+
+
+@dataclass(frozen=True)
+class File:
+    index: int
+    change: FileDiff
+    notes: list[str]
+    hunks: list[Hunk]
+    folded: str = ""
+    can_open: bool = False
+
+    @property
+    def status(self) -> str:
+        if not self.change.before.exists:
+            return "added"
+        if not self.change.after.exists:
+            return "deleted"
+        return "modified" if self.change.path == self.change.old_path else "renamed"
+
+
+@dataclass(frozen=True)
+class Diff:
+    total: int
+    additions: int
+    deletions: int
+    files: list[File]
+    page: int
+
+    @property
+    def first(self) -> int:
+        return (self.page - 1) * FILES_PER_PAGE + 1
+
+    @property
+    def last(self) -> int:
+        return self.first + len(self.files) - 1
+
+    @property
+    def folded(self) -> int:
+        return sum(bool(file.folded) for file in self.files)
+
+
+def load(git: GitRepository, old: str, new: str, page: int = 1) -> Diff:
+    changes = _changes(git.path, old, new)
+    page = max(1, min(page, -(-len(changes) // FILES_PER_PAGE)))
+    start = (page - 1) * FILES_PER_PAGE
+    files, budget = [], LINES_OPENED
+    for position, change in enumerate(changes[start : start + FILES_PER_PAGE]):
+        lines = change.additions + change.deletions
+        room = position < FILES_OPENED and lines <= min(budget, FILE_LINES_OPENED)
+        files.append(_file(git, start + position, change, FILE_BYTES_OPENED if room else 0))
+        budget -= lines if room else 0
+    additions = sum(change.additions for change in changes)
+    deletions = sum(change.deletions for change in changes)
+    return Diff(len(changes), additions, deletions, files, page)
+
+
+def one_file(git: GitRepository, old: str, new: str, index: int) -> File | None:
+    changes = _changes(git.path, old, new)
+    return _file(git, index, changes[index], MAX_FILE_BYTES) if index < len(changes) else None
+
+
+@lru_cache(maxsize=32)
+def _changes(repository: Path, old: str, new: str) -> list[FileDiff]:
+    return diffs.files(GitRepository(repository), old, new)
+
+
+def _file(git: GitRepository, index: int, change: FileDiff, byte_limit: int) -> File:
+    size = max(diffs.size(git, change.before), diffs.size(git, change.after))
+    notes = list(_notes(git, change))
+    lines = change.additions + change.deletions
+    if change.is_binary or not lines or not size:
+        return File(index, change, notes, [])
+    if size > MAX_FILE_BYTES:
+        return File(
+            index, change, notes, [], f"Too large to show: {size:,} bytes. Fetch it with git."
+        )
+    if size > byte_limit:
+        folded = f"Folded: {lines:,} changed line{'s' * (lines != 1)} in {size:,} bytes."
+        return File(index, change, notes, [], folded, can_open=True)
+    hunks, cut = _hunks(git.path, change)
+    folded = f"{cut:,} more lines are not shown. Fetch the branch to read them." if cut else ""
+    return File(index, change, notes, hunks, folded)
+
+
+def _notes(git: GitRepository, change: FileDiff) -> Iterator[str]:
+    before, after = change.before, change.after
+    if change.path != change.old_path:
+        yield f"Renamed from {change.old_path}"
+    if before.is_submodule or after.is_submodule:
+        was, now = (e.id[:10] if e.is_submodule else "none" for e in (before, after))
+        yield f"Submodule pointer: {was} → {now}"
+    elif after.is_symlink:
+        yield f"Symbolic link to {text(diffs.content(git, after)[:500])}"
+    elif before.is_symlink:
+        yield "Was a symbolic link"
+    elif after.exists and (before.mode == "100755") != (after.mode == "100755"):
+        yield "Made executable" if after.mode == "100755" else "No longer executable"
+    if change.is_binary:
+        yield f"Binary file: {diffs.size(git, before):,} → {diffs.size(git, after):,} bytes"
+    elif after.exists and not after.is_submodule and not diffs.size(git, after):
+        yield "Empty file"
+
+
+@lru_cache(maxsize=128)
+def _hunks(repository: Path, change: FileDiff) -> tuple[list[Hunk], int]:
+    """The hunks that fit, and the number of lines that did not."""
+    git = GitRepository(repository)
+    before, after = diffs.content(git, change.before), diffs.content(git, change.after)
+    old, new = highlighting.Source(change.old_path, before), highlighting.Source(change.path, after)
+    hunks, room = [], MAX_FILE_LINES
+    for hunk in diffs.hunks(before, after):
+        if room > 0:
+            hunks.append(Hunk(hunk.heading, list(_lines(hunk, hunk.signs[:room], old, new))))
+        room -= len(hunk.signs)
+    return hunks, max(0, -room)
+
+
+def _lines(
+    hunk: diffs.Hunk, signs: str, old: highlighting.Source, new: highlighting.Source
+) -> Iterator[Line]:
+    # A side that only gives context need not be lexed.
+    old_count = len(signs) - signs.count("+") if "-" in signs else 0
+    old_html = old.lines(hunk.old_start, old_count)
+    new_html = new.lines(hunk.new_start, len(signs) - signs.count("-"))
+    old_at = new_at = 0
+    for sign in signs:
+        yield Line(
+            _KINDS[sign],
+            None if sign == "+" else hunk.old_start + old_at,
+            None if sign == "-" else hunk.new_start + new_at,
+            old_html[old_at] if sign == "-" else new_html[new_at],
+        )
+        old_at += sign != "+"
+        new_at += sign != "-"

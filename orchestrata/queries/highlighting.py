@@ -1,0 +1,115 @@
+"""Source lines as safe HTML, coloured, and with nothing in them invisible."""
+
+import re
+from functools import cached_property, lru_cache
+from pathlib import PurePosixPath
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from pygments.lexer import Lexer
+from pygments.lexers import TextLexer, get_lexer_for_filename
+from pygments.token import Token, _TokenType
+from pygments.util import ClassNotFound
+
+from orchestrata.git.process import text
+
+MAX_LINE_BYTES = 2000
+# Lexing from the top of the file gets long strings and comments right, but it is slow.
+LEXED_WHOLE_BYTES = 40_000
+
+_CLASSES = {
+    Token.Comment: "c",
+    Token.Keyword: "k",
+    Token.Operator.Word: "k",
+    Token.Literal.String: "s",
+    Token.Literal.Number: "n",
+    Token.Name.Builtin: "n",
+    Token.Name.Class: "f",
+    Token.Name.Decorator: "f",
+    Token.Name.Function: "f",
+    Token.Name.Tag: "k",
+    Token.Generic.Heading: "f",
+    Token.Generic.Subheading: "f",
+}
+# Control and direction characters can make code read differently from how it runs.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
+)
+
+
+class Source:
+    def __init__(self, path: str, content: bytes) -> None:
+        self._name = PurePosixPath(path).name
+        self._content = content
+
+    def lines(self, start: int, count: int) -> list[SafeString]:
+        """`start` counts from 1."""
+        if not count:
+            return []
+        wanted = slice(start - 1, start - 1 + count)
+        raw = self._raw_lines[wanted]
+        small = len(self._content) <= LEXED_WHOLE_BYTES
+        coloured = self._whole[wanted] if small else _coloured(self._name, raw)
+        last = len(self._raw_lines) - start
+        return [
+            mark_safe(html + _remark(line, at_end=offset == last))
+            for offset, (line, html) in enumerate(zip(raw, coloured, strict=True))
+        ]
+
+    @cached_property
+    def _raw_lines(self) -> list[bytes]:
+        return self._content.split(b"\n")
+
+    @cached_property
+    def _whole(self) -> list[str]:
+        return _coloured(self._name, self._raw_lines)
+
+
+def visible(words: str) -> str:
+    return _INVISIBLE.sub(lambda found: f"‹U+{ord(found[0]):04X}›", words)  # noqa: RUF001
+
+
+def _coloured(name: str, raw: list[bytes]) -> list[str]:
+    source = "\n".join(visible(text(line[:MAX_LINE_BYTES].removesuffix(b"\r"))) for line in raw)
+    tokens = [
+        (kind, value) for _, kind, value in _lexer(name).get_tokens_unprocessed(source + "\n")
+    ]
+    # A reviewer must see the file's own text, even where a lexer drops or adds some.
+    if "".join(value for _, value in tokens) != source + "\n":
+        tokens = [(Token.Text, source + "\n")]
+    lines = [""]
+    for kind, value in tokens:
+        first, *rest = (_span(kind, part) for part in value.split("\n"))
+        lines[-1] += first
+        lines += rest
+    return lines[:-1]
+
+
+def _span(kind: _TokenType, words: str) -> str:
+    style = _class(kind)
+    return f'<span class="{style}">{escape(words)}</span>' if style and words else escape(words)
+
+
+def _remark(line: bytes, *, at_end: bool) -> str:
+    remarks = []
+    if len(line) > MAX_LINE_BYTES:
+        remarks.append(f"{len(line) - MAX_LINE_BYTES:,} more bytes on this line are folded")
+    if line.endswith(b"\r"):
+        remarks.append("CR")
+    if at_end:
+        remarks.append("no newline at end")
+    return "".join(f'<span class="remark">{remark}</span>' for remark in remarks)
+
+
+@lru_cache(maxsize=256)
+def _class(kind: _TokenType) -> str:
+    return next((style for family, style in _CLASSES.items() if family in kind.split()), "")
+
+
+@lru_cache(maxsize=1024)
+def _lexer(name: str) -> Lexer:
+    try:
+        lexer: Lexer = get_lexer_for_filename(name)
+    except ClassNotFound:
+        lexer = TextLexer()
+    return lexer

@@ -1,0 +1,56 @@
+"""The gate's answer for one branch, laid out as a checklist for one viewer."""
+
+from dataclasses import dataclass
+
+from orchestrata import facts
+from orchestrata.models import Branch, Identity
+from orchestrata.rules import gate, routing
+from orchestrata.rules.identity import Actor, Role
+from orchestrata.rules.refusals import Code, Refusal
+
+_PASSED = {
+    "You had no part in it": {Code.SELF_MERGE},
+    "Up to date with trunk": {Code.STALE, Code.OUTDATED_REVISION},
+    "Changes something": {Code.EMPTY_CHANGE},
+    "No colliding paths": {Code.PATH_COLLISION},
+    "No flags": {Code.FLAGGED},
+}
+
+
+@dataclass(frozen=True)
+class Checklist:
+    failures: list[Refusal]
+    passed: list[str]
+    eligible: list[Actor]
+    may_review: bool
+    may_hand_over: bool
+
+    @property
+    def blocked(self) -> bool:
+        return any(not failure.accept for failure in self.failures)
+
+    @property
+    def needs_acceptance(self) -> bool:
+        return any(failure.accept for failure in self.failures)
+
+
+def checklist(branch: Branch, viewer: Identity) -> Checklist | None:
+    if not branch.in_review or not branch.revision:
+        return None
+    candidate = facts.gate.load(branch).candidate
+    attempt = gate.Attempt(viewer.actor, branch.revision.number, facts.gate.accepted_on(branch))
+    failures = gate.judge(candidate, attempt)
+    # An accepted finding no longer fails, but it has not passed either.
+    raised = {refusal.code for refusal in (*failures, *gate.findings(candidate))}
+    reviewers = facts.reviewers.everyone()
+    others = routing.distinct(reviewers, candidate.barred_principals)
+    may_review = Role.REVIEWER in viewer.actor.roles
+    return Checklist(
+        failures=failures,
+        passed=[label for label, codes in _PASSED.items() if not codes & raised],
+        eligible=routing.eligible(candidate, reviewers),
+        may_review=may_review,
+        may_hand_over=may_review
+        and bool(gate.why_only_a_human(candidate))
+        and not any(other.is_human for other in others),
+    )

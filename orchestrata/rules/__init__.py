@@ -1,0 +1,1 @@
+"""Every decision, as pure functions of frozen values: no Django, no git and no clock."""

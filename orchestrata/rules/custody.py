@@ -1,0 +1,65 @@
+"""Who may change a branch, and until when."""
+
+from dataclasses import dataclass
+
+from orchestrata.rules.errors import Forbidden, Refused
+from orchestrata.rules.identity import Actor, Role, require_role
+from orchestrata.rules.refusals import Code, Refusal
+from orchestrata.rules.states import LIVE, BranchState
+from orchestrata.rules.wording import spoken
+
+
+@dataclass(frozen=True)
+class Custody:
+    branch: int
+    task: int
+    state: BranchState
+    assignee: str
+    lapsed: bool
+
+
+def require_may_write(actor: Actor, custody: Custody) -> None:
+    """Pushing, writing state and proposing are for the assignee, or any human author."""
+    require_role(actor, Role.AUTHOR, "change a branch")
+    _require_assignee_unless(actor.is_human, actor, custody)
+
+
+def require_may_end(actor: Actor, custody: Custody) -> None:
+    _require_assignee_unless(actor.is_human_reviewer, actor, custody)
+
+
+def require_assignee(actor: Actor, custody: Custody) -> None:
+    _require_assignee_unless(False, actor, custody)
+
+
+def not_a_branch(ref: str) -> Forbidden:
+    return Forbidden(
+        f"{ref} is not the ref of a branch. Trunk moves only through the gate.",
+        "Dispatch or claim a task, then push to the ref that comes with its branch.",
+    )
+
+
+def deleted_ref(ref: str) -> Forbidden:
+    return Forbidden(f"{ref} cannot be deleted.", "To give up a branch, abandon it.")
+
+
+def _require_assignee_unless(exempt: bool, actor: Actor, custody: Custody) -> None:
+    if actor.name != custody.assignee and not exempt:
+        raise Forbidden(
+            f"#{custody.branch} is assigned to {custody.assignee}, not to {actor.name}.",
+            "Dispatch or claim a task of your own.",
+        )
+    if custody.state not in LIVE:
+        raise Refused(_ended(custody))
+
+
+def _ended(custody: Custody) -> Refusal:
+    if custody.lapsed:
+        code = Code.LEASE_LAPSED
+        detail = f"The lease on #{custody.branch} lapsed, and task {custody.task} was reopened."
+        hint = "Claim the task again if it is still open. Pushed commits are kept on the old ref."
+    else:
+        code = Code.WRONG_STATE
+        detail = f"#{custody.branch} is {spoken(custody.state)} and can no longer change."
+        hint = "Dispatch or claim a task to get a new branch."
+    return Refusal(code, detail, hint, branches=(custody.branch,), tasks=(custody.task,))

@@ -1,0 +1,147 @@
+"""Whether work may be handed out: it must be neither a duplicate nor planned on a stale trunk."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+
+from orchestrata.rules import paths
+from orchestrata.rules.errors import Forbidden, Invalid, Refused
+from orchestrata.rules.identity import Actor, Role, require_role
+from orchestrata.rules.refusals import Code, Refusal
+from orchestrata.rules.staleness import Drift
+from orchestrata.rules.states import LIVE_TASK, TaskState
+from orchestrata.rules.subjects import clean_keys
+from orchestrata.rules.wording import headline, spoken
+
+MAX_REQUIREMENT_LENGTH = 20_000
+SIMILAR_SHARE_OF_WORDS = 0.6
+
+_CLOSING_PUNCTUATION = " .,;:!?\N{IDEOGRAPHIC FULL STOP}\N{IDEOGRAPHIC COMMA}"
+
+
+@dataclass(frozen=True)
+class Work:
+    """A requirement and the impact set declared for it."""
+
+    requirement: str
+    paths: Sequence[str] = ()
+    keys: Sequence[str] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        return sha256(_normalised(self.requirement).encode()).hexdigest()
+
+    def overlaps(self, other: "Work") -> bool:
+        shares_a_key = not set(self.keys).isdisjoint(other.keys)
+        return shares_a_key or bool(paths.overlapping(self.paths, other.paths))
+
+    def repeats(self, other: "Work") -> bool:
+        unbounded = not (self.paths or self.keys) or not (other.paths or other.keys)
+        return self.fingerprint == other.fingerprint and (unbounded or self.overlaps(other))
+
+
+@dataclass(frozen=True)
+class KnownTask:
+    id: int
+    state: TaskState
+    work: Work
+
+
+def clean_work(work: Work) -> Work:
+    requirement = work.requirement.replace("\r\n", "\n").strip()
+    if not _normalised(requirement):
+        raise Invalid("requirement", "Say what the task must achieve.")
+    if len(requirement) > MAX_REQUIREMENT_LENGTH:
+        raise Invalid("requirement", f"Use at most {MAX_REQUIREMENT_LENGTH:,} characters.")
+    return Work(
+        requirement, paths.clean_patterns("paths", work.paths), clean_keys("keys", work.keys)
+    )
+
+
+def require_may_dispatch(actor: Actor) -> None:
+    if not (actor.is_human and actor.roles & {Role.REVIEWER, Role.OPERATOR}):
+        require_role(actor, Role.AUTHOR, "dispatch a task")
+
+
+def require_claimable(task: KnownTask) -> None:
+    if task.state is not TaskState.OPEN:
+        raise Refused(_wrong_state(task, "Claim without naming a task to get an open one."))
+
+
+def require_may_cancel(actor: Actor, task: KnownTask, requester: str) -> None:
+    if actor.name != requester and not actor.is_human_reviewer:
+        raise Forbidden(
+            f"Only {requester}, who asked for task {task.id}, or a human reviewer may cancel it.",
+            "To give up your own attempt at it, abandon your branch.",
+        )
+    if task.state not in LIVE_TASK:
+        raise Refused(_wrong_state(task, "Only an open or in-flight task can be cancelled."))
+
+
+def duplicates(work: Work, known: Iterable[KnownTask], *, on_purpose: bool) -> list[Refusal]:
+    """Repeating work on purpose excuses promoted duplicates, never live ones."""
+    blocking = LIVE_TASK if on_purpose else (*LIVE_TASK, TaskState.PROMOTED)
+    newest_first = sorted(known, key=lambda task: -task.id)
+    return [_duplicate(t) for t in newest_first if t.state in blocking and work.repeats(t.work)]
+
+
+def predecessors(work: Work, known: Iterable[KnownTask]) -> list[int]:
+    """Ended tasks that this work would have duplicated. It inherits their flags."""
+    ended = (TaskState.CANCELLED, TaskState.ROLLED_BACK)
+    return [task.id for task in known if task.state in ended and work.repeats(task.work)]
+
+
+def stale_plan(base: str, drift: Drift) -> Refusal:
+    return Refusal(
+        Code.STALE,
+        f"The plan was made against {base[:10]}. {drift.sentence()}",
+        "Fetch trunk, check that the plan still holds, and dispatch against the new commit.",
+        branches=drift.branches,
+        paths=drift.paths,
+    )
+
+
+def overlapping(work: Work, others: Iterable[KnownTask]) -> list[int]:
+    return [task.id for task in others if work.overlaps(task.work)]
+
+
+def similar(work: Work, others: Iterable[KnownTask]) -> list[int]:
+    ours = _words(work)
+    return [
+        task.id
+        for task in others
+        if (theirs := _words(task.work))
+        and len(ours & theirs) >= SIMILAR_SHARE_OF_WORDS * len(ours | theirs)
+    ]
+
+
+def _duplicate(task: KnownTask) -> Refusal:
+    if task.state is TaskState.PROMOTED:
+        hint = f"To repeat it on purpose, dispatch again with `follows` set to {task.id}."
+    elif task.state is TaskState.OPEN:
+        hint = f"Claim task {task.id} instead."
+    else:
+        hint = f"Pick other work, or have task {task.id} cancelled first."
+    return Refusal(
+        Code.DUPLICATE,
+        f"Task {task.id}, “{headline(task.work.requirement)}”, is already {spoken(task.state)}.",
+        hint,
+        tasks=(task.id,),
+    )
+
+
+def _wrong_state(task: KnownTask, hint: str) -> Refusal:
+    detail = f"Task {task.id} is {spoken(task.state)}."
+    return Refusal(Code.WRONG_STATE, detail, hint, tasks=(task.id,))
+
+
+def _normalised(requirement: str) -> str:
+    text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", requirement).casefold())
+    visible = "".join(char for char in text if unicodedata.category(char) != "Cf")
+    return " ".join(visible.split()).rstrip(_CLOSING_PUNCTUATION)
+
+
+def _words(work: Work) -> set[str]:
+    return set(re.findall(r"\w+", paths.folded(work.requirement)))

@@ -1,0 +1,38 @@
+"""The ways in which a request fails. Each door turns them into its own kind of reply."""
+
+from collections.abc import Iterable
+
+from orchestrata.rules.refusals import Code, Refusal, in_order
+
+
+class Refused(Exception):
+    """The rules said no. `event` is filled in once the refusal is on the record."""
+
+    def __init__(self, *refusals: Refusal) -> None:
+        self.refusals = in_order(refusals)
+        self.first = self.refusals[0]
+        self.event: int | None = None
+        super().__init__(self.first.detail)
+
+
+class Forbidden(Refused):
+    """The caller lacks a role, or the branch is someone else's."""
+
+    def __init__(self, detail: str, hint: str) -> None:
+        super().__init__(Refusal(Code.FORBIDDEN, detail, hint))
+
+
+class Invalid(Exception):
+    def __init__(self, field: str, message: str) -> None:
+        self.field = field
+        self.message = message
+        super().__init__(f"{field}: {message}")
+
+
+class NotFound(Exception):
+    pass
+
+
+def refuse_if_any(refusals: Iterable[Refusal]) -> None:
+    if found := list(refusals):
+        raise Refused(*found)

@@ -1,0 +1,189 @@
+"""The gate: one function from the facts about a branch to every reason that it may not land."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from orchestrata.rules import refusals
+from orchestrata.rules.identity import Actor, Kind, Role
+from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
+from orchestrata.rules.staleness import Drift
+from orchestrata.rules.states import IN_REVIEW, LIVE, BranchState
+from orchestrata.rules.wording import listed, spoken
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A branch as the gate sees it."""
+
+    branch: int
+    state: BranchState
+    revision: int | None
+    authors: Sequence[Actor]
+    barred_requester: Actor | None = None
+    halted: str = ""
+    overtaken: Mapping[int, Drift] = field(default_factory=dict)
+    replaced_up_to: int = 0
+    is_empty: bool = False
+    human_paths: Sequence[str] = ()
+    collisions: Sequence[tuple[str, str]] = ()
+    flags: Sequence[str] = ()
+    # The findings that a human accepted in handing this revision to a reviewer agent.
+    handed_over: frozenset[str] | None = None
+
+    @property
+    def barred_principals(self) -> frozenset[str]:
+        barred = [*self.authors, *filter(None, [self.barred_requester])]
+        return frozenset(actor.principal for actor in barred)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    promoter: Actor
+    revision: int
+    accepted: frozenset[str] = frozenset()
+
+
+_DISTINCT_HUMAN = Actor("", Kind.HUMAN, frozenset({Role.REVIEWER}), principal="")
+
+
+def judge(candidate: Candidate, attempt: Attempt) -> list[Refusal]:
+    excused = candidate.handed_over or frozenset()
+    if attempt.promoter.is_human:
+        excused |= attempt.accepted
+    return in_order(
+        [
+            *([refusals.halted(candidate.halted)] if candidate.halted else []),
+            *_self_merge(candidate, attempt.promoter),
+            *currency(candidate, attempt.revision),
+            *_human_required(candidate, attempt.promoter),
+            *(finding for finding in findings(candidate) if finding.accept not in excused),
+        ]
+    )
+
+
+def blockers(candidate: Candidate, excused: frozenset[str] = frozenset()) -> list[Refusal]:
+    """What a distinct human reviewer would meet now."""
+    if candidate.state not in IN_REVIEW or candidate.revision is None:
+        return []
+    return judge(candidate, Attempt(_DISTINCT_HUMAN, candidate.revision, excused))
+
+
+def findings(candidate: Candidate) -> list[Refusal]:
+    """What is wrong with the change itself, whoever promotes it."""
+    if candidate.state not in IN_REVIEW:
+        return []
+    return [*_empty_change(candidate), *_path_collisions(candidate), *_flags(candidate)]
+
+
+def accepted(candidate: Candidate, attempt: Attempt) -> list[Refusal]:
+    return [finding for finding in findings(candidate) if finding.accept in attempt.accepted]
+
+
+def why_only_a_human(candidate: Candidate) -> str:
+    """Empty when a reviewer agent may promote."""
+    handed = candidate.handed_over
+    codes = {f.code for f in findings(candidate) if f.accept and f.accept not in (handed or ())}
+    if Code.FLAGGED in codes:
+        return "it is flagged"
+    if codes:
+        return "it needs a refusal accepted"
+    if candidate.human_paths and handed is None:
+        return f"it touches {listed(candidate.human_paths, most=3)}"
+    return ""
+
+
+def currency(candidate: Candidate, revision: int) -> Iterator[Refusal]:
+    """Why a decision about this revision would not be about the branch as it stands."""
+    branch = candidate.branch
+    if candidate.state in LIVE and revision in candidate.overtaken:
+        yield _stale(candidate, revision)
+    if candidate.revision and not candidate.replaced_up_to < revision <= candidate.revision:
+        exists = revision <= candidate.revision
+        yield Refusal(
+            Code.OUTDATED_REVISION,
+            f"An author has replaced revision {revision} of #{branch}."
+            if exists
+            else f"#{branch} has no revision {revision}.",
+            f"Review the newest revision, {candidate.revision}, and decide on that.",
+        )
+    if candidate.state not in IN_REVIEW:
+        yield Refusal(
+            Code.WRONG_STATE,
+            f"#{branch} is {spoken(candidate.state)}, not waiting for review.",
+            "Wait for its author to propose it."
+            if candidate.state is BranchState.WORKING
+            else "There is nothing left to decide on this branch.",
+        )
+
+
+def _stale(candidate: Candidate, revision: int) -> Refusal:
+    drift = candidate.overtaken[revision]
+    if candidate.state is BranchState.WORKING or drift.needs_author:
+        hint = "Its author must bring it up to date and propose again."
+    else:
+        hint = "Review the re-based revision and promote that."
+    return Refusal(
+        Code.STALE,
+        f"Revision {revision} of #{candidate.branch} is stale. {drift.sentence()}",
+        hint,
+        branches=drift.branches,
+        paths=drift.all_paths,
+    )
+
+
+def _self_merge(candidate: Candidate, promoter: Actor) -> Iterator[Refusal]:
+    if promoter.principal not in candidate.barred_principals:
+        return
+    twins = [author.name for author in candidate.authors if author.principal == promoter.principal]
+    if promoter.name in twins:
+        detail = f"{promoter.name} is an author of #{candidate.branch}, so may not promote it."
+    elif twins:
+        detail = (
+            f"{promoter.name} shares the principal {promoter.principal} with {listed(twins)}, "
+            f"who wrote #{candidate.branch}."
+        )
+    else:
+        detail = f"{promoter.name} asked for this task, and requesters may not promote here."
+    yield Refusal(
+        Code.SELF_MERGE, detail, "Leave the decision to a reviewer who had no part in it."
+    )
+
+
+def _human_required(candidate: Candidate, promoter: Actor) -> Iterator[Refusal]:
+    if not promoter.is_human and (reason := why_only_a_human(candidate)):
+        yield Refusal(
+            Code.HUMAN_REQUIRED,
+            f"Only a human may promote #{candidate.branch}, because {reason}.",
+            "Leave it in the humans' inbox.",
+            paths=tuple(candidate.human_paths),
+        )
+
+
+def _empty_change(candidate: Candidate) -> Iterator[Refusal]:
+    if candidate.is_empty:
+        yield Refusal(
+            Code.EMPTY_CHANGE,
+            f"#{candidate.branch} would change nothing on trunk.",
+            "Push the work to the branch's ref, or abandon the branch.",
+        )
+
+
+def _path_collisions(candidate: Candidate) -> Iterator[Refusal]:
+    if candidate.collisions:
+        pairs = listed(f"{new} collides with {other}" for new, other in candidate.collisions)
+        yield Refusal(
+            Code.PATH_COLLISION,
+            f"{pairs}: the names differ only by letter case or Unicode form.",
+            "Rename the new path. On macOS and Windows the two would be one.",
+            paths=tuple(sorted({path for pair in candidate.collisions for path in pair})),
+        )
+
+
+def _flags(candidate: Candidate) -> Iterator[Refusal]:
+    for flag in candidate.flags:
+        yield Refusal(
+            Code.FLAGGED,
+            f"Flagged: {flag}",
+            "A human must accept this flag, with a reason.",
+            accept=accept_token(Code.FLAGGED, candidate.branch, flag),
+        )

@@ -1,0 +1,28 @@
+"""The messages of the commits that the gate puts on trunk."""
+
+import re
+from collections.abc import Iterable
+
+from orchestrata.rules.wording import headline
+
+_READS_AS_OURS = re.compile(r"^(?=orchestrata-|---|# -+ >8)", re.IGNORECASE | re.MULTILINE)
+
+
+def promotion(
+    *, requirement: str, summary: str, task: int, branch: int, authors: Iterable[str], promoter: str
+) -> str:
+    subject = headline(requirement.partition("\n")[0])
+    return _message(
+        [subject, requirement.removeprefix(subject), summary],
+        Task=task,
+        Branch=branch,
+        Authors=", ".join(authors),
+        Promoter=promoter,
+    )
+
+
+def _message(paragraphs: Iterable[str], **trailers: object) -> str:
+    """Indents any line of a user's that would forge a trailer, or hide the real ones."""
+    text = "\n\n".join(filter(None, (paragraph.strip() for paragraph in paragraphs)))
+    footer = "".join(f"Orchestrata-{name}: {value}\n" for name, value in trailers.items())
+    return f"{_READS_AS_OURS.sub('  ', text)}\n\n{footer}"

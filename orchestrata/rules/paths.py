@@ -1,0 +1,130 @@
+"""Path patterns: files, folders and gitignore-style globs, from the repository's root."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from pathspec import GitIgnoreSpec
+
+from orchestrata.rules.errors import Invalid
+
+MAX_PATTERNS = 5000
+MAX_LENGTH = 4096
+# Matching backtracks, so each further star multiplies the worst case.
+MAX_STARS = 6
+
+_WILDCARD = re.compile(r"[*?\[]")
+_WINDOWS_SEPARATOR = re.compile(r"\\(?![?\[\]])")
+
+
+def clean_patterns(field: str, patterns: Iterable[str]) -> list[str]:
+    cleaned = list(dict.fromkeys(_clean(field, pattern) for pattern in patterns))
+    if len(cleaned) > MAX_PATTERNS:
+        raise Invalid(field, f"Name at most {MAX_PATTERNS:,} paths. Use folders or globs.")
+    return cleaned
+
+
+def _clean(field: str, typed: str) -> str:
+    pattern = _WINDOWS_SEPARATOR.sub("/", _composed(typed).strip())
+    parts = [part for part in pattern.split("/") if part not in ("", ".")]
+    if not pattern or len(pattern) > MAX_LENGTH or "\0" in pattern or "\n" in pattern:
+        raise Invalid(field, f"Each path must be one line of 1 to {MAX_LENGTH:,} characters.")
+    if ".." in parts:
+        raise Invalid(field, f"{typed!r} has '..' in it. Start from the repository's root.")
+    if pattern.startswith("!"):
+        raise Invalid(field, f"{typed!r} is a negation. List what to include.")
+    if len(re.findall(r"\*+", pattern)) > MAX_STARS:
+        raise Invalid(field, f"{typed!r} has more than {MAX_STARS} stars. Simplify it.")
+    if not parts:
+        return "**"
+    # Without a leading slash, a glob of one part matches at every depth.
+    anchored = len(parts) == 1 and _is_glob(pattern) and pattern.startswith(("/", "./"))
+    cleaned = "/" * anchored + "/".join(parts) + "/" * pattern.endswith("/")
+    try:
+        _glob(cleaned)
+    except (ValueError, re.error) as error:
+        raise Invalid(field, f"{typed!r} is not a valid glob.") from error
+    return cleaned
+
+
+def matching(patterns: Iterable[str], paths: Iterable[str]) -> list[str]:
+    """The paths that any pattern covers. A glob also covers a file of that very name."""
+    patterns = list(patterns)
+    names = {pattern.strip("/") for pattern in patterns}
+    globs = [_glob(pattern) for pattern in patterns if _is_glob(pattern)]
+
+    def covered(path: str) -> bool:
+        # A glob's regular expression stops at a line break, which would let a path slip by.
+        one_line = path.replace("\n", " ")
+        return not names.isdisjoint(lineage(path)) or any(g.match_file(one_line) for g in globs)
+
+    return [path for path in paths if covered(_composed(path))] if patterns else []
+
+
+def overlapping(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
+    """Those of our patterns that could cover a file that one of theirs covers."""
+    theirs = list(theirs)
+    names = {pattern.strip("/") for pattern in theirs}
+    folders = {folder for name in names for folder in lineage(name)}
+    globs = [pattern for pattern in theirs if _is_glob(pattern)]
+
+    def overlaps(pattern: str) -> bool:
+        name = pattern.strip("/")
+        if name in folders or not names.isdisjoint(lineage(name)):
+            return True
+        if _is_glob(pattern):
+            return any(_glob_overlaps(pattern, other) for other in theirs)
+        return any(_glob_overlaps(glob, pattern) for glob in globs)
+
+    return [pattern for pattern in ours if overlaps(pattern)]
+
+
+def lineage(path: str) -> Iterator[str]:
+    """The path, and each folder above it."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+
+
+def folded(name: str) -> str:
+    """Equal for names that a file system may treat as one."""
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).casefold())
+
+
+class Spellings:
+    """Some paths and their folders, for finding others that spell one of them differently."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._exact = {name for path in paths for name in lineage(path)}
+        self._folded = {folded(name) for name in self._exact}
+
+    def clash_with(self, path: str) -> bool:
+        return any(n not in self._exact and folded(n) in self._folded for n in lineage(path))
+
+
+def _glob_overlaps(glob: str, other: str) -> bool:
+    prefix = _fixed_prefix(glob)
+    if _is_glob(other):
+        return prefix.startswith(_fixed_prefix(other)) or _fixed_prefix(other).startswith(prefix)
+    may_be_folder = "." not in other.rpartition("/")[2][1:]
+    return _glob(glob).match_file(other) or (may_be_folder and other.startswith(prefix))
+
+
+def _fixed_prefix(glob: str) -> str:
+    if "/" not in glob.rstrip("/"):
+        return ""
+    return _WILDCARD.split(glob, maxsplit=1)[0].lstrip("/")
+
+
+def _is_glob(pattern: str) -> bool:
+    return bool(_WILDCARD.search(pattern))
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+@lru_cache(maxsize=4096)
+def _glob(pattern: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines([f"\\{pattern}" if pattern.startswith("#") else pattern])

@@ -1,0 +1,68 @@
+"""What the gate says when it says no."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from enum import StrEnum, auto
+from hashlib import sha256
+from typing import Any, Self
+
+
+class Code(StrEnum):
+    """Declared in the order in which refusals are reported."""
+
+    HALTED = auto()
+    LEASE_LAPSED = auto()
+    DUPLICATE = auto()
+    SELF_MERGE = auto()
+    STALE = auto()
+    OUTDATED_REVISION = auto()
+    WRONG_STATE = auto()
+    HUMAN_REQUIRED = auto()
+    EMPTY_CHANGE = auto()
+    PATH_COLLISION = auto()
+    FLAGGED = auto()
+    FORBIDDEN = auto()
+
+
+@dataclass(frozen=True)
+class Refusal:
+    code: Code
+    detail: str
+    hint: str
+    branches: tuple[int, ...] = ()
+    tasks: tuple[int, ...] = ()
+    paths: tuple[str, ...] = ()
+    accept: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            Code(stored["code"]),
+            stored["detail"],
+            stored["hint"],
+            tuple(stored["branches"]),
+            tuple(stored["tasks"]),
+            tuple(stored["paths"]),
+            stored["accept"],
+        )
+
+
+def in_order(refusals: Iterable[Refusal]) -> list[Refusal]:
+    order = list(Code)
+    return sorted(refusals, key=lambda refusal: order.index(refusal.code))
+
+
+def accept_token(code: Code, *finding: object) -> str:
+    """Name one finding, so that accepting it accepts nothing that turns up later."""
+    return f"{code}:{sha256(repr(finding).encode()).hexdigest()[:20]}"
+
+
+def halted(reason: str) -> Refusal:
+    return Refusal(
+        Code.HALTED,
+        f"The repository is halted. {reason}",
+        "An operator must inspect trunk, then run `orchestrata repo resume`.",
+    )

@@ -1,0 +1,62 @@
+"""Whose inbox a proposal is in, and who may take it from there."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum, auto
+
+from orchestrata.rules import gate
+from orchestrata.rules.identity import Actor
+from orchestrata.rules.refusals import Code, Refusal
+from orchestrata.rules.wording import listed
+
+PRESENCE = timedelta(minutes=5)
+SINGLE_IDENTITY = "no distinct reviewer"
+
+
+class Route(StrEnum):
+    HUMAN = auto()
+    AGENT = auto()
+
+
+@dataclass(frozen=True)
+class Routing:
+    route: Route
+    reason: str
+
+
+def distinct(reviewers: Iterable[Actor], barred: Collection[str]) -> list[Actor]:
+    return [reviewer for reviewer in reviewers if reviewer.principal not in barred]
+
+
+def route(why_only_a_human: str, barred: Collection[str], present: Iterable[Actor]) -> Routing:
+    if why_only_a_human:
+        return Routing(Route.HUMAN, why_only_a_human)
+    if agents := distinct(present, barred):
+        return Routing(Route.AGENT, f"{listed(agent.name for agent in agents)} can review it")
+    return Routing(Route.HUMAN, SINGLE_IDENTITY)
+
+
+def eligible(candidate: gate.Candidate, reviewers: Iterable[Actor]) -> list[Actor]:
+    humans_only = bool(gate.why_only_a_human(candidate))
+    others = distinct(reviewers, candidate.barred_principals)
+    return [reviewer for reviewer in others if reviewer.is_human or not humans_only]
+
+
+def judge_hand_over(
+    candidate: gate.Candidate, attempt: gate.Attempt, reviewers: Iterable[Actor]
+) -> list[Refusal]:
+    """The agent cannot accept findings, so the human accepts them all in handing over."""
+    found = [
+        *gate.currency(candidate, attempt.revision),
+        *(f for f in gate.findings(candidate) if f.accept and f.accept not in attempt.accepted),
+    ]
+    if humans := [r.name for r in distinct(reviewers, candidate.barred_principals) if r.is_human]:
+        found.append(
+            Refusal(
+                Code.HUMAN_REQUIRED,
+                f"#{candidate.branch} needs no hand-over: {listed(humans)} had no part in it.",
+                "Ask a distinct human to review it.",
+            )
+        )
+    return found

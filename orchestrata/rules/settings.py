@@ -1,0 +1,42 @@
+"""The settings of a repository's gate, and the values that each may take."""
+
+from collections.abc import Callable
+from typing import Any
+
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.paths import clean_patterns
+
+MAX_LEASE_SECONDS = 365 * 24 * 3600
+
+
+def _boolean(key: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise Invalid(key, "Use true or false.")
+    return value
+
+
+def _patterns(key: str, value: Any) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise Invalid(key, 'Use a list of paths, such as ["deploy/", "*.sql"].')
+    return clean_patterns(key, value)
+
+
+def _seconds(key: str, value: Any) -> int:
+    if type(value) is not int or not 1 <= value <= MAX_LEASE_SECONDS:
+        raise Invalid(key, f"Use a whole number of seconds from 1 to {MAX_LEASE_SECONDS}.")
+    return value
+
+
+SETTINGS: dict[str, Callable[[str, Any], Any]] = {
+    "requester_may_promote": _boolean,
+    "human_paths": _patterns,
+    "barrier_paths": _patterns,
+    "quiet_paths": _patterns,
+    "lease_seconds": _seconds,
+}
+
+
+def clean_setting(key: str, value: Any) -> Any:
+    if key not in SETTINGS:
+        raise Invalid("key", f"{key!r} is not a setting. Choose from {', '.join(SETTINGS)}.")
+    return SETTINGS[key](key, value)

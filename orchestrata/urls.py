@@ -1,0 +1,6 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("", include("orchestrata.api.urls")),
+    path("", include("orchestrata.web.urls")),
+]

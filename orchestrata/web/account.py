@@ -1,0 +1,45 @@
+"""Signing in, and choosing a password."""
+
+from django.contrib import auth, messages
+from django.contrib.auth.forms import AuthenticationForm, SetPasswordForm
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET
+
+from orchestrata.actions import sign_in
+from orchestrata.web.pages import PageRequest, page, show
+
+
+class SignIn(LoginView):
+    template_name = "account/sign_in.html"
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        sign_in.note_sign_in(form.get_user(), "a password")
+        return super().form_valid(form)
+
+
+@require_GET
+@never_cache
+def follow_link(request: HttpRequest, secret: str) -> HttpResponse:
+    if identity := sign_in.with_link(secret):
+        auth.login(request, identity)
+    elif not request.user.is_authenticated:
+        return render(request, "account/spent_link.html", status=403)
+    else:
+        messages.warning(request, f"That link is used or expired. You are still {request.user}.")
+    return redirect("home")
+
+
+@page
+def account(request: PageRequest) -> HttpResponse:
+    form = SetPasswordForm(request.user, request.POST or None)
+    if form.is_valid():
+        sign_in.set_password(request.user, form.cleaned_data["new_password1"])
+        auth.update_session_auth_hash(request, request.user)
+        messages.success(request, f"Password set. Sign in as {request.user} with it from now on.")
+        return redirect("home")
+    return show(
+        request, "account/account.html", None, {"form": form}, status=422 if form.errors else 200
+    )

@@ -1,0 +1,35 @@
+from django.http import HttpResponse
+
+from orchestrata.models import Repository
+from orchestrata.queries import events
+from orchestrata.rules.errors import Invalid, NotFound
+from orchestrata.web.forms import EventFilterForm
+from orchestrata.web.pages import PageRequest, number, page, show
+
+PAGE_LENGTH = 50
+
+
+@page
+def history(request: PageRequest, repository: Repository) -> HttpResponse:
+    form = EventFilterForm(request.GET)
+    try:
+        matching = events.matching(repository, events.Filters(**form.values()))
+    except Invalid as error:
+        return show(request, "events/history.html", repository, {"form": form}, failure=error)
+    if before := number(request, "before"):
+        matching = matching.filter(pk__lt=before)
+    found = list(matching.order_by("-pk")[: PAGE_LENGTH + 1])
+    context = {
+        "form": form,
+        "events": found[:PAGE_LENGTH],
+        "older_than": found[PAGE_LENGTH - 1].pk if len(found) > PAGE_LENGTH else None,
+    }
+    return show(request, "events/history.html", repository, context)
+
+
+@page
+def event_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
+    if not (event := events.matching(repository, events.Filters()).filter(pk=id).first()):
+        raise NotFound(f"{repository} has no event {id}.")
+    facts = {name: value for name, value in event.data.items() if value and name != "refusals"}
+    return show(request, "events/event.html", repository, {"event": event, "facts": facts})

@@ -1,0 +1,105 @@
+"""What the pages accept. These check shape only; the rules judge the values."""
+
+from typing import Any
+
+from django import forms
+
+from orchestrata.models import EventKind
+from orchestrata.queries.events import REFUSALS
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.refusals import Code
+from orchestrata.rules.wording import spoken
+
+MAX_ID = 2**63 - 1
+
+
+class Form(forms.Form):
+    def values(self) -> dict[str, Any]:
+        """Fails as an action would, so that a view shows both kinds of failure the same way."""
+        for field, messages in self.errors.items():
+            raise Invalid(field, str(messages[0]))
+        return self.cleaned_data
+
+
+class Lines(forms.CharField):
+    """A list, typed one item to a line."""
+
+    widget = forms.Textarea(attrs={"rows": 2})
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, **options)
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+
+class Repeated(forms.Field):
+    """Every value sent under one name, as from a row of checkboxes."""
+
+    widget = forms.MultipleHiddenInput
+
+    def clean(self, value: Any) -> list[str]:
+        return [forms.CharField(required=False).clean(item) for item in value or []]
+
+
+class Id(forms.IntegerField):
+    """Takes `#12` as readily as `12`."""
+
+    widget = forms.TextInput(attrs={"inputmode": "numeric"})
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=1, max_value=MAX_ID, **options)
+
+    def to_python(self, value: Any) -> int | None:
+        return super().to_python(str(value or "").strip().removeprefix("#"))
+
+
+class DecisionForm(Form):
+    decision = forms.CharField()
+    revision = Id(required=False)
+    comment = forms.CharField(required=False)
+    accept = Repeated()
+
+
+class ReasonForm(Form):
+    reason = forms.CharField(required=False)
+
+
+class DispatchForm(Form):
+    requirement = forms.CharField(widget=forms.Textarea(attrs={"rows": 2}))
+    paths = Lines(help_text="Files, folders or globs, one to a line.")
+    keys = Lines(label="State keys", help_text="One to a line.")
+    assignee = forms.CharField(required=False, widget=forms.Select)
+    base = forms.CharField(
+        required=False, label="Planned against", help_text="A trunk commit. Optional."
+    )
+    follows = Id(required=False, label="Repeats task", help_text="A promoted task. Optional.")
+
+    def offer_assignees(self, names: list[str]) -> None:
+        choices = [("", "Nobody: leave it open to claim"), *((name, name) for name in names)]
+        self.fields["assignee"].widget.choices = choices
+
+
+class EventFilterForm(Form):
+    text = forms.CharField(required=False, label="Search", widget=forms.SearchInput)
+    kind = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Everything"),
+            (REFUSALS, "All refusals"),
+            *((kind.value, spoken(kind.replace(".", " ")).capitalize()) for kind in EventKind),
+        ],
+    )
+    code = forms.ChoiceField(
+        required=False,
+        label="Cause",
+        choices=[("", "Any"), *((code.value, spoken(code).capitalize()) for code in Code)],
+    )
+    actor = forms.CharField(required=False)
+    task = Id(required=False)
+    branch = Id(required=False)
+    since = forms.DateField(required=False, label="From", widget=forms.DateInput({"type": "date"}))
+    until = forms.DateField(required=False, label="To", widget=forms.DateInput({"type": "date"}))

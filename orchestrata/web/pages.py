@@ -1,0 +1,88 @@
+"""What every page shares: sign-in, the frame around it, polling and showing a failure in place."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils.cache import add_never_cache_headers
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.middleware import HtmxDetails
+
+from orchestrata.models import Identity, Repository
+from orchestrata.queries import events, inbox
+from orchestrata.rules.errors import Forbidden, Invalid, NotFound, Refused
+
+View = Callable[..., HttpResponseBase]
+Failure = Refused | Invalid
+
+
+class PageRequest(HttpRequest):
+    user: Identity
+    htmx: HtmxDetails
+    latest_event: int
+
+
+def page(view: View) -> View:
+    """Requires sign-in, answers an idle poll, and turns `repo` in the URL into a repository."""
+
+    @wraps(view)
+    def wrapped(
+        request: PageRequest, repo: str | None = None, **arguments: Any
+    ) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            sign_in = redirect_to_login(request.get_full_path())
+            return HttpResponseClientRefresh() if request.htmx else sign_in
+        # Read before the page's own rows, so that no change can fall between the two.
+        request.latest_event = events.latest_id()
+        if request.headers.get("Latest-Event") == str(request.latest_event):
+            return HttpResponse(status=204)
+        try:
+            repositories = [Repository.objects.named(repo)] if repo else []
+            response = view(request, *repositories, **arguments)
+        except NotFound as error:
+            response = show(request, "404.html", None, {"detail": str(error)}, status=404)
+        add_never_cache_headers(response)
+        return response
+
+    return wrapped
+
+
+def show(
+    request: PageRequest,
+    template: str,
+    repository: Repository | None,
+    context: dict[str, Any],
+    *,
+    failure: Failure | None = None,
+    status: int = 200,
+) -> HttpResponse:
+    repositories = list(Repository.objects.only("name"))
+    waiting = inbox.counts(request.user)
+    frame = {
+        "repository": repository or next(iter(Repository.objects.all()[:1]), None),
+        "repositories": [(each, waiting.get(each.pk, 0)) for each in repositories],
+        "waiting_here": waiting.get(repository.pk, 0) if repository else 0,
+        "waiting": sum(waiting.values()),
+        "refused": failure if isinstance(failure, Refused) else None,
+        "invalid": failure if isinstance(failure, Invalid) else None,
+    }
+    return render(request, template, frame | context, status=_status(failure) or status)
+
+
+def go_to(request: PageRequest, url: str) -> HttpResponse:
+    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
+
+
+def number(request: HttpRequest, name: str, default: int = 0) -> int:
+    """A position in the query string, such as a page. Nonsense there just means the default."""
+    typed = request.GET.get(name, "")
+    return int(typed) if typed.isdecimal() and len(typed) < 18 else default
+
+
+def _status(failure: Failure | None) -> int | None:
+    if isinstance(failure, Refused):
+        return 403 if isinstance(failure, Forbidden) else 409
+    return 422 if failure else None

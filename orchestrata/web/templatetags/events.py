@@ -1,0 +1,60 @@
+"""How an event looks in a list."""
+
+from typing import Any
+
+from django import template
+
+from orchestrata.models import Event
+from orchestrata.rules.wording import listed, spoken
+
+register = template.Library()
+
+# By the last word of the kind.
+_LOOKS = {
+    "refused": ("bad", "cross"),
+    "halted": ("bad", "cross"),
+    "failed": ("bad", "cross"),
+    "blocked": ("warn", "warning"),
+    "stale": ("warn", "clock"),
+    "flagged": ("warn", "flag"),
+    "redispatched": ("warn", "undo"),
+    "changes_requested": ("warn", "undo"),
+    "promoted": ("landed", "merge"),
+    "approved": ("good", "check"),
+    "proposed": ("info", "half"),
+    "abandoned": ("neutral", "slash"),
+    "cancelled": ("neutral", "slash"),
+}
+
+
+def _look(event: Event) -> tuple[str, str]:
+    return _LOOKS.get(event.kind.partition(".")[2], ("neutral", "circle"))
+
+
+@register.filter
+def tone(event: Event) -> str:
+    return _look(event)[0]
+
+
+@register.filter
+def shape(event: Event) -> str:
+    return _look(event)[1]
+
+
+@register.filter
+def label(event: Event) -> str:
+    if event.is_refusal:
+        return f"Refused: {spoken(event.code)}"
+    return spoken(event.kind.removeprefix("branch.").replace(".", " ")).capitalize()
+
+
+@register.filter
+def in_words(value: Any) -> str:
+    """An event's data, without the JSON."""
+    if isinstance(value, dict):
+        return str(
+            value.get("detail") or ", ".join(f"{k}: {in_words(v)}" for k, v in value.items())
+        )
+    if isinstance(value, list):
+        return listed(map(in_words, value), most=50)
+    return str(value)

@@ -1,0 +1,107 @@
+"""The small pieces that appear on every page. Each escapes what it is given."""
+
+import re
+from datetime import datetime
+from functools import cache
+
+from django import template
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from orchestrata.models import Identity, Repository
+from orchestrata.queries import highlighting
+from orchestrata.rules import wording
+from orchestrata.rules.identity import Actor
+
+register = template.Library()
+
+_STATUSES = {
+    "open": ("neutral", "circle"),
+    "working": ("neutral", "dashed"),
+    "in_flight": ("info", "half"),
+    "proposed": ("info", "half"),
+    "approved": ("good", "clock"),
+    "promoted": ("landed", "merge"),
+    "rolled_back": ("warn", "undo"),
+    "abandoned": ("neutral", "slash"),
+    "cancelled": ("neutral", "slash"),
+    "failed": ("bad", "cross"),
+}
+_UNITS = (("d", 86_400), ("h", 3600), ("m", 60))
+_MENTION = re.compile(r"(`[^`\n]+`|(?<![\w&])#\d{1,18}\b|\b[Tt]ask \d{1,18}\b)")
+
+register.filter("spoken", wording.spoken)
+register.filter("visible", highlighting.visible)
+
+
+@register.simple_tag
+@cache
+def icon(name: str) -> SafeString:
+    sprite = static("icons.svg")
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', sprite, name
+    )
+
+
+@register.simple_tag
+def status(state: str) -> SafeString:
+    """A word and a shape as well as a colour."""
+    tone, shape = _STATUSES[state]
+    word = wording.spoken(state).capitalize()
+    return format_html('<span class="pill {}">{}{}</span>', tone, icon(shape), word)
+
+
+@register.simple_tag
+def status_icon(state: str) -> SafeString:
+    tone, shape = _STATUSES[state]
+    return format_html('<span class="{} toned">{}</span>', tone, icon(shape))
+
+
+@register.simple_tag(takes_context=True)
+def current(context: template.Context, *routes: str) -> SafeString:
+    match = context["request"].resolver_match
+    return mark_safe(' aria-current="page"' if match and match.url_name in routes else "")
+
+
+@register.simple_tag
+def who(identity: Identity | Actor | None) -> SafeString:
+    if identity is None:
+        return format_html('<span class="who server">{}the gate</span>', icon("gate"))
+    return format_html(
+        '<span class="who {kind}" title="{name}, {kind}">{icon}<span>{name}</span></span>',
+        kind=identity.kind,
+        icon=icon(identity.kind),
+        name=identity.name,
+    )
+
+
+@register.filter
+def when(moment: datetime) -> SafeString:
+    seconds = (timezone.now() - moment).total_seconds()
+    amount = next(
+        (f"{abs(seconds) // size:.0f}{u}" for u, size in _UNITS if abs(seconds) >= size), ""
+    )
+    if seconds < 0:
+        words = f"in {amount or 'under a minute'}"
+    else:
+        words = f"{amount} ago" if amount else "just now"
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def linked(sentence: str, repository: Repository | None) -> SafeString:
+    """Turns `#12` and `task 7` into links, and backticks into code."""
+
+    def mention(words: str) -> str:
+        if words.startswith("`") or repository is None:
+            return format_html("<code>{}</code>", words.strip("`"))
+        route = "branch" if words.startswith("#") else "task"
+        url = reverse(route, args=[repository.name, int(words.split()[-1].lstrip("#"))])
+        return format_html('<a href="{}">{}</a>', url, words)
+
+    parts = _MENTION.split(sentence)
+    return mark_safe("".join(mention(p) if i % 2 else escape(p) for i, p in enumerate(parts)))

@@ -1,0 +1,38 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.clones import Clone
+from tests.processes import Server
+
+
+@pytest.fixture
+def demo(tmp_path):
+    with Server("demo", TMPDIR=str(tmp_path)) as demo:
+        yield demo
+        assert demo.stop() == 0
+    assert list(tmp_path.glob("orchestrata-demo-*")) == []
+
+
+def test_the_demo_leads_to_a_promotion_that_git_can_fetch(page, demo, tmp_path):
+    page.goto(demo.announcement["login_url"])
+    expect(page.get_by_text("Single-identity mode")).to_be_visible()
+
+    page.get_by_role("link", name="Retry card charges that time out").click()
+    expect(page.get_by_text("ATTEMPTS = 3")).to_be_visible()
+    page.get_by_role("button", name="Promote revision 1").click()
+    expect(page.get_by_text("Promoted #1 to main.")).to_be_visible()
+
+    clone = Clone.init(tmp_path / "clone")
+    credentials = f"://scribe:{demo.announcement['tokens']['scribe']}@"
+    clone.git("fetch", f"{demo.url.replace('://', credentials)}/git/shop.git", "main")
+    assert "Orchestrata-Promoter: admin" in clone.git("log", "-1", "FETCH_HEAD")
+    assert "ATTEMPTS = 3" in clone.git("show", "FETCH_HEAD:shop/payments.py")
+
+    for query, story in {
+        "code=duplicate": "is already in flight",
+        "code=self_merge": "builder is an author of #1",
+        "kind=branch.rebased": "was re-based onto",
+        "kind=branch.routed": "no distinct reviewer",
+    }.items():
+        page.goto(f"{demo.url}/r/shop/events?{query}")
+        expect(page.get_by_text(story).first).to_be_visible()

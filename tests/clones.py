@@ -1,0 +1,60 @@
+"""Real git, as an agent would use it."""
+
+import os
+import subprocess
+from pathlib import Path
+
+ENVIRONMENT = {
+    "PATH": os.environ["PATH"],
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_AUTHOR_NAME": "Anyone",
+    "GIT_AUTHOR_EMAIL": "anyone@example.invalid",
+    "GIT_COMMITTER_NAME": "Anyone",
+    "GIT_COMMITTER_EMAIL": "anyone@example.invalid",
+}
+
+
+class GitFailed(Exception):
+    pass
+
+
+class Clone:
+    def __init__(self, path: Path):
+        self.path = path
+
+    @classmethod
+    def init(cls, path, *options):
+        path.mkdir(parents=True)
+        clone = cls(path)
+        clone.git("init", "--initial-branch=mainline", *options)
+        return clone
+
+    def raw(self, *arguments):
+        done = subprocess.run(
+            ["git", *arguments], cwd=self.path, env=ENVIRONMENT, capture_output=True
+        )
+        if done.returncode:
+            raise GitFailed(done.stderr.decode(errors="replace"))
+        return done.stdout
+
+    def git(self, *arguments):
+        return self.raw(*arguments).decode().strip()
+
+    def commit(self, files, message="Work"):
+        """A file's content is text, bytes, or None to delete it."""
+        for name, content in files.items():
+            file = self.path / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if content is None:
+                file.unlink()
+            else:
+                file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        self.git("add", "--all")
+        self.git("commit", "--allow-empty", "--message", message)
+        return self.git("rev-parse", "HEAD")
+
+    def files(self, commit):
+        names = self.raw("ls-tree", "-r", "-z", "--name-only", commit).split(b"\0")
+        return {os.fsdecode(name) for name in names if name}

@@ -1,0 +1,54 @@
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from orchestrata.home import Home
+
+pytest.register_assert_rewrite("tests.invariants", "tests.world", "tests.processes")
+
+from tests import invariants  # noqa: E402
+from tests.processes import Server  # noqa: E402
+from tests.world import World  # noqa: E402
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may be skipped in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture
+def home(settings, tmp_path, monkeypatch):
+    monkeypatch.setenv("ORCHESTRATA_HOME", str(tmp_path / "home"))
+    settings.HOME = Home.open()
+    return settings.HOME
+
+
+@pytest.fixture
+def world(live_server, transactional_db, home, tmp_path):
+    """A repository and the standing cast. Background jobs run only on `world.settle()`."""
+    world = World(tmp_path, live_server.url, in_process=True)
+    yield world
+    invariants.check(world)
+
+
+@pytest.fixture
+def server(transactional_db, home):
+    """A real `orchestrata serve`, on the test's home and database."""
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def served_world(server, tmp_path):
+    """The same world on a real server, whose own worker runs the jobs."""
+    world = World(tmp_path, server.url, in_process=False)
+    yield world
+    invariants.check(world)

@@ -1,0 +1,80 @@
+"""What must be true after any scenario. It reads git and the rows, and asks no rule."""
+
+from collections import Counter
+
+from orchestrata.models import Approval, Branch, Event, Intent, Move, Revision, Task, Write
+
+LIVE = ("working", "proposed", "approved")
+
+
+def check(world):
+    world.settle()
+    with world.repository.git.locked():
+        assert not Intent.objects.exists()
+        _trunk_is_its_moves(world)
+        _refs_match_rows(world)
+        for move in Move.objects.filter(kind="promotion"):
+            _promotion_was_reviewed_by_another(world, move)
+        _states_agree()
+    world.hosted.git("fsck", "--connectivity-only", "--no-dangling")
+
+
+def _trunk_is_its_moves(world):
+    repository = world.repository
+    tip = repository.imported_commit
+    for number, move in enumerate(repository.moves.all(), start=1):
+        assert (move.number, move.parent) == (number, tip)
+        if move.kind != "outside":
+            assert world.hosted.git("show", "--no-patch", "--format=%P", move.commit) == tip
+        tip = move.commit
+    assert (repository.tip, repository.last_move) == (tip, repository.moves.count())
+    assert repository.halted or world.tip == tip
+
+
+def _refs_match_rows(world):
+    listing = world.hosted.git("for-each-ref", "--format=%(refname) %(objectname)")
+    refs = dict(line.split() for line in listing.splitlines())
+    for branch in world.repository.branches.all():
+        assert refs.get(branch.ref, "") == branch.head
+    for revision in Revision.objects.filter(branch__repository=world.repository):
+        assert refs[revision.ref] == revision.commit
+
+
+def _promotion_was_reviewed_by_another(world, move):
+    branch = move.branch
+    authors = list(branch.authors.all())
+    pushers = {commit.pusher for commit in branch.pushed_commits.all()}
+    assert authors
+    assert pushers <= set(authors)
+    assert move.actor.principal not in {author.principal for author in authors}
+
+    approval = Approval.objects.get(branch=branch)
+    reviewed = approval.revision
+    assert (approval.promoter, reviewed.head) == (move.actor, branch.head)
+    assert _change(world, move.parent, move.commit) == _change(
+        world, reviewed.onto, reviewed.commit
+    )
+    assert dict(branch.writes.filter(kind="state").values_list("name", "encoded")) == (
+        reviewed.state_writes
+    )
+    assert Event.objects.filter(kind="branch.promoted", branch=branch).count() == 1
+
+
+def _change(world, old, new):
+    """Each changed file's content. Quiet files may have been merged with newer work."""
+    quiet = [f":!{path}" for path in world.repository.quiet_paths]
+    return world.hosted.raw("diff-tree", "-r", "-z", old, new, "--", *quiet)
+
+
+def _states_agree():
+    for branch in Branch.objects.all():
+        landed = Move.objects.filter(branch=branch, kind="promotion").exists()
+        assert landed == (branch.state in ("promoted", "rolled_back"))
+        statuses = set(Write.objects.filter(branch=branch).values_list("status", flat=True))
+        expected = {**dict.fromkeys(LIVE, "speculative"), "promoted": "committed"}
+        assert statuses <= {expected.get(branch.state, "retracted")}
+        assert not (branch.state in LIVE and branch.due)
+
+    live = Counter(Branch.objects.filter(state__in=LIVE).values_list("task", flat=True))
+    for task in Task.objects.all():
+        assert live[task.pk] == (task.state == "in_flight")

@@ -1,0 +1,77 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.paths import clean_patterns, matching, overlapping
+
+
+def clean(*patterns):
+    return clean_patterns("paths", patterns)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "covered"),
+    [
+        ("src", "src/a/b.py", True),
+        ("src/", "src/a.py", True),
+        ("./src", "src/a.py", True),
+        ("/src", "src/a.py", True),
+        (" src\\a.py\r", "src/a.py", True),
+        (".", "anything/at/all", True),
+        ("src", "src2/a.py", False),
+        ("src", "lib/src/a.py", False),
+        ("*.sql", "db/deep/1.sql", True),
+        ("/*.sql", "db/1.sql", False),
+        ("src/*.py", "src/a/b.py", False),
+        ("src/**/*.py", "src/a/b.py", True),
+        ("app/[id]/page.tsx", "app/[id]/page.tsx", True),
+        ("#*", "#draft", True),
+        ("cafe\u0301", "caf\u00e9/menu", True),
+        ("secrets/*", "secrets/line\nbreak", True),
+        ("*.sql", "line\nbreak/1.sql", True),
+        ("db/**/*.sql", "db/line\nbreak/1.sql", True),
+    ],
+)
+def test_what_a_pattern_covers(pattern, path, covered):
+    assert bool(matching(clean(pattern), [path])) == covered
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "overlap"),
+    [
+        ("src", "src/a.py", True),
+        ("src", "src2", False),
+        ("src/a*", "src/ab*", True),
+        ("src/a*", "src/b*", False),
+        ("src/*.py", "src/*.md", True),
+        ("src/*.py", "src", True),
+        ("src/*.py", "src/a.py", True),
+        ("src/*.py", "src/notes.md", False),
+        ("src/**/*.py", "src/web", True),
+        ("src/**/*.py", "src/conf.d/", True),
+        ("src/*.py", "docs", False),
+        ("*.md", "docs", True),
+    ],
+)
+def test_overlap_is_the_same_both_ways(one, other, overlap):
+    assert bool(overlapping(clean(one), clean(other))) == overlap
+    assert bool(overlapping(clean(other), clean(one))) == overlap
+
+
+@pytest.mark.parametrize("pattern", ["", "a/../b", "!src", "a\nb", "*a*a*a*a*a*a*a*b"])
+def test_an_unusable_pattern_is_refused(pattern):
+    with pytest.raises(Invalid):
+        clean(pattern)
+
+
+PATTERNS = st.lists(st.sampled_from(["a", "b", "*", "a*", "**"]), min_size=1, max_size=3).map(
+    "/".join
+)
+PATHS = st.lists(st.sampled_from(["a", "b", "ab"]), min_size=1, max_size=3).map("/".join)
+
+
+@given(PATTERNS, PATTERNS, PATHS)
+def test_patterns_that_cover_one_file_overlap(one, other, path):
+    if matching(clean(one), [path]) and matching(clean(other), [path]):
+        assert overlapping(clean(one), clean(other))

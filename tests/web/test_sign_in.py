@@ -1,0 +1,55 @@
+from datetime import timedelta
+
+import pytest
+from django.test import Client
+from django.utils import timezone
+
+from orchestrata.actions import identities
+from orchestrata.models import Credential
+
+PASSWORD = "a long enough phrase"
+
+
+@pytest.mark.parametrize("path", ["/", "/r/app/", "/r/app/events", "/r/app/tasks", "/account"])
+def test_a_stranger_is_sent_to_sign_in(world, client, path):
+    assert client.get(path).url == f"/sign-in?next={path}"
+
+
+def test_a_link_signs_in_once(world, client):
+    link = f"/sign-in/{world.reviewer.link}"
+
+    assert client.head(link).status_code == 405
+    assert client.get(link, follow=True).redirect_chain[-1] == ("/r/app/", 302)
+    assert Client().get(link).status_code == 403
+
+
+def test_neither_an_old_link_nor_a_token_signs_in(world, client):
+    Credential.objects.update(created_at=timezone.now() - timedelta(days=8))
+
+    assert client.get(f"/sign-in/{world.reviewer.link}").status_code == 403
+    assert client.get(f"/sign-in/{world.builder.token}").status_code == 403
+
+
+def test_a_human_sets_a_password_and_signs_in_with_it(browser, client):
+    browser.post("/account", {"new_password1": PASSWORD, "new_password2": PASSWORD})
+
+    assert browser.get("/r/app/").status_code == 200
+    assert client.post("/sign-in", {"username": "reviewer", "password": "wrong"}).status_code == 200
+    assert client.post("/sign-in", {"username": "Reviewer ", "password": PASSWORD}).url == "/"
+
+
+def test_revoking_ends_a_session_for_good(world, browser):
+    identities.revoke(None, world.reviewer.identity)
+    identities.issue_token(None, world.reviewer.identity)
+
+    assert browser.get("/r/app/").status_code == 302
+
+
+def test_a_decision_needs_the_forms_csrf_token(world):
+    branch = world.builder.offer({"a": ""})
+    forged = Client(enforce_csrf_checks=True)
+    forged.force_login(world.reviewer.identity)
+
+    response = forged.post(f"/r/app/branches/{branch.id}", {"decision": "promote", "revision": 1})
+
+    assert (response.status_code, world.show(branch).state) == (403, "proposed")

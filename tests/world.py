@@ -1,0 +1,261 @@
+"""A repository and a standing cast, driven only through the HTTP API and real git."""
+
+import itertools
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import cached_property
+from threading import Barrier
+
+import httpx
+import pytest
+from django.core.wsgi import get_wsgi_application
+from django.db import connections
+from django.utils import timezone
+
+from orchestrata.actions import identities, repositories, tend
+from orchestrata.models import Branch, Event, Repository
+from orchestrata.rules.identity import Kind, Role
+from tests.clones import Clone, GitFailed
+
+TRUNK = "mainline"
+
+
+def lines(**changed):
+    """Twenty numbered lines. `lines(l3="x")` changes the third, which merges with `l17`."""
+    return "".join(f"{changed.get(f'l{n}', f'line {n}')}\n" for n in range(1, 21))
+
+
+SEED = {"README.md": "# App\n", "src/app.py": lines(), "src/util.py": lines(), "docs/guide.md": ""}
+
+
+class Reply(dict):
+    """JSON, with its fields as attributes."""
+
+    __getattr__ = dict.__getitem__
+
+
+class Rejected(Exception):
+    def __init__(self, response):
+        super().__init__(f"{response.status_code} {response.text}")
+        assert response.headers["Content-Type"] == "application/problem+json", response.text
+        self.problem = response.json(object_hook=Reply)
+        self.problem["codes"] = [refusal.code for refusal in self.problem.refusals]
+
+
+class Player:
+    def __init__(self, world, issued):
+        self.world = world
+        self.identity = issued.identity
+        self.name, self.token, self.link = issued.identity.name, issued.token, issued.link
+        transport = httpx.WSGITransport(get_wsgi_application()) if world.in_process else None
+        headers = {"Authorization": f"Bearer {self.token}"}
+        self.http = httpx.Client(transport=transport, headers=headers, timeout=60, verify=False)
+
+    def request(self, method, path, **options):
+        return self.http.request(method, f"{self.world.url}/api/v1/repos/app{path}", **options)
+
+    def get(self, path="", **query):
+        return self._reply(self.request("GET", path, params=query))
+
+    def post(self, path, /, **body):
+        return self._reply(self.request("POST", path, json=body))
+
+    def _reply(self, response):
+        if response.is_error:
+            raise Rejected(response)
+        self.last_status = response.status_code
+        return response.json(object_hook=Reply) if response.content else None
+
+    def dispatch(self, requirement=None, **fields):
+        requirement = requirement or f"Piece of work number {next(self.world.counter)}"
+        return self.post("/tasks", requirement=requirement, **fields)
+
+    def claim(self, **fields):
+        return self.post("/tasks/claim", **fields)
+
+    def start(self, files=None, state=None, **task):
+        """Dispatch a task to oneself, and put some work on its branch."""
+        branch = self.dispatch(assignee=self.name, **task).branch
+        if files is not None:
+            self.push(branch, files)
+        for key, value in (state or {}).items():
+            self.write(branch, key, value=value)
+        return self.show(branch)
+
+    def offer(self, files=None, state=None, paths=(), requirement=None, **proposal):
+        branch = self.start(files, state, paths=list(paths), requirement=requirement)
+        return self.propose(branch, **proposal)
+
+    def show(self, branch):
+        return self.get(f"/branches/{branch.id}")
+
+    def call(self, branch, verb, **body):
+        return self.post(f"/branches/{branch.id}/{verb}", **body)
+
+    def write(self, branch, key, **body):
+        return self.call(branch, "writes", key=key, **body)
+
+    def propose(self, branch, **body):
+        return self.call(branch, "propose", **body)
+
+    def abandon(self, branch):
+        return self.call(branch, "abandon")
+
+    def promote(self, branch, **body):
+        """Promotes the revision that `branch` showed when it was read."""
+        return self.call(branch, "promote", **{"revision": branch.revision, **body})
+
+    def accept_and_promote(self, branch):
+        tokens = [blocker.accept for blocker in self.show(branch).blockers]
+        return self.promote(branch, accept=tokens, reason="I have checked this.")
+
+    def request_changes(self, branch, comment="Please try again."):
+        return self.call(branch, "request-changes", revision=branch.revision, comment=comment)
+
+    @property
+    def remote(self):
+        return f"{self.world.url.replace('://', f'://x:{self.token}@')}/git/app.git"
+
+    @cached_property
+    def clone(self):
+        return Clone.init(self.world.folder / self.name)
+
+    def fetch(self, ref=TRUNK):
+        self.clone.git("fetch", self.remote, ref)
+        return self.clone.git("rev-parse", "FETCH_HEAD")
+
+    def check_out(self, ref=TRUNK):
+        self.clone.git("fetch", self.remote, ref)
+        self.clone.git("checkout", "--force", "--detach", "FETCH_HEAD")
+
+    def push(self, branch, files, on=None):
+        """Commit on `on`, or else on the branch's head, or else on trunk, and push that."""
+        pushed_before = Branch.objects.get(pk=branch.id).head
+        self.check_out(on or (branch.ref if pushed_before else TRUNK))
+        commit = self.clone.commit(files, f"Work {next(self.world.counter)}")
+        self.push_head(branch.ref)
+        return commit
+
+    def push_head(self, ref):
+        self.clone.git("push", "--force", self.remote, f"HEAD:{ref}")
+
+
+class World:
+    """`builder` and `tester` are agents, `critic` a reviewer agent, the other two humans."""
+
+    def __init__(self, folder, url, *, in_process):
+        self.folder, self.url, self.in_process = folder, url, in_process
+        self.counter = itertools.count(1)
+        self.source = Clone.init(folder / "source")
+        self.source.commit(SEED)
+        self.hosted = Clone(
+            repositories.add_repository(None, "app", str(self.source.path)).git.path
+        )
+        self.builder, self.tester = self.agent("builder"), self.agent("tester")
+        self.critic = self.agent("critic", Role.REVIEWER)
+        self.reviewer, self.lead = self.human("reviewer"), self.human("lead")
+
+    def agent(self, name, *roles, principal=None):
+        issued = identities.add_identity(None, name, Kind.AGENT, roles=roles, principal=principal)
+        return Player(self, issued)
+
+    def human(self, name, *roles):
+        issued = identities.add_identity(None, name, Kind.HUMAN, roles=roles, with_token=True)
+        return Player(self, issued)
+
+    @property
+    def repository(self):
+        return Repository.objects.get(name="app")
+
+    def configure(self, **values):
+        repositories.configure(self.repository, None, values)
+
+    def settle(self):
+        tend.tend(self.repository)
+
+    def land(self, files=None, state=None, by=None, **proposal):
+        return self.reviewer.promote((by or self.tester).offer(files, state, **proposal))
+
+    def show(self, branch):
+        return self.reviewer.show(branch)
+
+    def task_of(self, branch):
+        return self.reviewer.get(f"/tasks/{branch.task}")
+
+    def run_out_lease(self, branch):
+        expired = timezone.now() - timedelta(seconds=1)
+        Branch.objects.filter(pk=branch.id).update(lease_expires_at=expired)
+
+    @property
+    def tip(self):
+        return self.hosted.git("rev-parse", f"refs/heads/{TRUNK}")
+
+    @property
+    def files(self):
+        return self.hosted.files(TRUNK)
+
+    def read(self, path):
+        return self.hosted.raw("cat-file", "blob", f"{TRUNK}:{path}").decode()
+
+    def events(self, kind=None, **filters):
+        wanted = {name: value for name, value in {"kind": kind, **filters}.items() if value}
+        return self.reviewer.get("/events", limit=500, **wanted)["items"]
+
+    def refused(self, call, *arguments, status=409, **options):
+        """The call must fail, leave trunk where it was, and record exactly one refusal."""
+        tip, refusals = self.tip, Event.objects.filter(kind__endswith=".refused")
+        before = refusals.count()
+        with pytest.raises(Rejected) as caught:
+            call(*arguments, **options)
+        problem = caught.value.problem
+        assert problem.status == status, problem
+        assert (self.tip, refusals.count()) == (tip, before + 1)
+        assert refusals.get(pk=problem.event).code == problem.code == problem.codes[0]
+        return problem
+
+    def forbidden(self, call, *arguments, **options):
+        return self.refused(call, *arguments, status=403, **options)
+
+    def invalid(self, call, *arguments, **options):
+        """The call must fail as bad input and change nothing. Gives the field that it names."""
+        before = Event.objects.count()
+        with pytest.raises(Rejected) as caught:
+            call(*arguments, **options)
+        assert (caught.value.problem.status, Event.objects.count()) == (422, before)
+        return caught.value.problem.field
+
+    def refused_push(self, push, *arguments):
+        refs, before = self.hosted.git("for-each-ref"), len(self.events("push.refused"))
+        with pytest.raises(GitFailed) as caught:
+            push(*arguments)
+        (event,) = self.events("push.refused")[before:]
+        assert event.summary in str(caught.value)
+        assert self.hosted.git("for-each-ref") == refs
+        return event
+
+
+def at_once(*calls):
+    """Start the calls together. Gives each one's reply, or its problem."""
+    gate = Barrier(len(calls))
+
+    def run(call):
+        gate.wait()
+        try:
+            return call()
+        except Rejected as rejected:
+            return rejected.problem
+        finally:
+            connections.close_all()
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(run, calls))
+
+
+def eventually(condition, patience=60):
+    """Waits for a real server's background work. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "The condition never held."
+        time.sleep(0.05)
+    return result
