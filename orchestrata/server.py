@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from celery.beat import Service
+from celery.beat import Scheduler, Service
 from celery.worker import WorkController
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
@@ -59,5 +59,7 @@ def _start_jobs(_gunicorn_worker: Any) -> None:
         without_mingle=True,
     )
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
-    threading.Thread(target=Service(celery).start, name="scheduler", daemon=True).start()
+    # The default scheduler would keep a file in the working directory.
+    scheduler = Service(celery, scheduler_cls=Scheduler)
+    threading.Thread(target=scheduler.start, name="scheduler", daemon=True).start()
     celery.send_task("orchestrata.sweep", ignore_result=True)

@@ -14,9 +14,8 @@ def on_trunk_update(world, phase, script):
     """Run `script` once, at git's `prepared` (ref locked) or `committed` (ref moved) phase."""
     hook = world.hosted.path / "hooks/reference-transaction"
     hook.parent.mkdir(exist_ok=True)
-    hook.write_text(
-        f'#!/bin/sh\n[ "$1" = {phase} ] && grep -q refs/heads/{TRUNK} || exit 0\nrm "$0"\n{script}\n'
-    )
+    guard = f'[ "$1" = {phase} ] && grep -q refs/heads/{TRUNK} || exit 0'
+    hook.write_text(f'#!/bin/sh\n{guard}\nrm "$0"\n{script}\n')
     hook.chmod(0o755)
 
 
