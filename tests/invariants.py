@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from orchestrata.models import Approval, Branch, Event, Intent, Move, Revision, Task, Write
+from orchestrata.models import Approval, Branch, Event, Intent, Move, Pin, Revision, Task, Write
 
 LIVE = ("working", "proposed", "approved")
 
@@ -16,6 +16,7 @@ def check(world):
         for move in Move.objects.filter(kind="promotion"):
             _promotion_was_reviewed_by_another(world, move)
         _states_agree()
+        _pins_rest_on_what_landed()
     world.hosted.git("fsck", "--connectivity-only", "--no-dangling")
 
 
@@ -78,3 +79,10 @@ def _states_agree():
     live = Counter(Branch.objects.filter(state__in=LIVE).values_list("task", flat=True))
     for task in Task.objects.all():
         assert live[task.pk] == (task.state == "in_flight")
+
+
+def _pins_rest_on_what_landed():
+    for pin in Pin.objects.filter(state="held").select_related("provider", "dependent"):
+        assert pin.dependent.state in (*LIVE, "promoted")
+        allowed = ("promoted",) if pin.dependent.state == "promoted" else (*LIVE, "promoted")
+        assert pin.provider is None or pin.provider.state in allowed

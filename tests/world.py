@@ -26,6 +26,16 @@ def lines(**changed):
     return "".join(f"{changed.get(f'l{n}', f'line {n}')}\n" for n in range(1, 21))
 
 
+FLAG_ON = {"state": "feature.flag", "equals": True}
+CONFIG_ON = {"file": "app.toml", "at": "feature.flag", "equals": True}
+
+
+def config(flag="false", **changed):
+    """A TOML file whose flag is far enough from its other values to merge with them."""
+    others = "".join(f"v{n} = {changed.get(f'v{n}', 0)}\n" for n in range(10))
+    return {"app.toml": f"[feature]\nflag = {flag}\n{others}"}
+
+
 SEED = {"README.md": "# App\n", "src/app.py": lines(), "src/util.py": lines(), "docs/guide.md": ""}
 
 
@@ -109,6 +119,18 @@ class Player:
     def accept_and_promote(self, branch):
         tokens = [blocker.accept for blocker in self.show(branch).blockers]
         return self.promote(branch, accept=tokens, reason="I have checked this.")
+
+    def pin(self, branch, on):
+        return self.call(branch, "pins", on=on.id)
+
+    def release(self, pin):
+        return self.post(f"/pins/{pin.id}/release", reason="It copes without.")
+
+    def preview(self, branch):
+        return self.get(f"/branches/{branch.id}/rollback")
+
+    def rollback(self, branch, **body):
+        return self.call(branch, "rollback", reason="It misbehaves.", **body)
 
     def request_changes(self, branch, comment="Please try again."):
         return self.call(branch, "request-changes", revision=branch.revision, comment=comment)
@@ -197,6 +219,9 @@ class World:
 
     def read(self, path):
         return self.hosted.raw("cat-file", "blob", f"{TRUNK}:{path}").decode()
+
+    def state(self, key):
+        return self.reviewer.get(f"/state/{key}")
 
     def events(self, kind=None, **filters):
         wanted = {name: value for name, value in {"kind": kind, **filters}.items() if value}

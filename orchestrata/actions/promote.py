@@ -1,4 +1,4 @@
-"""Approving a revision and landing it."""
+"""Approving a revision, and landing it as soon as the gate allows."""
 
 from collections.abc import Iterable
 
@@ -33,5 +33,8 @@ def promote(
         with transaction.atomic(durable=True):
             reviewed = branch.revisions.get(number=revision)
             approvals.grant(branch, reviewed, actor, gate.accepted(case.candidate, attempt), reason)
+            if not verdicts.may_land(branch, case):
+                verdicts.refresh(branch)
+                return
             intent = promotions.intend(branch, case)
         intents.move_trunk(repository, intent)

@@ -16,24 +16,32 @@ logger = logging.getLogger(__name__)
 
 
 def tend(repository: Repository) -> None:
+    """Goes on until nothing is due, as one landing can let the next one land."""
+    failed: set[int] = set()
+    while waiting := _waiting(repository, failed):
+        # The lock is taken anew for each, so that a long list delays no request by more than one.
+        for branch_id in waiting:
+            try:
+                _tend_branch(repository, branch_id)
+            except Exception:
+                failed.add(branch_id)
+                logger.exception("Could not tend #%s of %s", branch_id, repository)
+
+
+def _waiting(repository: Repository, failed: set[int]) -> list[int]:
     with locked(repository):
         _find_affected_branches(repository)
         _follow_reviewer_agents(repository)
     expired = Q(state=BranchState.WORKING, lease_expires_at__lte=timezone.now())
-    waiting = repository.branches.filter(Q(due=True) | expired)
-    # The lock is taken anew for each, so that a long list delays no request by more than one.
-    for branch_id in list(waiting.values_list("pk", flat=True)):
-        try:
-            _tend_branch(repository, branch_id)
-        except Exception:
-            logger.exception("Could not tend #%s of %s", branch_id, repository)
+    waiting = repository.branches.filter(Q(due=True) | expired).exclude(pk__in=failed)
+    return list(waiting.values_list("pk", flat=True))
 
 
 def _tend_branch(repository: Repository, branch_id: int) -> None:
     with on_branch(repository, branch_id) as branch:
         with transaction.atomic():
             case = verdicts.refresh(branch)
-        if branch.state == BranchState.APPROVED:
+        if verdicts.may_land(branch, case):
             intents.move_trunk(repository, promotions.intend(branch, case))
 
 

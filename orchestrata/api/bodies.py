@@ -1,8 +1,17 @@
 """What the API accepts. These check shape only; the rules judge the values."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    field_validator,
+    model_validator,
+)
 
 MAX_ID = 2**63 - 1
 
@@ -18,6 +27,9 @@ Text = Annotated[str, AfterValidator(_storable)]
 Id = Annotated[int, Field(strict=True, ge=1, le=MAX_ID)]
 
 
+_NULLABLE = ("value", "equals")
+
+
 class Body(BaseModel):
     # A misspelt `requires` that was ignored would land work without its preconditions.
     model_config = ConfigDict(extra="forbid")
@@ -27,7 +39,9 @@ class Body(BaseModel):
     def _null_is_absent(cls, sent: Any) -> Any:
         if not isinstance(sent, dict):
             return sent
-        return {name: value for name, value in sent.items() if value is not None or name == "value"}
+        return {
+            name: value for name, value in sent.items() if value is not None or name in _NULLABLE
+        }
 
 
 class Dispatch(Body):
@@ -64,8 +78,21 @@ class Write(Body):
         return self
 
 
+class Precondition(Body):
+    """One subject, `state` or `file`, and one test: `exists`, `equals` or `contains`."""
+
+    state: Text | None = None
+    file: Text | None = None
+    at: Text | list[Text] | None = Field(None, description="A value in a JSON, TOML or YAML file.")
+    exists: StrictBool | None = None
+    equals: Any = None
+    contains: Text | None = None
+    once: StrictBool | None = Field(None, description="It does not bind later changes.")
+
+
 class Propose(Body):
     summary: Text | None = None
+    requires: list[Precondition] | None = Field(None, description="Replaces the preconditions.")
     flags: list[Text] = Field([], description="Added to the task's flags.")
 
 
@@ -87,3 +114,29 @@ class Promote(Body):
 
 class HandOver(Promote):
     reason: Text
+
+
+class Pin(Body):
+    on: Id = Field(description="The provider's branch.")
+
+
+class Rollback(Body):
+    reason: Text
+    cascade: list[Id] = Field([], description="The preview's list, to roll those back too.")
+    accept: list[Text] = []
+
+
+class Landings(Body):
+    identity: Text = Field(description="An author or promoter.")
+    since: datetime = Field(description="A date or time, in UTC unless it says otherwise.")
+
+    @field_validator("since")
+    @classmethod
+    def _in_utc(cls, since: datetime) -> datetime:
+        if not 1970 <= since.year < 9999:
+            raise ValueError("Give a date from 1970 on")
+        return since if since.tzinfo else since.replace(tzinfo=UTC)
+
+
+class IdentityRollback(Rollback, Landings):
+    cascade: list[Id] = Field(description="The preview's list: everything that goes.")

@@ -40,7 +40,7 @@ def list_branches(
 def get_branch(request: ApiRequest, repo: str, id: int) -> replies.Branch:
     """Blockers here are the gate's answer at this moment."""
     repository = Repository.objects.named(repo)
-    branch = listings.judged_branch(repository, id)
+    branch, _ = listings.judged_branch(repository, id)
     lease.renew_on_read(branch, request.auth)
     return replies.Branch.of(branch)
 
@@ -68,7 +68,7 @@ def write(request: ApiRequest, repo: str, id: int, body: bodies.Write) -> replie
 def propose(request: ApiRequest, repo: str, id: int, body: bodies.Propose) -> replies.Branch:
     """Put the branch up for review. One that conflicts with trunk comes back `working`."""
     repository = Repository.objects.named(repo)
-    proposing.propose(repository, id, request.auth, summary=body.summary, flags=body.flags)
+    proposing.propose(repository, id, request.auth, **body.model_dump(exclude_unset=True))
     return reply(repository, id)
 
 

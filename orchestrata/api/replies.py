@@ -6,9 +6,11 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from orchestrata import models
+from orchestrata.rules.pins import PinKind
 from orchestrata.rules.refusals import Refusal
+from orchestrata.rules.rollback import Stranding
 from orchestrata.rules.routing import Route
-from orchestrata.rules.states import BranchState, TaskState
+from orchestrata.rules.states import BranchState, PinState, TaskState
 
 
 class Problem(BaseModel):
@@ -52,6 +54,55 @@ class Notice(BaseModel):
         )
 
 
+class Pin(BaseModel):
+    id: int
+    provider: int | None
+    dependent: int
+    kind: PinKind
+    reason: str
+    state: PinState
+    precondition: dict[str, Any] | None
+    once: bool
+
+    @classmethod
+    def of(cls, pin: models.Pin) -> Self:
+        return cls(
+            id=pin.pk,
+            provider=pin.provider_id,
+            dependent=pin.dependent_id,
+            kind=PinKind(pin.kind),
+            reason=pin.reason,
+            state=PinState(pin.state),
+            precondition=pin.predicate.declared if pin.predicate else None,
+            once=pin.once,
+        )
+
+
+class PendingValue(BaseModel):
+    branch: int
+    exists: bool
+    value: Any
+
+
+class State(BaseModel):
+    exists: bool
+    value: Any
+    branch: int | None
+    speculative: list[PendingValue]
+
+
+class RollbackPreview(BaseModel):
+    blockers: list[Refusal]
+    cascade: list[int]
+    skip_checks: str | None = None
+    strandings: list[Stranding]
+
+
+def _precondition(row: models.Precondition) -> dict[str, Any]:
+    answer = {"provenance": row.provenance, "providers": row.providers, "found": row.found}
+    return row.predicate.declared | answer
+
+
 class Branch(BaseModel):
     id: int
     task: int
@@ -70,7 +121,7 @@ class Branch(BaseModel):
     flags: list[str]
     blockers: list[Refusal]
     preconditions: list[dict[str, Any]]
-    pins: list[dict[str, Any]]
+    pins: list[Pin]
     notices: list[Notice]
     context: Any
 
@@ -94,8 +145,8 @@ class Branch(BaseModel):
             lease_expires_at=branch.lease_expires_at if working else None,
             flags=branch.task.flag_texts,
             blockers=branch.known_blockers,
-            preconditions=[],
-            pins=[],
+            preconditions=[_precondition(row) for row in branch.preconditions.all()],
+            pins=[Pin.of(pin) for pin in branch.all_pins],
             notices=[Notice.of(notice) for notice in branch.notices.all()],
             context=None,
         )

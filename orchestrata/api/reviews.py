@@ -1,6 +1,6 @@
 """A reviewer's calls on a branch."""
 
-from ninja import Router
+from ninja import Router, Status
 
 from orchestrata.actions import promote as promoting
 from orchestrata.actions import review
@@ -12,14 +12,19 @@ from orchestrata.models import Repository
 router = Router(tags=["Review"])
 
 
-@router.post("/{repo}/branches/{int:id}/promote", response=replies.Branch)
-def promote(request: ApiRequest, repo: str, id: int, body: bodies.Promote) -> replies.Branch:
-    """Approve the named revision and land it."""
+@router.post(
+    "/{repo}/branches/{int:id}/promote", response={200: replies.Branch, 202: replies.Branch}
+)
+def promote(
+    request: ApiRequest, repo: str, id: int, body: bodies.Promote
+) -> Status[replies.Branch]:
+    """Approve the named revision and land it. 202 means that it is approved and waits."""
     repository = Repository.objects.named(repo)
     promoting.promote(
         repository, id, request.auth, body.revision, accept=body.accept, reason=body.reason
     )
-    return reply(repository, id)
+    branch = reply(repository, id)
+    return Status(200 if branch.commit else 202, branch)
 
 
 @router.post("/{repo}/branches/{int:id}/request-changes", response=replies.Branch)

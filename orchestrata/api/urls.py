@@ -4,7 +4,16 @@ from django.urls import path
 from ninja import NinjaAPI, Swagger
 from ninja.openapi.schema import OpenAPISchema
 
-from orchestrata.api import branches, git, problems, replies, repositories, reviews, tasks
+from orchestrata.api import (
+    branches,
+    git,
+    problems,
+    provenance,
+    replies,
+    repositories,
+    reviews,
+    tasks,
+)
 from orchestrata.api.auth import Token
 from orchestrata.api.envelope import envelope
 
@@ -39,7 +48,7 @@ api = Api(
     urls_namespace="api",
 )
 api.add_decorator(envelope, mode="view")
-for door in (repositories, tasks, branches, reviews):
+for door in (repositories, tasks, branches, reviews, provenance):
     api.add_router("/repos", door.router)
 for error in problems.EXPECTED:
     api.add_exception_handler(error, problems.respond)

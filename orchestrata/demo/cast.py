@@ -56,10 +56,18 @@ class Player:
         reply: Branch = self.api.post(f"/branches/{branch['id']}/{verb}", **body)
         return reply
 
-    def offer(self, requirement: str, edits: Edits, **proposal: Any) -> Branch:
-        """Dispatch, push and propose."""
+    def offer(
+        self,
+        requirement: str,
+        edits: Edits,
+        state: Mapping[str, Any] | None = None,
+        **proposal: Any,
+    ) -> Branch:
+        """Dispatch, push, write and propose."""
         branch = self.dispatch(requirement, list(edits))
         self.push(branch, edits)
+        for key, value in (state or {}).items():
+            self.call(branch, "writes", key=key, value=value)
         return self.call(branch, "propose", **proposal)
 
     def promote(self, branch: Branch) -> Branch:

@@ -1,5 +1,6 @@
 """What has happened in the demo by the time its visitor arrives."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,8 +9,12 @@ from orchestrata.demo.cast import Cast
 
 
 def play(cast: Cast) -> None:
-    for story in (_duplicate_and_self_merge, _stale_rebase, _flagged_migration, _work_in_flight):
-        story(cast)
+    _duplicate_and_self_merge(cast)
+    _stale_rebase(cast)
+    _flag_in_shared_state(cast)
+    _flag_in_an_unlanded_file(cast)
+    _flagged_migration(cast)
+    _work_in_flight(cast)
 
 
 @contextmanager
@@ -79,10 +84,47 @@ def _stale_rebase(cast: Cast) -> None:
         cast.maintainer.promote(rounding)
 
 
+def _flag_in_shared_state(cast: Cast) -> None:
+    coupons = cast.builder.offer(
+        "Add the coupons table and switch coupons on",
+        {"migrations/0002_coupons.sql": "CREATE TABLE coupons (code TEXT, percent INTEGER);\n"},
+        {"feature.coupons": True},
+    )
+    discount = cast.fixer.offer(
+        "Apply a coupon at checkout",
+        {
+            "shop/coupons.py": "def discounted(total: int, percent: int) -> int:\n"
+            "    return total * (100 - percent) // 100\n"
+        },
+        requires=[{"state": "feature.coupons", "equals": True}],
+    )
+    with refused("dangling_dependency"):
+        cast.maintainer.promote(discount)
+    cast.maintainer.promote(cast.fixer.call(discount, "pins", on=coupons["id"]))
+    cast.maintainer.promote(coupons)
+    while cast.fixer.api.get(f"/branches/{discount['id']}")["state"] == "approved":
+        time.sleep(0.05)
+    with refused("dangling_dependency"):
+        cast.maintainer.call(coupons, "rollback", reason="The migration failed on a replica.")
+
+
+def _flag_in_an_unlanded_file(cast: Cast) -> None:
+    cast.builder.offer(
+        "Switch gift cards on",
+        {"config/app.toml": ("gift_cards = false", "gift_cards = true")},
+        summary="The gateway has enabled them on our account.",
+    )
+    cast.scribe.offer(
+        "Tell customers how to pay with a gift card",
+        {"docs/gift-cards.md": "# Gift cards\n\nEnter the card's code at checkout.\n"},
+        requires=[{"file": "config/app.toml", "at": "features.gift_cards", "equals": True}],
+    )
+
+
 def _flagged_migration(cast: Cast) -> None:
     cast.fixer.offer(
         "Drop the unused legacy_reference column",
-        {"migrations/0002_drop_legacy.sql": "ALTER TABLE orders DROP COLUMN legacy_reference;\n"},
+        {"migrations/0003_drop_legacy.sql": "ALTER TABLE orders DROP COLUMN legacy_reference;\n"},
         summary="Nothing in the code reads this column.",
         flags=["Deletes data: I could not check whether reports outside this repository read it"],
     )
@@ -93,5 +135,5 @@ def _work_in_flight(cast: Cast) -> None:
         "Say how to run the tests",
         {"README.md": ("    python -m shop\n", "    python -m shop\n\n## Testing\n\n    pytest\n")},
     )
-    cast.scribe.dispatch("Write a guide to refunds", ["docs/"])
+    cast.scribe.dispatch("Write a guide to refunds", ["docs/refunds.md"])
     cast.maintainer.dispatch("Email a receipt after checkout", ["shop/receipts.py"])

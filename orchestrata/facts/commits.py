@@ -35,3 +35,9 @@ def origins(branch: Branch) -> list[Origin]:
         owner = next((b for b in holders if b.state in (*LIVE, BranchState.PROMOTED)), None)
         found.append(Origin(commit, pushes[0].pusher, pushes[0].branch, owner))
     return found
+
+
+def carried(branch: Branch) -> list[Branch]:
+    """The other live or promoted branches whose commits its head contains."""
+    owners = {origin.owner for origin in origins(branch) if origin.owner and origin.owner != branch}
+    return sorted(owners, key=attrgetter("pk"))

@@ -1,16 +1,21 @@
 """Everything that the gate needs to know about one branch."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from orchestrata.facts import staleness, state
+from orchestrata.facts import commits, pins, provenance, providers, staleness, state
+from orchestrata.facts.provenance import Ground
+from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import merges, trees
 from orchestrata.models import Approval, Branch, Revision
 from orchestrata.rules import gate, paths
 from orchestrata.rules.gate import Attempt, Candidate
 from orchestrata.rules.identity import Actor
+from orchestrata.rules.provenance import Reliance
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.staleness import Drift
 from orchestrata.rules.states import BranchState
+from orchestrata.rules.subjects import Subject
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,7 @@ class Case:
     candidate: Candidate
     drift: Drift = field(default_factory=Drift)
     tree: str = ""
+    carried: Sequence[Branch] = ()
 
 
 def load(branch: Branch) -> Case:
@@ -29,20 +35,33 @@ def load(branch: Branch) -> Case:
         return Case(candidate)
 
     repository, git = branch.repository, branch.repository.git
-    landing = merges.replay(git, before=revision.onto, after=revision.commit, onto=repository.tip)
-    drift = staleness.of_branch(branch).with_conflicts(landing.conflicts)
+    pinned, carried = providers.unlanded(branch), commits.carried(branch)
+    drift = _drift(branch, revision, pinned, carried)
+    # One that is stale, or waits for a provider, cannot land now and is judged as it was made.
+    before, after = revision.onto, revision.commit
+    if not pinned:
+        landing = merges.replay(git, before=before, after=after, onto=repository.tip)
+        if not (drift := drift.with_conflicts(landing.conflicts)):
+            before, after = repository.tip, landing.tree
     if drift:
         candidate = replace(candidate, overtaken={**candidate.overtaken, revision.number: drift})
-    # A stale revision is judged as it was made, since a conflicted merge says nothing true.
-    before, after = (revision.onto, revision.commit) if drift else (repository.tip, landing.tree)
+
+    pending = state.written_in_turn(pinned)
+    ground = Ground(
+        Snapshot(repository, before, pending),
+        Snapshot(repository, after, pending | revision.state_writes),
+        pinned,
+        carried,
+    )
     changed = [change.path for change in trees.changes(git, before, after)]
     candidate = replace(
         candidate,
-        is_empty=not changed and not _changes_state(branch, revision),
+        is_empty=not changed and not _changes_state(revision, ground.before),
         human_paths=paths.matching(repository.human_paths, changed),
         collisions=list(trees.collisions(git, before, after)),
+        reliance=_reliance(branch, ground, changed, revision.state_writes),
     )
-    return Case(candidate, drift, landing.tree)
+    return Case(candidate, drift, git.tree_of(after), carried)
 
 
 def approved_attempt(branch: Branch) -> Attempt:
@@ -88,11 +107,27 @@ def _barred_requester(branch: Branch) -> Actor | None:
     return None if branch.repository.requester_may_promote else branch.task.requester.actor
 
 
-def _changes_state(branch: Branch, revision: Revision) -> bool:
+def _drift(branch: Branch, revision: Revision, pinned: list[int], carried: list[Branch]) -> Drift:
+    landed_since = {
+        owner.pk
+        for owner in carried
+        if owner.landed_move > revision.trunk_move and str(owner.pk) not in branch.built_on
+    }
+    moved = providers.changed(branch, pinned) | landed_since
+    return replace(staleness.of_branch(branch), providers=tuple(sorted(moved)))
+
+
+def _reliance(branch: Branch, ground: Ground, files: list[str], keys: Iterable[str]) -> Reliance:
+    subjects = [*map(Subject.file, files), *map(Subject.state, keys)]
+    return Reliance(
+        standings=provenance.standings(branch, ground),
+        waiting_for=providers.waiting_for(branch) if ground.pinned else [],
+        carried_unpinned=[o.pk for o in ground.carried if o.is_live and o.pk not in ground.pinned],
+        breakages=list(pins.breakages(ground, subjects)),
+        undone=list(pins.undone(branch, ground, files)),
+    )
+
+
+def _changes_state(revision: Revision, before: Snapshot) -> bool:
     """Writing a value that trunk already has still counts: it gives the key a second source."""
-
-    def exists(key: str) -> bool:
-        write = state.committed(branch.repository, key)
-        return bool(write and write.encoded)
-
-    return any(encoded or exists(key) for key, encoded in revision.state_writes.items())
+    return any(encoded or before.encoded(key) for key, encoded in revision.state_writes.items())

@@ -4,8 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from django.db.models import QuerySet
+
+from orchestrata.facts import providers
 from orchestrata.git import trees
-from orchestrata.models import Branch, Repository
+from orchestrata.models import Branch, Precondition, Repository, Write
 from orchestrata.rules import paths, staleness
 from orchestrata.rules.dispatch import Work
 from orchestrata.rules.errors import Invalid
@@ -25,8 +28,11 @@ def of_branch(branch: Branch) -> Drift:
     if not touches:
         return Drift()
     written = {write.subject for write in branch.writes.defer("encoded")}
-    impact = _impact(branch.repository, branch.task.paths, branch.task.keys, written)
-    return staleness.drift(impact, written, touches, seen)
+    read = {precondition.subject for precondition in branch.preconditions.all()}
+    impact = _impact(branch.repository, branch.task.paths, branch.task.keys, written | read)
+    expected = providers.landed_as_pinned(branch)
+    news = [touch for touch in touches if touch.branch not in expected]
+    return staleness.drift(impact, written, news, seen)
 
 
 def of_plan(repository: Repository, work: Work, base: str) -> Drift:
@@ -60,21 +66,26 @@ def touches_after(repository: Repository, move: int) -> list[Touch]:
 
 def branches_affected(repository: Repository, touches: list[Touch]) -> list[int]:
     """The live branches whose verdict these touches may change, found without any merge."""
-    written: defaultdict[int, set[Subject]] = defaultdict(set)
-    pending = repository.writes.filter(status=WriteStatus.SPECULATIVE)
-    for branch, kind, name in pending.values_list("branch", "kind", "name"):
-        written[branch].add(Subject(SubjectKind(kind), name))
-    spellings = paths.Spellings(touch.subject.name for touch in touches if touch.subject.is_file)
     live = repository.branches.filter(state__in=LIVE)
+    written = _by_branch(repository.writes.filter(status=WriteStatus.SPECULATIVE))
+    read = _by_branch(Precondition.objects.filter(branch__in=live))
+    spellings = paths.Spellings(touch.subject.name for touch in touches if touch.subject.is_file)
     return [
         branch
         for branch, patterns, keys, blockers in live.values_list(
             "pk", "task__paths", "task__keys", "blockers"
         )
         if blockers
-        or _impact(repository, patterns, keys, written[branch]).within(touches)
+        or _impact(repository, patterns, keys, written[branch] | read[branch]).within(touches)
         or any(spellings.clash_with(subject.name) for subject in written[branch])
     ]
+
+
+def _by_branch(rows: QuerySet[Write] | QuerySet[Precondition]) -> defaultdict[int, set[Subject]]:
+    subjects = defaultdict(set)
+    for branch, kind, name in rows.values_list("branch", "kind", "name"):
+        subjects[branch].add(Subject(SubjectKind(kind), name))
+    return subjects
 
 
 def _impact(

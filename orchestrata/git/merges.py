@@ -1,6 +1,8 @@
 """Merges without a work tree. They use git itself, as libgit2 misses some rename conflicts."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 from orchestrata.git import process
 from orchestrata.git.repository import GitRepository
@@ -14,8 +16,13 @@ class Merge:
 
 def merge(git: GitRepository, ours: str, theirs: str) -> Merge:
     """Merge two commits from the base that their history gives."""
+    return _merge(git.path, ours, theirs)
+
+
+@lru_cache(maxsize=4096)
+def _merge(repository: Path, ours: str, theirs: str) -> Merge:
     options = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
-    done = process.run(git.path, "merge-tree", *options, ours, theirs, ok=(0, 1))
+    done = process.run(repository, "merge-tree", *options, ours, theirs, ok=(0, 1))
     tree, *names = (process.text(field) for field in done.stdout.rstrip(b"\0").split(b"\0"))
     if not tree:
         raise process.GitError(f"git merge-tree failed: {process.text(done.stderr).strip()}")
@@ -35,3 +42,7 @@ def replay(git: GitRepository, *, before: str, after: str, onto: str) -> Merge:
     # Before 2.40, merge-tree cannot be told its base.
     base = git.scaffold(before)
     return merge(git, git.scaffold(onto, base), git.scaffold(after, base))
+
+
+def revert(git: GitRepository, commit: str, *, onto: str) -> Merge:
+    return replay(git, before=commit, after=git.parents(commit)[0], onto=onto)

@@ -80,8 +80,14 @@ class GitRepository:
             return None
         return str(found.id) if isinstance(found, pygit2.Commit) else None
 
+    def has_tree(self, commit_or_tree: str) -> bool:
+        return isinstance(self.objects.get(commit_or_tree), pygit2.Commit | pygit2.Tree)
+
     def tree_of(self, commit_or_tree: str) -> str:
         return str(self.objects[commit_or_tree].peel(pygit2.Tree).id)
+
+    def parents(self, commit: str) -> list[str]:
+        return [str(parent) for parent in self.objects[commit].peel(pygit2.Commit).parent_ids]
 
     def merge_base(self, commit: str, *others: str) -> str | None:
         found = process.run(self.path, "merge-base", commit, *others, ok=(0, 1))

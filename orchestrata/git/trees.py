@@ -27,6 +27,10 @@ class Entry:
         return self.mode == "120000"
 
     @property
+    def is_folder(self) -> bool:
+        return self.mode == "040000"
+
+    @property
     def is_submodule(self) -> bool:
         return self.mode == "160000"
 
@@ -45,6 +49,14 @@ def changes(git: GitRepository, old: str, new: str) -> list[Change]:
     fields = git.run(*DIFF_TREE, "--no-renames", old, new).split(b"\0")
     pairs = zip(fields[:-1:2], fields[1::2], strict=True)
     return [Change(text(path), *entries(header)) for header, path in pairs]
+
+
+def entry(git: GitRepository, commit_or_tree: str, path: str) -> Entry:
+    try:
+        found = git.objects[commit_or_tree].peel(pygit2.Tree)[path]
+    except KeyError:
+        return Entry()
+    return Entry(f"{found.filemode:06o}", str(found.id))
 
 
 def entries(raw_header: bytes) -> tuple[Entry, Entry]:

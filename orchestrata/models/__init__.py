@@ -3,6 +3,7 @@
 from orchestrata.models.branches import Branch, BranchCommit, Notice, Write
 from orchestrata.models.events import Event, EventKind
 from orchestrata.models.identities import Credential, Identity, Receipt
+from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.repositories import Repository
 from orchestrata.models.reviews import Approval, Party, Revision
 from orchestrata.models.tasks import Flag, Task
@@ -21,6 +22,8 @@ __all__ = [
     "Move",
     "Notice",
     "Party",
+    "Pin",
+    "Precondition",
     "Receipt",
     "Repository",
     "Revision",

@@ -1,5 +1,5 @@
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import models
 from django.db.models import Q
@@ -14,6 +14,9 @@ from orchestrata.rules.custody import Custody
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.routing import Route
 from orchestrata.rules.states import IN_REVIEW, LIVE, BranchState, WriteStatus
+
+if TYPE_CHECKING:
+    from orchestrata.models.pins import Pin
 
 
 class Branch(Row):
@@ -35,6 +38,10 @@ class Branch(Row):
     redispatch_move = models.PositiveIntegerField(help_text="Its latest dispatch or re-dispatch.")
     head_move = models.PositiveIntegerField(help_text="The last move in the history of its head.")
     noticed_move = models.PositiveIntegerField(default=0)
+    landed_move = models.PositiveIntegerField(default=0)
+
+    edits = models.PositiveIntegerField(default=0, help_text="Counts changes of head and writes.")
+    built_on = models.JSONField(default=dict, help_text="Each pinned provider's `edits` back then.")
 
     lease_expires_at = models.DateTimeField()
     lapsed = models.BooleanField(default=False)
@@ -77,6 +84,10 @@ class Branch(Row):
     def custody(self) -> Custody:
         state = BranchState(self.state)
         return Custody(self.pk, self.task_id, state, self.assignee.name, self.lapsed)
+
+    @property
+    def all_pins(self) -> list["Pin"]:
+        return sorted([*self.pins.all(), *self.pins_provided.all()], key=lambda pin: pin.pk)
 
     @property
     def known_blockers(self) -> list[Refusal]:
@@ -135,6 +146,7 @@ class Notice(Row):
         CONFLICT = "conflict"
         WRITE_DROPPED = "write_dropped"
         CHANGES_REQUESTED = "changes_requested"
+        PROVIDER_GONE = "provider_gone"
         ENDED = "ended"
 
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="notices")

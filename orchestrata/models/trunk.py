@@ -6,6 +6,13 @@ from orchestrata.models.base import Row, SubjectRow
 from orchestrata.models.branches import Branch
 from orchestrata.models.identities import Identity
 from orchestrata.models.repositories import Repository
+from orchestrata.rules.states import BranchState
+
+
+class MoveQuerySet(models.QuerySet["Move"]):
+    def in_effect(self) -> "MoveQuerySet":
+        """A rollback and the promotion that it undid cancel out."""
+        return self.filter(Q(branch=None) | Q(branch__state=BranchState.PROMOTED))
 
 
 class Move(Row):
@@ -25,6 +32,8 @@ class Move(Row):
     actor = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
     reason = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = MoveQuerySet.as_manager()
 
     class Meta:
         ordering = ["number"]
@@ -66,6 +75,7 @@ class Intent(Row):
     class Kind(models.TextChoices):
         PUSH = "push"
         PROMOTION = "promotion"
+        ROLLBACK = "rollback"
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="intents")
     kind = models.CharField(max_length=16, choices=Kind)

@@ -68,6 +68,8 @@ class File:
 
 @dataclass(frozen=True)
 class Diff:
+    old: str
+    new: str
     total: int
     additions: int
     deletions: int
@@ -99,7 +101,7 @@ def load(git: GitRepository, old: str, new: str, page: int = 1) -> Diff:
         budget -= lines if room else 0
     additions = sum(change.additions for change in changes)
     deletions = sum(change.deletions for change in changes)
-    return Diff(len(changes), additions, deletions, files, page)
+    return Diff(old, new, len(changes), additions, deletions, files, page)
 
 
 def one_file(git: GitRepository, old: str, new: str, index: int) -> File | None:

@@ -3,8 +3,10 @@
 from django.db.models import Prefetch, QuerySet
 
 from orchestrata import facts
-from orchestrata.models import Branch, Repository, Task
+from orchestrata.models import Branch, Identity, Move, Repository, Task
 from orchestrata.rules.errors import NotFound
+from orchestrata.rules.gate import Candidate
+from orchestrata.rules.identity import Role
 
 
 def branches(repository: Repository) -> QuerySet[Branch]:
@@ -17,13 +19,25 @@ def branch(repository: Repository, branch_id: int) -> Branch:
     raise NotFound(f"{repository} has no branch #{branch_id}.")
 
 
-def judged_branch(repository: Repository, branch_id: int) -> Branch:
+def judged_branch(repository: Repository, branch_id: int) -> tuple[Branch, Candidate | None]:
     """With the gate asked afresh, in place of its stored answer."""
     found = branch(repository, branch_id)
-    if found.in_review:
-        blockers = facts.gate.blockers(found, facts.gate.load(found).candidate)
-        found.blockers = [blocker.as_json() for blocker in blockers]
-    return found
+    if not found.in_review:
+        return found, None
+    candidate = facts.gate.load(found).candidate
+    found.blockers = [blocker.as_json() for blocker in facts.gate.blockers(found, candidate)]
+    for row, now in zip(found.preconditions.all(), candidate.reliance.standings, strict=True):
+        row.provenance, row.providers, row.found = now.provenance, list(now.providers), now.found
+    return found, candidate
+
+
+def moves(repository: Repository) -> QuerySet[Move]:
+    related = repository.moves.select_related("actor", "branch__task", "branch__revision")
+    return related.prefetch_related("branch__authors")
+
+
+def author_names() -> list[str]:
+    return [each.name for each in Identity.objects.all() if Role.AUTHOR in each.actor.roles]
 
 
 def tasks(repository: Repository) -> QuerySet[Task]:
@@ -39,4 +53,6 @@ def task(repository: Repository, task_id: int) -> Task:
 
 def _whole(rows: QuerySet[Branch]) -> QuerySet[Branch]:
     related = rows.select_related("task", "assignee", "revision")
-    return related.prefetch_related("authors", "task__flags", "notices__author")
+    return related.prefetch_related(
+        "authors", "task__flags", "notices__author", "preconditions", "pins", "pins_provided"
+    )

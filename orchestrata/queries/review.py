@@ -1,5 +1,6 @@
 """The gate's answer for one branch, laid out as a checklist for one viewer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrata import facts
@@ -11,6 +12,8 @@ from orchestrata.rules.refusals import Code, Refusal
 _PASSED = {
     "You had no part in it": {Code.SELF_MERGE},
     "Up to date with trunk": {Code.STALE, Code.OUTDATED_REVISION},
+    "Has what it needs": {Code.DANGLING_DEPENDENCY, Code.PRECONDITION_UNMET},
+    "Breaks no landed work": {Code.BREAKS_DEPENDENT, Code.UNDOES_PROMOTION},
     "Changes something": {Code.EMPTY_CHANGE},
     "No colliding paths": {Code.PATH_COLLISION},
     "No flags": {Code.FLAGGED},
@@ -22,6 +25,7 @@ class Checklist:
     failures: list[Refusal]
     passed: list[str]
     eligible: list[Actor]
+    waiting_for: Sequence[int]
     may_review: bool
     may_hand_over: bool
 
@@ -34,11 +38,8 @@ class Checklist:
         return any(failure.accept for failure in self.failures)
 
 
-def checklist(branch: Branch, viewer: Identity) -> Checklist | None:
-    if not branch.in_review or not branch.revision:
-        return None
-    candidate = facts.gate.load(branch).candidate
-    attempt = gate.Attempt(viewer.actor, branch.revision.number, facts.gate.accepted_on(branch))
+def checklist(branch: Branch, candidate: gate.Candidate, viewer: Identity) -> Checklist:
+    attempt = gate.Attempt(viewer.actor, candidate.revision or 0, facts.gate.accepted_on(branch))
     failures = gate.judge(candidate, attempt)
     # An accepted finding no longer fails, but it has not passed either.
     raised = {refusal.code for refusal in (*failures, *gate.findings(candidate))}
@@ -49,6 +50,7 @@ def checklist(branch: Branch, viewer: Identity) -> Checklist | None:
         failures=failures,
         passed=[label for label, codes in _PASSED.items() if not codes & raised],
         eligible=routing.eligible(candidate, reviewers),
+        waiting_for=candidate.reliance.waiting_for,
         may_review=may_review,
         may_hand_over=may_review
         and bool(gate.why_only_a_human(candidate))

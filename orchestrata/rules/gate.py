@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from orchestrata.rules import refusals
+from orchestrata.rules import provenance, refusals
 from orchestrata.rules.identity import Actor, Kind, Role
 from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
 from orchestrata.rules.staleness import Drift
@@ -27,6 +27,7 @@ class Candidate:
     human_paths: Sequence[str] = ()
     collisions: Sequence[tuple[str, str]] = ()
     flags: Sequence[str] = ()
+    reliance: provenance.Reliance = field(default_factory=provenance.Reliance)
     # The findings that a human accepted in handing this revision to a reviewer agent.
     handed_over: frozenset[str] | None = None
 
@@ -72,7 +73,12 @@ def findings(candidate: Candidate) -> list[Refusal]:
     """What is wrong with the change itself, whoever promotes it."""
     if candidate.state not in IN_REVIEW:
         return []
-    return [*_empty_change(candidate), *_path_collisions(candidate), *_flags(candidate)]
+    return [
+        *provenance.findings(candidate.branch, candidate.reliance),
+        *_empty_change(candidate),
+        *_path_collisions(candidate),
+        *_flags(candidate),
+    ]
 
 
 def accepted(candidate: Candidate, attempt: Attempt) -> list[Refusal]:
@@ -126,7 +132,7 @@ def _stale(candidate: Candidate, revision: int) -> Refusal:
         Code.STALE,
         f"Revision {revision} of #{candidate.branch} is stale. {drift.sentence()}",
         hint,
-        branches=drift.branches,
+        branches=drift.all_branches,
         paths=drift.all_paths,
     )
 

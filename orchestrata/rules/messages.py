@@ -21,6 +21,16 @@ def promotion(
     )
 
 
+def rollback(*, requirement: str, reason: str, task: int, branch: int, commit: str, by: str) -> str:
+    subject = headline(requirement.partition("\n")[0], most=88)
+    return _message(
+        [f"Roll back “{subject}”", f"This reverts commit {commit}.", reason],
+        Task=task,
+        Rollback=branch,
+        Promoter=by,
+    )
+
+
 def _message(paragraphs: Iterable[str], **trailers: object) -> str:
     """Indents any line of a user's that would forge a trailer, or hide the real ones."""
     text = "\n\n".join(filter(None, (paragraph.strip() for paragraph in paragraphs)))

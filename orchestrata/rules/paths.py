@@ -25,13 +25,26 @@ def clean_patterns(field: str, patterns: Iterable[str]) -> list[str]:
     return cleaned
 
 
-def _clean(field: str, typed: str) -> str:
-    pattern = _WINDOWS_SEPARATOR.sub("/", _composed(typed).strip())
-    parts = [part for part in pattern.split("/") if part not in ("", ".")]
-    if not pattern or len(pattern) > MAX_LENGTH or "\0" in pattern or "\n" in pattern:
+def clean_file(field: str, typed: str) -> str:
+    """One file's name. No character in it is a wildcard."""
+    path = typed.strip().replace("\\", "/")
+    if path.endswith("/") or not (parts := _parts(field, typed, path)):
+        raise Invalid(field, f"{typed!r} is a folder. Name a file in it.")
+    return "/".join(parts)
+
+
+def _parts(field: str, typed: str, path: str) -> list[str]:
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if not path or len(path) > MAX_LENGTH or "\0" in path or "\n" in path:
         raise Invalid(field, f"Each path must be one line of 1 to {MAX_LENGTH:,} characters.")
     if ".." in parts:
         raise Invalid(field, f"{typed!r} has '..' in it. Start from the repository's root.")
+    return parts
+
+
+def _clean(field: str, typed: str) -> str:
+    pattern = _WINDOWS_SEPARATOR.sub("/", _composed(typed).strip())
+    parts = _parts(field, typed, pattern)
     if pattern.startswith("!"):
         raise Invalid(field, f"{typed!r} is a negation. List what to include.")
     if len(re.findall(r"\*+", pattern)) > MAX_STARS:

@@ -55,9 +55,11 @@ class Drift:
     keys: tuple[str, ...] = ()
     overwritten: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
+    # Branches that it is built on, and that are no longer as they were then.
+    providers: tuple[int, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.moves or self.conflicts)
+        return bool(self.moves or self.conflicts or self.providers)
 
     @classmethod
     def of(cls, touches: Sequence[Touch], written: Collection[Subject] = ()) -> Self:
@@ -82,11 +84,17 @@ class Drift:
     def all_paths(self) -> tuple[str, ...]:
         return tuple(sorted({*self.paths, *self.conflicts}))
 
+    @property
+    def all_branches(self) -> tuple[int, ...]:
+        return tuple(sorted({*self.branches, *self.providers}))
+
     def sentence(self) -> str:
         parts = []
         if self.moves:
             source = f" through {numbered(self.branches)}" if self.branches else ""
             parts.append(f"Trunk changed {listed((*self.paths, *self.keys))}{source}.")
+        if self.providers:
+            parts.append(f"The work of {numbered(self.providers)}, which it rests on, changed.")
         if self.conflicts:
             parts.append(f"It conflicts with trunk in {listed(self.conflicts)}.")
         return " ".join(parts)

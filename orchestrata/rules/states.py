@@ -28,6 +28,12 @@ class WriteStatus(StrEnum):
     RETRACTED = auto()
 
 
+class PinState(StrEnum):
+    HELD = auto()
+    RELEASED = auto()
+    BROKEN = auto()
+
+
 LIVE_TASK = (TaskState.OPEN, TaskState.IN_FLIGHT)
 IN_REVIEW = (BranchState.PROPOSED, BranchState.APPROVED)
 LIVE = (BranchState.WORKING, *IN_REVIEW)

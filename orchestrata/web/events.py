@@ -4,9 +4,7 @@ from orchestrata.models import Repository
 from orchestrata.queries import events
 from orchestrata.rules.errors import Invalid, NotFound
 from orchestrata.web.forms import EventFilterForm
-from orchestrata.web.pages import PageRequest, number, page, show
-
-PAGE_LENGTH = 50
+from orchestrata.web.pages import PageRequest, older, page, show
 
 
 @page
@@ -15,15 +13,10 @@ def history(request: PageRequest, repository: Repository) -> HttpResponse:
     try:
         matching = events.matching(repository, events.Filters(**form.values()))
     except Invalid as error:
-        return show(request, "events/history.html", repository, {"form": form}, failure=error)
-    if before := number(request, "before"):
-        matching = matching.filter(pk__lt=before)
-    found = list(matching.order_by("-pk")[: PAGE_LENGTH + 1])
-    context = {
-        "form": form,
-        "events": found[:PAGE_LENGTH],
-        "older_than": found[PAGE_LENGTH - 1].pk if len(found) > PAGE_LENGTH else None,
-    }
+        request.failure = error
+        return show(request, "events/history.html", repository, {"form": form})
+    found, older_than = older(request, matching)
+    context = {"form": form, "events": found, "older_than": older_than}
     return show(request, "events/history.html", repository, context)
 
 

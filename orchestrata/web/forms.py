@@ -1,5 +1,6 @@
 """What the pages accept. These check shape only; the rules judge the values."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -19,6 +20,9 @@ class Form(forms.Form):
         for field, messages in self.errors.items():
             raise Invalid(field, str(messages[0]))
         return self.cleaned_data
+
+    def offer(self, field: str, names: Iterable[str], *, nobody: str) -> None:
+        self.fields[field].widget.choices = [("", nobody), *((name, name) for name in names)]
 
 
 class Lines(forms.CharField):
@@ -57,8 +61,20 @@ class Id(forms.IntegerField):
         return super().to_python(str(value or "").strip().removeprefix("#"))
 
 
+class Ids(forms.CharField):
+    """Ids with commas between them. One field holds more than a request may have fields."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False)
+
+    def clean(self, value: Any) -> list[int]:
+        return [Id().clean(item) for item in super().clean(value).split(",") if item]
+
+
 class DecisionForm(Form):
-    decision = forms.CharField()
+    decision = forms.CharField(required=False)
+    wait_for = Id(required=False)
+    release = Id(required=False)
     revision = Id(required=False)
     comment = forms.CharField(required=False)
     accept = Repeated()
@@ -66,6 +82,16 @@ class DecisionForm(Form):
 
 class ReasonForm(Form):
     reason = forms.CharField(required=False)
+
+
+class RollbackForm(ReasonForm):
+    release = Id(required=False)
+    cascade = Ids()
+
+
+class LandingsForm(Form):
+    identity = forms.CharField(label="Written or promoted by", widget=forms.Select)
+    since = forms.DateTimeField(label="Since (UTC)", widget=forms.DateInput({"type": "date"}))
 
 
 class DispatchForm(Form):
@@ -77,10 +103,6 @@ class DispatchForm(Form):
         required=False, label="Planned against", help_text="A trunk commit. Optional."
     )
     follows = Id(required=False, label="Repeats task", help_text="A promoted task. Optional.")
-
-    def offer_assignees(self, names: list[str]) -> None:
-        choices = [("", "Nobody: leave it open to claim"), *((name, name) for name in names)]
-        self.fields["assignee"].widget.choices = choices
 
 
 class EventFilterForm(Form):

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.cache import add_never_cache_headers
@@ -15,6 +17,9 @@ from orchestrata.models import Identity, Repository
 from orchestrata.queries import events, inbox
 from orchestrata.rules.errors import Forbidden, Invalid, NotFound, Refused
 
+PAGE_LENGTH = 50
+
+Row = TypeVar("Row", bound=Model)
 View = Callable[..., HttpResponseBase]
 Failure = Refused | Invalid
 
@@ -23,6 +28,7 @@ class PageRequest(HttpRequest):
     user: Identity
     htmx: HtmxDetails
     latest_event: int
+    failure: Failure | None
 
 
 def page(view: View) -> View:
@@ -37,6 +43,7 @@ def page(view: View) -> View:
             return HttpResponseClientRefresh() if request.htmx else sign_in
         # Read before the page's own rows, so that no change can fall between the two.
         request.latest_event = events.latest_id()
+        request.failure = None
         if request.headers.get("Latest-Event") == str(request.latest_event):
             return HttpResponse(status=204)
         try:
@@ -50,16 +57,33 @@ def page(view: View) -> View:
     return wrapped
 
 
+def on_post(act: View) -> Callable[[View], View]:
+    """A POST goes to `act`. If that fails, the page is shown again with the failure in place."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def wrapped(request: PageRequest, *arguments: Any, **named: Any) -> HttpResponseBase:
+            if request.method == "POST":
+                try:
+                    return act(request, *arguments, **named)
+                except (Refused, Invalid) as failure:
+                    request.failure = failure
+            return view(request, *arguments, **named)
+
+        return wrapped
+
+    return decorate
+
+
 def show(
     request: PageRequest,
     template: str,
     repository: Repository | None,
     context: dict[str, Any],
     *,
-    failure: Failure | None = None,
     status: int = 200,
 ) -> HttpResponse:
-    repositories = list(Repository.objects.only("name"))
+    repositories, failure = list(Repository.objects.only("name")), request.failure
     waiting = inbox.counts(request.user)
     frame = {
         "repository": repository or next(iter(Repository.objects.all()[:1]), None),
@@ -72,14 +96,28 @@ def show(
     return render(request, template, frame | context, status=_status(failure) or status)
 
 
-def go_to(request: PageRequest, url: str) -> HttpResponse:
+def done(request: PageRequest, message: str, url: str = "") -> HttpResponse:
+    messages.success(request, message)
+    url = url or request.get_full_path()
     return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
 
 
 def number(request: HttpRequest, name: str, default: int = 0) -> int:
     """A position in the query string, such as a page. Nonsense there just means the default."""
-    typed = request.GET.get(name, "")
+    typed = request.GET.get(name, "").strip().removeprefix("#")
     return int(typed) if typed.isdecimal() and len(typed) < 18 else default
+
+
+def older(request: HttpRequest, rows: QuerySet[Row]) -> tuple[list[Row], int | None]:
+    """One page of rows, newest first, and the `before` that gives the next."""
+    if before := number(request, "before"):
+        rows = rows.filter(pk__lt=before)
+    found = list(rows.order_by("-pk")[: PAGE_LENGTH + 1])
+    return found[:PAGE_LENGTH], found[PAGE_LENGTH - 1].pk if len(found) > PAGE_LENGTH else None
+
+
+def words(request: HttpRequest, name: str) -> str:
+    return request.GET.get(name, "").replace("\0", "")
 
 
 def _status(failure: Failure | None) -> int | None:

@@ -1,14 +1,11 @@
-from django.contrib import messages
 from django.http import HttpResponse
 
 from orchestrata.actions import dispatch
-from orchestrata.models import Identity, Repository
+from orchestrata.models import Repository
 from orchestrata.queries import listings, tasks
 from orchestrata.rules.dispatch import Work
-from orchestrata.rules.errors import Invalid, Refused
-from orchestrata.rules.identity import Role
 from orchestrata.web.forms import DispatchForm, ReasonForm
-from orchestrata.web.pages import PageRequest, go_to, number, page, show
+from orchestrata.web.pages import PageRequest, done, number, on_post, page, show
 
 
 @page
@@ -19,40 +16,29 @@ def board(request: PageRequest, repository: Repository) -> HttpResponse:
     return show(request, "tasks/board.html", repository, context)
 
 
+def _dispatch(request: PageRequest, repository: Repository) -> HttpResponse:
+    sent = DispatchForm(request.POST).values()
+    work = Work(sent.pop("requirement"), sent.pop("paths"), sent.pop("keys"))
+    task = dispatch.dispatch(repository, request.user, work, **sent).task
+    return done(request, f"Dispatched {task}.", task.get_absolute_url())
+
+
 @page
+@on_post(_dispatch)
 def new_task(request: PageRequest, repository: Repository) -> HttpResponse:
-    form, failure = DispatchForm(request.POST or None), None
-    if request.method == "POST":
-        try:
-            sent = form.values()
-            done = dispatch.dispatch(
-                repository,
-                request.user,
-                Work(sent["requirement"], sent["paths"], sent["keys"]),
-                base=sent["base"],
-                follows=sent["follows"],
-                assignee=sent["assignee"],
-            )
-            messages.success(request, f"Dispatched {done.task}.")
-            return go_to(request, done.task.get_absolute_url())
-        except (Refused, Invalid) as error:
-            failure = error
-    form.offer_assignees([i.name for i in Identity.objects.all() if Role.AUTHOR in i.actor.roles])
-    return show(request, "tasks/new.html", repository, {"form": form}, failure=failure)
+    form = DispatchForm(request.POST or None)
+    form.offer("assignee", listings.author_names(), nobody="Nobody: leave it open to claim")
+    return show(request, "tasks/new.html", repository, {"form": form})
+
+
+def _cancel(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
+    dispatch.cancel(repository, id, request.user, ReasonForm(request.POST).values()["reason"])
+    return done(request, f"Cancelled task {id}.")
 
 
 @page
+@on_post(_cancel)
 def task_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
-    failure = None
-    if request.method == "POST":
-        try:
-            dispatch.cancel(
-                repository, id, request.user, ReasonForm(request.POST).values()["reason"]
-            )
-            messages.success(request, f"Cancelled task {id}.")
-            return go_to(request, request.path)
-        except (Refused, Invalid) as error:
-            failure = error
     task = listings.task(repository, id)
     context = {
         "task": task,
@@ -60,4 +46,4 @@ def task_page(request: PageRequest, repository: Repository, id: int) -> HttpResp
         "timeline": task.events.select_related("actor").order_by("-pk")[:100],
         **tasks.neighbours(task),
     }
-    return show(request, "tasks/task.html", repository, context, failure=failure)
+    return show(request, "tasks/task.html", repository, context)

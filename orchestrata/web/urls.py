@@ -1,12 +1,22 @@
 from django.contrib.auth.views import LogoutView
-from django.urls import include, path
+from django.urls import include, path, re_path
 
-from orchestrata.web import account, branch, events, health, inbox, tasks
+from orchestrata.web import account, branch, diffs, events, health, inbox, provenance, tasks, trunk
 
 repository_pages = [
     path("", inbox.inbox, name="inbox"),
     path("branches/<int:id>", branch.branch_page, name="branch"),
-    path("branches/<int:id>/<int:revision>/files/<int:index>", branch.file_diff, name="file-diff"),
+    path("branches/<int:id>/rollback", trunk.rollback_page, name="rollback"),
+    re_path(
+        r"^diff/(?P<old>[0-9a-f]{40})/(?P<new>[0-9a-f]{40})/(?P<index>[0-9]{1,9})$",
+        diffs.file_diff,
+        name="file-diff",
+    ),
+    path("trunk", trunk.history, name="trunk"),
+    path("trunk/rollback", trunk.identity_rollback_page, name="identity-rollback"),
+    path("provenance", provenance.graph_page, name="provenance"),
+    path("state", provenance.state_page, name="state"),
+    path("state/<path:key>", provenance.key_page, name="state-key"),
     path("tasks", tasks.board, name="tasks"),
     path("tasks/new", tasks.new_task, name="new-task"),
     path("tasks/<int:id>", tasks.task_page, name="task"),

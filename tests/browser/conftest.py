@@ -29,3 +29,15 @@ def page(chromium):
     context.close()
     refusals = tuple(f"status of {status}" for status in (403, 409, 422))
     assert [text for text in complaints if not any(part in text for part in refusals)] == []
+
+
+@pytest.fixture
+def world(served_world):
+    return served_world
+
+
+@pytest.fixture
+def visit(world, page):
+    """Opens a page of the repository, signed in as the reviewer."""
+    page.goto(f"{world.url}/sign-in/{world.reviewer.link}")
+    return lambda path="": page.goto(f"{world.url}/r/app/{path}")

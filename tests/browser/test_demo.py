@@ -32,6 +32,8 @@ def test_the_demo_leads_to_a_promotion_that_git_can_fetch(page, demo, tmp_path):
         "code=duplicate": "is already in flight",
         "code=self_merge": "builder is an author of #1",
         "kind=branch.rebased": "was re-based onto",
+        "kind=rollback.refused": "would strand",
+        "kind=branch.blocked": "features.gift_cards in config/app.toml = true",
         "kind=branch.routed": "no distinct reviewer",
     }.items():
         page.goto(f"{demo.url}/r/shop/events?{query}")

@@ -112,3 +112,17 @@ def test_a_lost_message_is_made_up_for_by_the_sweep(world):
 
     assert eventually(lambda: world.show(seen).route == "human")
     assert len(world.events("branch.routed")) == 3
+
+
+def test_a_promotion_racing_its_providers_rollback_has_one_winner(world):
+    for attempt in range(8):
+        flag = world.land(state={f"flag{attempt}": True})
+        needs = [{"state": f"flag{attempt}", "equals": True}]
+        user = world.builder.offer(state={f"user{attempt}": 1}, requires=needs)
+        calls = [partial(world.reviewer.promote, user), partial(world.lead.rollback, flag)]
+
+        replies = at_once(*(calls if attempt % 2 else calls[::-1]))
+
+        assert sum("code" in reply for reply in replies) == 1
+        states = (world.show(flag).state, world.show(user).state)
+        assert states in {("promoted", "promoted"), ("rolled_back", "proposed")}

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 
-from orchestrata.actions.steps import approvals
+from orchestrata.actions.steps import approvals, neighbours, pins
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import Branch, EventKind, Identity, Notice, Task
 from orchestrata.rules.refusals import Code
-from orchestrata.rules.states import BranchState, TaskState, WriteStatus
+from orchestrata.rules.staleness import Drift
+from orchestrata.rules.states import LIVE, BranchState, PinState, TaskState, WriteStatus
+from orchestrata.rules.wording import spoken
 
 OUT_OF_REVIEW = {"blockers": [], "is_blocked": False, "route": "", "route_reason": "", "due": False}
 
@@ -54,6 +56,27 @@ def end(branch: Branch, state: BranchState, why: str, actor: Identity | None) ->
     branch.writes.update(status=WriteStatus.RETRACTED)
     branch.task.update(state=TaskState.OPEN)
     notify(branch, Notice.Kind.ENDED, why, author=actor)
+    pins.release_all(branch, actor, f"{branch} ended without landing.")
+    let_down_dependents(branch)
+
+
+def let_down_dependents(provider: Branch) -> None:
+    """It will not be on trunk, so the work that waits for it goes back to its authors."""
+    neighbours.nudge(provider)
+    cause = f"{provider} is {spoken(provider.state)}."
+    for pin in provider.pins_provided.filter(state=PinState.HELD, dependent__state__in=LIVE):
+        dependent = provider.repository.branches.get(pk=pin.dependent_id)
+        pins.mark_broken(pin, cause)
+        detail = (
+            f"{cause} This branch was pinned to it. Do without it, or pin another, and propose."
+        )
+        notify(dependent, Notice.Kind.PROVIDER_GONE, detail)
+        if dependent.in_review and dependent.revision:
+            drift = Drift(providers=(provider.pk,))
+            dependent.revision.update(overtaken_by=drift.as_json())
+            send_back(dependent)
+            summary = f"{dependent} went back to {dependent.assignee}, as {cause}"
+            record(EventKind.BRANCH_REDISPATCHED, dependent, summary, **drift.as_json())
 
 
 def abandon(branch: Branch, actor: Identity, reason: str) -> None:

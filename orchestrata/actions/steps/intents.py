@@ -8,7 +8,7 @@ import logging
 
 from django.db import transaction
 
-from orchestrata.actions.steps import promotions, pushes
+from orchestrata.actions.steps import promotions, pushes, rollbacks
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.git.process import GitError
 from orchestrata.models import EventKind, Intent, Repository
@@ -17,7 +17,11 @@ from orchestrata.rules.errors import Refused
 
 logger = logging.getLogger(__name__)
 
-_FINISH = {Intent.Kind.PUSH: pushes.finish, Intent.Kind.PROMOTION: promotions.finish}
+_FINISH = {
+    Intent.Kind.PUSH: pushes.finish,
+    Intent.Kind.PROMOTION: promotions.finish,
+    Intent.Kind.ROLLBACK: rollbacks.finish,
+}
 
 
 def move_trunk(repository: Repository, intent: Intent) -> None:

@@ -1,12 +1,15 @@
 """The two halves of a promotion: the intent before trunk moves, and the bookkeeping after."""
 
+from dataclasses import asdict
+
 from orchestrata import facts
-from orchestrata.actions.steps import moves, writes
+from orchestrata.actions.steps import moves, neighbours, pins, writes
 from orchestrata.actions.steps.branches import OUT_OF_REVIEW
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts.gate import Case
-from orchestrata.models import Approval, Branch, EventKind, Intent, Move
+from orchestrata.models import Approval, Branch, EventKind, Identity, Intent, Move
 from orchestrata.rules import messages
+from orchestrata.rules.pins import Tie
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 from orchestrata.rules.subjects import paths_in
 
@@ -27,6 +30,8 @@ def intend(branch: Branch, case: Case) -> Intent:
     commit = repository.git.commit(
         case.tree, [repository.tip], message, author=author, committer=promoter.name
     )
+    reliance = case.candidate.reliance
+    ties = facts.pins.ties(branch, reliance.standings, case.carried)
     return repository.intents.create(
         kind=Intent.Kind.PROMOTION,
         ref=repository.trunk_ref,
@@ -34,6 +39,10 @@ def intend(branch: Branch, case: Case) -> Intent:
         new=commit,
         branch=branch,
         actor=promoter,
+        plan={
+            "ties": [asdict(tie) for tie in ties],
+            "released": [breakage.pin for breakage in reliance.breakages],
+        },
     )
 
 
@@ -50,7 +59,9 @@ def finish(intent: Intent, branch: Branch) -> None:
     )
     writes.set_files(branch, paths_in(touched))
     branch.writes.update(status=WriteStatus.COMMITTED, move=move.number)
-    branch.update(state=BranchState.PROMOTED, commit=move.commit, **OUT_OF_REVIEW)
+    branch.update(
+        state=BranchState.PROMOTED, commit=move.commit, landed_move=move.number, **OUT_OF_REVIEW
+    )
     branch.task.update(state=TaskState.PROMOTED)
     record(
         EventKind.BRANCH_PROMOTED,
@@ -61,3 +72,15 @@ def finish(intent: Intent, branch: Branch) -> None:
         commit=move.commit,
         move=move.number,
     )
+    for pin in branch.repository.pins.filter(pk__in=intent.plan["released"]):
+        pins.release(pin, *_acceptance(approval))
+    pins.tie_up(branch, [Tie(**tie) for tie in intent.plan["ties"]])
+    neighbours.nudge(branch)
+
+
+def _acceptance(approval: Approval) -> tuple[Identity | None, str]:
+    """The human who accepted the findings, which a promoting agent cannot have done."""
+    if approval.accepted or approval.revision.handed_over is None:
+        return approval.promoter, approval.reason
+    handed = approval.branch.events.filter(kind=EventKind.BRANCH_HANDED_OVER).latest("pk")
+    return handed.actor, handed.data["reason"]

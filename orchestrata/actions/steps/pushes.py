@@ -1,7 +1,7 @@
 """The bookkeeping after a push has moved a branch's ref."""
 
 from orchestrata import facts
-from orchestrata.actions.steps import authorship, revisions, writes
+from orchestrata.actions.steps import authorship, neighbours, revisions, writes
 from orchestrata.actions.steps.journal import record
 from orchestrata.git import trees
 from orchestrata.git.repository import EMPTY_TREE
@@ -18,6 +18,7 @@ def finish(intent: Intent, branch: Branch) -> None:
     authorship.adopt_carried_work(branch)
     changes = trees.changes(git, fork or EMPTY_TREE, branch.head)
     writes.set_files(branch, (change.path for change in changes))
+    neighbours.edited(branch)
     summary = f"{intent.actor} pushed {branch.head[:10]} to {branch}."
     record(EventKind.BRANCH_PUSHED, branch, summary, actor=intent.actor, head=branch.head)
 

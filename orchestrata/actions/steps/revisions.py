@@ -1,8 +1,8 @@
 """Freezing a branch into a revision, or re-dispatching it when trunk makes that impossible."""
 
-from orchestrata.actions.steps import approvals, authorship, branches, writes
+from orchestrata.actions.steps import approvals, authorship, branches, neighbours, writes
 from orchestrata.actions.steps.journal import record
-from orchestrata.facts import builds, staleness, state
+from orchestrata.facts import builds, providers, staleness, state
 from orchestrata.git import diffs
 from orchestrata.models import Branch, EventKind, Identity, Notice, Revision
 from orchestrata.rules.refusals import Code
@@ -13,10 +13,18 @@ from orchestrata.rules.wording import listed
 
 def outdate(branch: Branch, author: Identity) -> None:
     """An author changed the branch, so its latest revision no longer shows it."""
-    approvals.void(branch)
     authorship.add_authors(branch, [author])
+    supersede(branch)
+
+
+def supersede(branch: Branch) -> None:
+    approvals.void(branch)
     if branch.revision:
         branch.revision.update(replaced=True)
+
+
+def note_providers(branch: Branch) -> None:
+    branch.update(built_on=providers.as_they_stand(branch, providers.unlanded(branch)))
 
 
 def propose(branch: Branch, author: Identity | None) -> None:
@@ -32,18 +40,21 @@ def propose(branch: Branch, author: Identity | None) -> None:
 
 
 def rebase(branch: Branch, overtaken: Revision, drift: Drift) -> None:
-    overtaken.update(overtaken_by=drift.as_json())
-    _revise(branch, drift)
+    _revise(branch, drift, overtaken)
 
 
-def _revise(branch: Branch, drift: Drift) -> Revision | None:
+def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> Revision | None:
     approvals.void(branch)
     authorship.adopt_carried_work(branch)
     build = builds.build(branch)
-    if drift := drift.with_conflicts(build.merge.conflicts or drift.conflicts):
+    # The old revision may conflict where the head does not, as when commits in it have landed.
+    rebuilt = drift.with_conflicts(build.merge.conflicts)
+    if drift := rebuilt or drift:
+        if overtaken:
+            overtaken.update(overtaken_by=drift.as_json())
         summary = f"{branch} is stale. {drift.sentence()}"
         record(EventKind.BRANCH_STALE, branch, summary, code=Code.STALE, **drift.as_json())
-    if drift.needs_author:
+    if rebuilt.needs_author:
         _redispatch(branch, drift)
         return None
     revision = _freeze(branch, build, drift)
@@ -76,6 +87,8 @@ def _freeze(branch: Branch, build: builds.Build, drift: Drift) -> Revision:
     git.write_ref(revision.ref, commit)
     writes.add_files(branch, {path for file in files for path in (file.path, file.old_path)})
     branch.update(state=BranchState.PROPOSED, revision=revision, base=repository.tip)
+    note_providers(branch)
+    neighbours.nudge(branch)
     return revision
 
 
@@ -86,12 +99,15 @@ def _redispatch(branch: Branch, drift: Drift) -> None:
         base=repository.tip, redispatch_move=repository.last_move, noticed_move=repository.last_move
     )
     if drift.conflicts:
+        pinned = "".join(f" and #{provider}" for provider in providers.waiting_for(branch))
         detail = (
-            f"{branch} conflicts with trunk in {listed(drift.conflicts)}. Fetch "
+            f"{branch} conflicts with trunk{pinned} in {listed(drift.conflicts)}. Fetch "
             f"{repository.trunk}, merge it or re-base onto it, push, and propose again."
         )
         branches.notify(branch, Notice.Kind.CONFLICT, detail, paths=drift.conflicts)
-    writes.drop_keys(branch, drift.overwritten)
+    if drift.overwritten:
+        writes.drop_keys(branch, drift.overwritten)
+        neighbours.edited(branch)
     for key in drift.overwritten:
         detail = (
             f"Trunk changed the state key {key}, so this branch's write to it was dropped. "

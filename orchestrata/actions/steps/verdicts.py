@@ -3,7 +3,14 @@
 from collections.abc import Collection, Sequence
 
 from orchestrata import facts
-from orchestrata.actions.steps import approvals, branches, revisions
+from orchestrata.actions.steps import (
+    approvals,
+    authorship,
+    branches,
+    pins,
+    preconditions,
+    revisions,
+)
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts.gate import Case
 from orchestrata.models import Branch, EventKind, Identity, Notice, Revision
@@ -17,17 +24,26 @@ def refresh(branch: Branch, author: Identity | None = None) -> Case:
     """Afterwards, a branch in review has a revision that is neither outdated nor stale."""
     if branch.in_review and branch.revision and branch.revision.replaced:
         revisions.propose(branch, author)
+    elif branch.in_review:
+        # Commits that it carries become its own when their branch ends.
+        authorship.adopt_carried_work(branch)
     case = facts.gate.load(branch)
     if case.drift and branch.revision:
         revisions.rebase(branch, branch.revision, case.drift)
         case = facts.gate.load(branch)
     if branch.in_review and branch.revision:
+        pins.follow_carried(branch, case.carried)
+        preconditions.note(branch, case.candidate.reliance.standings)
         _note_verdict(branch, branch.revision, case.candidate)
     elif branch.state == BranchState.WORKING:
         _warn_if_stale(branch)
-    if branch.due and branch.state != BranchState.APPROVED:
+    if branch.due and not may_land(branch, case):
         branch.update(due=False)
     return case
+
+
+def may_land(branch: Branch, case: Case) -> bool:
+    return branch.state == BranchState.APPROVED and not case.candidate.reliance.waiting_for
 
 
 def set_route(branch: Branch, barred: Collection[str], present: Sequence[Actor]) -> None:

@@ -1,5 +1,6 @@
 """The small pieces that appear on every page. Each escapes what it is given."""
 
+import json
 import re
 from datetime import datetime
 from functools import cache
@@ -18,6 +19,8 @@ from orchestrata.rules.identity import Actor
 
 register = template.Library()
 
+VALUE_SHOWN = 2000
+
 _STATUSES = {
     "open": ("neutral", "circle"),
     "working": ("neutral", "dashed"),
@@ -29,11 +32,23 @@ _STATUSES = {
     "abandoned": ("neutral", "slash"),
     "cancelled": ("neutral", "slash"),
     "failed": ("bad", "cross"),
+    # Provenance, and the status of a write.
+    "base": ("good", "check"),
+    "own": ("good", "check"),
+    "committed": ("landed", "merge"),
+    "speculative": ("warn", "dashed"),
+    "retracted": ("neutral", "slash"),
+    "none": ("bad", "cross"),
+    # Pins.
+    "held": ("info", "pin"),
+    "released": ("neutral", "slash"),
+    "broken": ("bad", "cross"),
 }
 _UNITS = (("d", 86_400), ("h", 3600), ("m", 60))
 _MENTION = re.compile(r"(`[^`\n]+`|(?<![\w&])#\d{1,18}\b|\b[Tt]ask \d{1,18}\b)")
 
 register.filter("spoken", wording.spoken)
+register.filter("numbered", wording.numbered)
 register.filter("visible", highlighting.visible)
 
 
@@ -90,6 +105,20 @@ def when(moment: datetime) -> SafeString:
         words = f"{amount} ago" if amount else "just now"
     exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def value(encoded: str, absent: str = "absent") -> SafeString:
+    """A state key's value, which is stored as JSON text."""
+    if not encoded:
+        return format_html('<span class="muted">{}</span>', absent)
+    readable = (
+        json.dumps(json.loads(encoded), ensure_ascii=False)
+        .encode(errors="backslashreplace")
+        .decode()
+    )
+    folded = f" … ({len(readable):,} characters)" if len(readable) > VALUE_SHOWN else ""
+    return format_html("<code>{}{}</code>", highlighting.visible(readable[:VALUE_SHOWN]), folded)
 
 
 @register.filter

@@ -1,0 +1,48 @@
+"""Pinning a branch to a provider, and releasing a pin."""
+
+from django.db import transaction
+
+from orchestrata import facts
+from orchestrata.actions.lock import current_branch, locked, on_branch
+from orchestrata.actions.steps import neighbours, pins, revisions, verdicts
+from orchestrata.models import Branch, Identity, Pin, Repository
+from orchestrata.rules import pins as rules
+from orchestrata.rules.errors import Invalid, NotFound
+from orchestrata.rules.states import PinState
+from orchestrata.rules.text import clean_text
+
+
+def pin(repository: Repository, branch_id: int, actor: Identity, on: int) -> None:
+    """Pinning the same provider again changes nothing."""
+    with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
+        rules.require_may_pin(actor.actor, branch.custody)
+        if not (provider := repository.branches.filter(pk=on).first()):
+            raise Invalid("on", f"{repository} has no branch #{on}.")
+        rules.require_pinnable(branch.pk, provider.custody, facts.providers.unlanded(provider))
+        if not branch.pins.filter(provider=provider, state=PinState.HELD).exists():
+            pins.create(branch, rules.Tie(rules.PinKind.PLAIN, on, f"Pinned by {actor}"), actor)
+            _rebuild(branch, provider, actor)
+
+
+def release(repository: Repository, pin_id: int, actor: Identity, reason: str) -> Pin:
+    reason = clean_text("reason", reason, required=True)
+    with locked(repository, actor) as request:
+        if not (found := repository.pins.filter(pk=pin_id).first()):
+            raise NotFound(f"{repository} has no pin {pin_id}.")
+        request.about = dependent = current_branch(repository, found.dependent_id, actor)
+        found.refresh_from_db()
+        rules.require_may_release(actor.actor, found.pk, PinState(found.state), dependent.custody)
+        with transaction.atomic():
+            pins.release(found, actor, reason)
+            if found.provider and dependent.is_live:
+                _rebuild(dependent, found.provider, actor)
+        return found
+
+
+def _rebuild(branch: Branch, provider: Branch, actor: Identity) -> None:
+    """A revision is built on its unlanded providers, so a change in those makes a new one."""
+    if provider.is_live:
+        revisions.supersede(branch)
+        revisions.note_providers(branch)
+        neighbours.nudge(branch)
+    verdicts.refresh(branch, actor)

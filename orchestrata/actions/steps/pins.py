@@ -1,0 +1,117 @@
+"""Recording pins, and each way in which one ends or moves."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from orchestrata import facts
+from orchestrata.actions.steps.journal import mark_due, record
+from orchestrata.models import Branch, EventKind, Identity, Pin
+from orchestrata.rules import pins as rules
+from orchestrata.rules.pins import PinKind, Tie
+from orchestrata.rules.predicates import Predicate
+from orchestrata.rules.provenance import Provenance
+from orchestrata.rules.states import BranchState, PinState, WriteStatus
+
+
+def create(dependent: Branch, tie: Tie, actor: Identity | None = None) -> Pin:
+    pin = dependent.pins.create(repository=dependent.repository, **_fields(tie))
+    on = f"#{tie.provider}" if tie.provider else "trunk"
+    _record(EventKind.PIN_CREATED, pin, f"{dependent} was pinned to {on}: {tie.reason}.", actor)
+    return pin
+
+
+def release(pin: Pin, actor: Identity | None, reason: str) -> None:
+    pin.update(state=PinState.RELEASED)
+    summary = (
+        f"{actor or 'The gate'} released {pin} of #{pin.dependent_id} ({pin.reason}): {reason}"
+    )
+    _record(EventKind.PIN_RELEASED, pin, summary, actor, reason=reason)
+    _reconsider_writers(pin.dependent, [pin.digest])
+
+
+def release_all(dependent: Branch, actor: Identity | None, reason: str) -> None:
+    for pin in dependent.pins.filter(state=PinState.HELD):
+        release(pin, actor, reason)
+
+
+def mark_broken(pin: Pin, cause: str) -> None:
+    pin.update(state=PinState.BROKEN)
+    _record(
+        EventKind.PIN_BROKEN, pin, f"Pin {pin.pk} of #{pin.dependent_id} is broken: {cause}", None
+    )
+
+
+def follow_carried(branch: Branch, carried: Sequence[Branch]) -> None:
+    """A branch is pinned to a promoted one for as long as it contains that one's commits."""
+    landed = {owner.pk for owner in carried if owner.state == BranchState.PROMOTED}
+    pins = list(branch.pins.all())
+    for provider in sorted(landed - {pin.provider_id for pin in pins}):
+        create(branch, rules.carried(provider))
+    for pin in pins:
+        if (pin.kind, pin.state) == (
+            PinKind.CARRIED,
+            PinState.HELD,
+        ) and pin.provider_id not in landed:
+            release(pin, None, "It no longer contains those commits.")
+
+
+def tie_up(branch: Branch, ties: Sequence[Tie]) -> None:
+    """As it lands, a pin that it made in order to wait takes on the reason that it waited for."""
+    standing = {pin.provider_id: pin for pin in branch.pins.filter(state=PinState.HELD)}
+    for tie in ties:
+        if pin := standing.pop(tie.provider, None):
+            pin.update(**_fields(tie))
+        else:
+            create(branch, tie)
+    _reconsider_writers(branch, [_digest(tie) for tie in ties])
+
+
+def move_to_other_sources(provider: Branch) -> None:
+    """Call once its rollback is booked, when every pin still held on it holds on trunk."""
+    for pin in provider.pins_provided.filter(state=PinState.HELD).exclude(encoded=""):
+        source = facts.provenance.provider_on_trunk(provider.repository, Predicate(pin.encoded))
+        own = source == pin.dependent_id
+        pin.update(provider_id=None if own else source)
+        unsupplied = Provenance.OWN if own else Provenance.BASE
+        pin.dependent.preconditions.filter(encoded=pin.encoded).update(
+            provenance=Provenance.COMMITTED if pin.provider_id else unsupplied,
+            providers=[pin.provider_id] if pin.provider_id else [],
+        )
+        to = f"#{pin.provider_id}" if pin.provider_id else "trunk"
+        summary = (
+            f"Pin {pin.pk} of #{pin.dependent_id} moved from {provider} to {to}: {pin.reason}."
+        )
+        _record(EventKind.PIN_MOVED, pin, summary, None, previous=provider.pk)
+
+
+def _reconsider_writers(branch: Branch, digests: Iterable[str]) -> None:
+    """Whether a pending write breaks a dependent turns on these pins."""
+    repository = branch.repository
+    writes = repository.writes.filter(
+        digest__in=set(digests) - {""}, status=WriteStatus.SPECULATIVE
+    )
+    mark_due(repository, Branch.objects.filter(pk__in=writes.values("branch")))
+
+
+def _fields(tie: Tie) -> dict[str, object]:
+    return {
+        "kind": tie.kind,
+        "provider_id": tie.provider,
+        "reason": tie.reason,
+        "encoded": tie.encoded,
+        "digest": _digest(tie),
+        "once": tie.once,
+    }
+
+
+def _digest(tie: Tie) -> str:
+    return Predicate(tie.encoded).subject.digest if tie.encoded else ""
+
+
+def _record(kind: EventKind, pin: Pin, summary: str, actor: Identity | None, **data: Any) -> None:
+    ends: dict[str, Any] = {
+        "pin": pin.pk,
+        "provider": pin.provider_id,
+        "dependent": pin.dependent_id,
+    }
+    record(kind, pin.dependent, summary, actor=actor, **ends, **data)

@@ -1,0 +1,26 @@
+"""Keeping a branch's rows in the preconditions table."""
+
+from collections.abc import Sequence
+
+from orchestrata.models import Branch, Precondition
+from orchestrata.rules.predicates import Predicate
+from orchestrata.rules.provenance import Standing
+
+
+def declare(branch: Branch, predicates: Sequence[Predicate]) -> bool:
+    """Replaces them. Says whether that changed anything."""
+    if {row.predicate for row in branch.preconditions.all()} == set(predicates):
+        return False
+    branch.preconditions.all().delete()
+    for predicate in predicates:
+        row = Precondition(repository=branch.repository, branch=branch, encoded=predicate.encoded)
+        row.subject = predicate.subject
+        row.save()
+    return True
+
+
+def note(branch: Branch, standings: Sequence[Standing]) -> None:
+    for standing in standings:
+        branch.preconditions.filter(encoded=standing.predicate.encoded).update(
+            provenance=standing.provenance, providers=standing.providers, found=standing.found
+        )

@@ -1,0 +1,74 @@
+"""The two halves of a rollback. A cascade is a commit for each branch, and one move of the ref."""
+
+from collections.abc import Sequence
+
+from orchestrata import facts
+from orchestrata.actions.steps import branches, moves, pins
+from orchestrata.actions.steps.journal import record
+from orchestrata.facts.rollback import Step
+from orchestrata.models import Branch, EventKind, Identity, Intent, Move, Notice, Repository
+from orchestrata.rules import messages
+from orchestrata.rules.states import BranchState, TaskState, WriteStatus
+
+
+def intend(repository: Repository, steps: Sequence[Step], actor: Identity, reason: str) -> Intent:
+    tip, reverts = repository.tip, []
+    for step in steps:
+        message = messages.rollback(
+            requirement=step.branch.task.requirement,
+            reason=reason,
+            task=step.branch.task_id,
+            branch=step.branch.pk,
+            commit=step.branch.commit,
+            by=actor.name,
+        )
+        tip = repository.git.commit(
+            step.tree, [tip], message, author=actor.name, committer=actor.name
+        )
+        reverts.append((step.branch.pk, tip))
+    return repository.intents.create(
+        kind=Intent.Kind.ROLLBACK,
+        ref=repository.trunk_ref,
+        old=repository.tip,
+        new=tip,
+        branch=steps[-1].branch,
+        actor=actor,
+        plan={"reverts": reverts, "reason": reason},
+    )
+
+
+def finish(intent: Intent, branch: Branch) -> None:
+    gone = []
+    for branch_id, commit in intent.plan["reverts"]:
+        gone.append(branch.repository.branches.get(pk=branch_id))
+        _book(gone[-1], commit, intent.actor, intent.plan["reason"])
+    for provider in gone:
+        pins.move_to_other_sources(provider)
+        branches.let_down_dependents(provider)
+
+
+def _book(branch: Branch, commit: str, actor: Identity, reason: str) -> None:
+    move, _ = moves.advance(
+        branch.repository,
+        Move.Kind.ROLLBACK,
+        commit,
+        branch=branch,
+        actor=actor,
+        reason=reason,
+        keys=facts.state.written_by(branch),
+    )
+    branch.writes.update(status=WriteStatus.RETRACTED)
+    branch.update(state=BranchState.ROLLED_BACK)
+    branch.task.update(state=TaskState.ROLLED_BACK)
+    summary = f"{actor} rolled back {branch} as {commit[:10]}: {reason}"
+    record(
+        EventKind.BRANCH_ROLLED_BACK,
+        branch,
+        summary,
+        actor=actor,
+        reason=reason,
+        commit=commit,
+        move=move.number,
+    )
+    branches.notify(branch, Notice.Kind.ENDED, summary, author=actor)
+    pins.release_all(branch, actor, f"{branch} was rolled back.")

@@ -1,0 +1,88 @@
+"""What a change would do to landed work, and the pins that it will leave when it lands."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from orchestrata.facts.provenance import Ground
+from orchestrata.git import merges, trees
+from orchestrata.models import Branch, Move, Pin, Repository
+from orchestrata.rules import pins
+from orchestrata.rules.pins import PinKind, Tie
+from orchestrata.rules.predicates import Predicate
+from orchestrata.rules.provenance import Breakage, Standing, Undo
+from orchestrata.rules.states import BranchState
+from orchestrata.rules.subjects import Subject, SubjectKind
+from orchestrata.rules.wording import listed
+
+# Databases limit the parameters of one query.
+_DIGESTS_AT_ONCE = 5000
+
+
+def binding(repository: Repository, subjects: Collection[Subject]) -> Iterator[Pin]:
+    """The pinned preconditions on these subjects that must stay true."""
+    digests = [subject.digest for subject in subjects]
+    held = Pin.objects.held().filter(repository=repository, once=False)
+    for start in range(0, len(digests), _DIGESTS_AT_ONCE):
+        yield from held.filter(digest__in=digests[start : start + _DIGESTS_AT_ONCE])
+
+
+def breakages(ground: Ground, subjects: Collection[Subject]) -> Iterator[Breakage]:
+    for pin in binding(ground.after.repository, subjects):
+        predicate = Predicate(pin.encoded)
+        if not ground.after.holds(predicate) and ground.before.holds(predicate):
+            yield Breakage(pin.pk, pin.dependent_id, predicate, ground.after.describe(predicate))
+
+
+def undone(branch: Branch, ground: Ground, changed: Collection[str]) -> Iterator[Undo]:
+    git = branch.repository.git
+
+    def redone(move: Move, onto: str) -> tuple[set[str], bool]:
+        merge = merges.replay(git, before=move.parent, after=move.commit, onto=onto)
+        return {change.path for change in trees.changes(git, onto, merge.tree)}, not merge.conflicts
+
+    for move in _promotions_on_its_files(branch, since=branch.dispatch_move) if changed else ():
+        if move.branch_id and move.branch not in ground.carried:
+            missing, clean = redone(move, ground.after.tree)
+            missing.intersection_update(changed)
+            if clean and missing and (erased := missing - redone(move, ground.before.tree)[0]):
+                yield Undo(move.branch_id, tuple(sorted(erased)))
+
+
+def ties(branch: Branch, standings: Sequence[Standing], carried: Sequence[Branch]) -> list[Tie]:
+    return [
+        *(pins.carried(owner.pk) for owner in carried),
+        *_same_changes(branch, carried),
+        *(
+            Tie(
+                PinKind.PRECONDITION,
+                next(iter(standing.providers), None),
+                f"Needs {standing.predicate}",
+                standing.predicate.encoded,
+                standing.once,
+            )
+            for standing in standings
+        ),
+    ]
+
+
+def _same_changes(branch: Branch, carried: Sequence[Branch]) -> Iterator[Tie]:
+    """Trunk already has such a change, so reverting the promotion would take it from both."""
+    git = branch.repository.git
+    moves = _promotions_on_its_files(branch, since=branch.head_move) if branch.head else []
+    if not (moves := [move for move in moves if move.branch not in carried]):
+        return
+    fork = git.merge_base(branch.head, branch.repository.tip) or branch.head
+    ours = {(change.path, change.after) for change in trees.changes(git, fork, branch.head)}
+    for move in moves:
+        theirs = trees.changes(git, move.parent, move.commit)
+        if twins := [change.path for change in theirs if (change.path, change.after) in ours]:
+            reason = f"Changed {listed(twins)} exactly as #{move.branch_id} had"
+            yield Tie(PinKind.SAME_CHANGE, move.branch_id, reason)
+
+
+def _promotions_on_its_files(branch: Branch, *, since: int) -> list[Move]:
+    if since >= branch.repository.last_move:
+        return []
+    files = branch.writes.filter(kind=SubjectKind.FILE).values("digest")
+    touches = branch.repository.touches.filter(digest__in=files, number__gt=since)
+    moves = Move.objects.filter(pk__in=touches.values("move"), branch__state=BranchState.PROMOTED)
+    return list(moves.select_related("branch"))

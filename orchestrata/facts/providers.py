@@ -1,0 +1,39 @@
+"""The branches that a branch has pinned, while they have yet to land."""
+
+from orchestrata.models import Branch, Pin
+from orchestrata.rules.pins import providers_first
+from orchestrata.rules.states import LIVE, BranchState
+
+
+def waiting_for(branch: Branch) -> list[int]:
+    pins = Pin.objects.held().filter(dependent=branch, provider__state__in=LIVE)
+    return sorted(set(pins.values_list("provider", flat=True)))
+
+
+def unlanded(branch: Branch) -> list[int]:
+    """Its providers and theirs, in an order in which they can land."""
+    if not waiting_for(branch):
+        return []
+    live = branch.repository.branches.filter(state__in=LIVE)
+    pins = Pin.objects.held().filter(provider__in=live)
+    return providers_first(branch.pk, pins.values_list("dependent", "provider"))
+
+
+def as_they_stand(branch: Branch, providers: list[int]) -> dict[str, int]:
+    """What `built_on` would be for a revision made now."""
+    rows = Branch.objects.filter(pk__in=providers).values_list("pk", "edits")
+    landed = {str(pk): branch.built_on[str(pk)] for pk in landed_as_pinned(branch)}
+    return landed | {str(pk): edits for pk, edits in rows}
+
+
+def landed_as_pinned(branch: Branch) -> set[int]:
+    """Providers whose landing is no news, as the branch was built on exactly that work."""
+    landed = Branch.objects.filter(pk__in=list(branch.built_on), state=BranchState.PROMOTED)
+    return {
+        pk for pk, edits in landed.values_list("pk", "edits") if branch.built_on[str(pk)] == edits
+    }
+
+
+def changed(branch: Branch, providers: list[int]) -> set[int]:
+    differing = as_they_stand(branch, providers).items() ^ branch.built_on.items()
+    return {int(pk) for pk, _ in differing}

@@ -1,0 +1,146 @@
+"""What trunk would be without some promotions, and who could not stay on it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from heapq import heappop, heappush
+
+from django.db.models import Q
+
+from orchestrata.facts import pins
+from orchestrata.facts.snapshots import Snapshot
+from orchestrata.git import merges, trees
+from orchestrata.models import Branch, Identity, Move, Pin, Repository
+from orchestrata.rules.rollback import Retreat, Stranding
+from orchestrata.rules.states import BranchState
+from orchestrata.rules.subjects import Subject, SubjectKind
+from orchestrata.rules.wording import listed
+
+
+@dataclass(frozen=True)
+class Step:
+    """One branch taken off trunk, and the tree that this leaves."""
+
+    branch: Branch
+    tree: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    retreat: Retreat
+    steps: Sequence[Step] = ()
+
+
+def plan(repository: Repository, targets: Sequence[Branch]) -> Plan:
+    states = {target.pk: BranchState(target.state) for target in targets}
+    if set(states.values()) != {BranchState.PROMOTED}:
+        return Plan(Retreat(states, repository.halted))
+    # A walk reverts dependents as it finds them, out of order. The last one finds nothing
+    # new, so its steps are newest first and its pins were judged on the very tree to land.
+    leaving, strandings = list(targets), []
+    while (walk := _Walk(repository).take_off(leaving)).strandings:
+        leaving = list(walk.leaving.values())
+        strandings += walk.strandings
+    newest_first = [branch.pk for branch in sorted(leaving, key=lambda b: -b.landed_move)]
+    collisions = trees.collisions(repository.git, repository.tip, walk.tree)
+    conflicts = sorted({*walk.conflicts, *(path for path, _ in collisions)})
+    return Plan(Retreat(states, repository.halted, strandings, conflicts, newest_first), walk.steps)
+
+
+def landed_by(repository: Repository, identity: Identity, since: datetime) -> list[Branch]:
+    """What it wrote or promoted, and is still in effect."""
+    moves = repository.moves.filter(kind=Move.Kind.PROMOTION, created_at__gte=since)
+    theirs = moves.filter(Q(actor=identity) | Q(branch__authors=identity))
+    landed = repository.branches.filter(pk__in=theirs.values("branch"), state=BranchState.PROMOTED)
+    return list(landed.order_by("-landed_move"))
+
+
+@dataclass
+class _Walk:
+    repository: Repository
+    leaving: dict[int, Branch] = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
+    strandings: list[Stranding] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
+    _queue: list[tuple[int, int]] = field(default_factory=list)
+
+    @property
+    def tree(self) -> str:
+        return self.steps[-1].tree if self.steps else self.repository.tip
+
+    def take_off(self, branches: Iterable[Branch]) -> "_Walk":
+        for branch in branches:
+            self._enqueue(branch)
+        while self._queue:
+            done, before = len(self.steps), self.tree
+            while self._queue:
+                self._revert(self.leaving[heappop(self._queue)[1]])
+            self._revalidate([step.branch for step in self.steps[done:]], before)
+        return self
+
+    def _enqueue(self, branch: Branch) -> None:
+        self.leaving[branch.pk] = branch
+        heappush(self._queue, (-branch.landed_move, branch.pk))
+
+    def _strand(self, stranding: Stranding) -> None:
+        self.strandings.append(stranding)
+        if stranding.dependent not in self.leaving:
+            self._enqueue(self.repository.branches.get(pk=stranding.dependent))
+
+    def _revert(self, branch: Branch) -> None:
+        merge = merges.revert(self.repository.git, branch.commit, onto=self.tree)
+        if not merge.conflicts:
+            self.steps.append(Step(branch, merge.tree))
+        elif culprits := self._culprits(branch, merge.conflicts):
+            reason = f"Changed the same lines of {listed(merge.conflicts)} later"
+            for culprit in culprits:
+                self._strand(Stranding(culprit, branch.pk, reason))
+            self._enqueue(branch)
+        else:
+            self.conflicts += merge.conflicts
+            self.steps.append(Step(branch, self.tree))
+
+    def _culprits(self, branch: Branch, paths: Sequence[str]) -> list[int]:
+        """The later promotions that would not have applied without this one."""
+        git = self.repository.git
+        digests = [Subject.file(path).digest for path in paths]
+        touches = self.repository.touches.filter(digest__in=digests, number__gt=branch.landed_move)
+        later = Move.objects.in_effect().filter(pk__in=touches.values("move"))
+        tree, culprits = git.parents(branch.commit)[0], []
+        for move in later:
+            if move.branch_id in self.leaving:
+                continue
+            merge = merges.replay(git, before=move.parent, after=move.commit, onto=tree)
+            if set(merge.conflicts).isdisjoint(paths):
+                tree = merge.tree
+            elif move.branch_id:
+                culprits.append(move.branch_id)
+        return culprits
+
+    def _revalidate(self, gone: list[Branch], before: str) -> None:
+        after = Snapshot(self.repository, self.tree, without=set(self.leaving))
+        found = [
+            Stranding(pin.dependent_id, provider, pin.reason, pin.pk)
+            for pin, provider in dict(self._pins_at_stake(gone, before)).items()
+            if pin.dependent_id not in self.leaving
+            and not (pin.predicate and after.holds(pin.predicate))
+        ]
+        for stranding in found:
+            self._strand(stranding)
+
+    def _pins_at_stake(self, gone: list[Branch], before: str) -> Iterator[tuple[Pin, int]]:
+        """Each with the branch to blame. A pin can also fall to one that is not its provider."""
+        ids = [branch.pk for branch in gone]
+        writes = self.repository.writes.filter(branch__in=ids).values_list("kind", "name", "branch")
+        writers = {Subject(SubjectKind(kind), name): branch for kind, name, branch in writes}
+        # The revert follows files that were renamed since.
+        for change in trees.changes(self.repository.git, before, self.tree):
+            writers.setdefault(Subject.file(change.path), ids[0])
+        blamed = {subject.digest: branch for subject, branch in writers.items()}
+        for pin in pins.binding(self.repository, writers):
+            yield pin, blamed[pin.digest]
+        provided = Pin.objects.held().filter(
+            provider__in=ids, dependent__state=BranchState.PROMOTED
+        )
+        for pin in provided:
+            yield pin, pin.provider_id or ids[0]

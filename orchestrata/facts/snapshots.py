@@ -1,0 +1,82 @@
+"""Trunk as it is or as it would be, for predicates to be read on."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from orchestrata.facts import state
+from orchestrata.git import diffs, trees
+from orchestrata.git.repository import GitRepository
+from orchestrata.models import Repository
+from orchestrata.rules import documents
+from orchestrata.rules.predicates import Predicate, Reading
+
+MAX_READ_BYTES = 4 * 1024**2
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A tree, and the committed state less some branches' writes and plus some pending ones."""
+
+    repository: Repository
+    tree: str
+    pending: Mapping[str, str] = field(default_factory=dict)
+    without: Collection[int] = ()
+
+    def holds(self, predicate: Predicate) -> bool:
+        return predicate.holds(self.read(predicate))
+
+    def describe(self, predicate: Predicate) -> str:
+        return predicate.describe(self.read(predicate))
+
+    def read(self, predicate: Predicate) -> Reading:
+        name = predicate.subject.name
+        if not predicate.subject.is_file:
+            return reading_of(self.encoded(name))
+        try:
+            return _read_file(self.repository.git, self.tree, predicate)
+        except documents.Unreadable as error:
+            return Reading(problem=f"{name} {error}")
+
+    def encoded(self, key: str) -> str:
+        if key in self.pending:
+            return self.pending[key]
+        write = state.committed(self.repository, key, self.without)
+        return write.encoded if write else ""
+
+
+def trunk(repository: Repository) -> Snapshot:
+    return Snapshot(repository, repository.tip)
+
+
+def reading_of(encoded: str) -> Reading:
+    return Reading(True, json.loads(encoded)) if encoded else Reading()
+
+
+def _read_file(git: GitRepository, tree: str, predicate: Predicate) -> Reading:
+    entry = trees.entry(git, tree, predicate.subject.name)
+    if entry.is_folder:
+        raise documents.Unreadable("is a folder, not a file")
+    if not entry.exists or (predicate.test == "exists" and not predicate.at):
+        return Reading(entry.exists)
+    if entry.is_symlink or entry.is_submodule:
+        raise documents.Unreadable("is a symbolic link or submodule, which is never followed")
+    if diffs.size(git, entry) > MAX_READ_BYTES:
+        raise documents.Unreadable(f"is over {MAX_READ_BYTES:,} bytes, the limit for reading")
+    if not predicate.at:
+        return Reading(True, diffs.content(git, entry).decode("utf-8-sig", errors="replace"))
+    document, problem = _parsed(git.path, entry, documents.format_of(predicate.subject.name))
+    if problem:
+        raise documents.Unreadable(problem)
+    return predicate.inside(document)
+
+
+@lru_cache(maxsize=64)
+def _parsed(repository: Path, entry: trees.Entry, form: str) -> tuple[Any, str]:
+    try:
+        return documents.parse(form, diffs.content(GitRepository(repository), entry)), ""
+    except documents.Unreadable as error:
+        return None, str(error).replace("\0", "\\0")

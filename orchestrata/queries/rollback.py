@@ -1,0 +1,41 @@
+"""What a rollback would do, before anyone does it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from orchestrata import facts
+from orchestrata.facts.rollback import Plan
+from orchestrata.models import Identity, Repository
+from orchestrata.queries import listings
+from orchestrata.rules import rollback
+from orchestrata.rules.refusals import Refusal
+
+KEYS_SHOWN = 100
+
+
+@dataclass(frozen=True)
+class Preview:
+    plan: Plan
+    blockers: list[Refusal]
+    # What the caller must send back to go ahead.
+    cascade: list[int]
+
+
+def of_branch(repository: Repository, branch_id: int) -> Preview:
+    plan = facts.rollback.plan(repository, [listings.branch(repository, branch_id)])
+    return Preview(plan, rollback.judge(plan.retreat), plan.retreat.dependents)
+
+
+def of_identity(repository: Repository, name: str, since: datetime) -> Preview:
+    identity = Identity.objects.named(name, field="identity")
+    plan = facts.rollback.plan(repository, facts.rollback.landed_by(repository, identity, since))
+    return Preview(plan, rollback.judge(plan.retreat), list(plan.retreat.leaving))
+
+
+def key_changes(repository: Repository, leaving: Collection[int]) -> list[tuple[str, str, str]]:
+    """Some of the keys that those branches wrote, each with its value now and afterwards."""
+    now = facts.snapshots.trunk(repository)
+    after = replace(now, without=set(leaving))
+    keys = sorted(facts.state.written_in_turn(list(leaving)))[:KEYS_SHOWN]
+    return [(key, now.encoded(key), after.encoded(key)) for key in keys]

@@ -1,0 +1,119 @@
+"""Values inside JSON, TOML and YAML files."""
+
+import json
+import re
+import tomllib
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyjson5
+from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from orchestrata.rules.subjects import MAX_NESTING
+
+MAX_YAML_CHARACTERS = 512 * 1024
+MAX_YAML_NODES = 200_000
+
+_STEP = re.compile(r"""\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[]+|\[)""")
+
+
+class Unreadable(Exception):
+    """Its text completes a sentence about the file, such as "is not valid TOML: …"."""
+
+
+def format_of(path: str) -> str | None:
+    return _FORMATS.get(PurePosixPath(path).suffix.lower())
+
+
+def parse(form: str, content: bytes) -> Any:
+    try:
+        return _PARSERS[form](content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise Unreadable("is not UTF-8 text. Save it as UTF-8") from error
+    except (RecursionError, pyjson5.Json5NestingTooDeep) as error:
+        raise Unreadable("is nested too deeply to read") from error
+    except MarkedYAMLError as error:
+        line = f" (at line {error.problem_mark.line + 1})" if error.problem_mark else ""
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        raise Unreadable(f"is not valid YAML: {cause[:200]}{line}") from error
+    except pyjson5.Json5DecoderException as error:
+        raise Unreadable(f"is not valid JSON: {error.message}") from error
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+        raise Unreadable(f"is not valid {form}: {str(error)[:200]}") from error
+
+
+def steps(at: str) -> list[str]:
+    """The parts of a path such as `servers[0].host` or `tool."a.b".name`."""
+    return ["".join(groups) for groups in _STEP.findall(at)]
+
+
+def find(document: Any, path: Sequence[str], *, exact: bool = False) -> list[Any]:
+    """Every value at the path. Unless it is exact, a key that has dots may span its steps."""
+    found, pending = [], [(document, 0)]
+    while pending:
+        value, taken = pending.pop()
+        if taken == len(path):
+            found.append(value)
+            continue
+        children = dict(members(value))
+        for end in range(taken + 1, (taken + 1 if exact else len(path)) + 1):
+            if (key := composed(".".join(path[taken:end]))) in children:
+                pending.append((children[key], end))
+    return found
+
+
+def members(value: Any) -> Iterator[tuple[str, Any]]:
+    """Keys as text, which in YAML they need not be."""
+    if isinstance(value, list):
+        yield from ((str(index), item) for index, item in enumerate(value))
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            plain = key is None or isinstance(key, bool)
+            yield json.dumps(key) if plain else composed(str(key)), item
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def _json(text: str) -> Any:
+    """JSON5 takes the comments and trailing commas that editors allow in a JSON config."""
+    return pyjson5.decode(text, maxdepth=MAX_NESTING)
+
+
+def _yaml(text: str) -> Any:
+    if len(text) > MAX_YAML_CHARACTERS:
+        raise Unreadable(f"is over {MAX_YAML_CHARACTERS:,} characters, the limit for YAML")
+    loader = YAML(typ="safe", pure=True)
+    if (root := loader.compose(text)) is None:
+        return None
+    _require_modest_expansion(root)
+    return loader.constructor.construct_document(root)
+
+
+def _require_modest_expansion(root: Node) -> None:
+    """A few lines of aliases can stand for billions of values."""
+    pending, count = [root], 1
+    while pending:
+        node = pending.pop()
+        if isinstance(node, MappingNode):
+            children = [part for pair in node.value for part in pair]
+        else:
+            children = node.value if isinstance(node, SequenceNode) else []
+        if (count := count + len(children)) > MAX_YAML_NODES:
+            raise Unreadable(f"expands to more than {MAX_YAML_NODES:,} values")
+        pending += children
+
+
+_PARSERS: dict[str, Callable[[str], Any]] = {"JSON": _json, "TOML": tomllib.loads, "YAML": _yaml}
+_FORMATS = {
+    ".json": "JSON",
+    ".jsonc": "JSON",
+    ".json5": "JSON",
+    ".toml": "TOML",
+    ".yaml": "YAML",
+    ".yml": "YAML",
+}

@@ -1,0 +1,92 @@
+"""Hard edges from a provider to a dependent: who may make and release them, and their order."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from graphlib import TopologicalSorter
+
+from orchestrata.rules.custody import Custody, require_may_end, require_may_write
+from orchestrata.rules.errors import Refused
+from orchestrata.rules.identity import Actor, require_human_reviewer
+from orchestrata.rules.refusals import Code, Refusal
+from orchestrata.rules.states import LIVE, BranchState, PinState
+from orchestrata.rules.wording import spoken
+
+
+class PinKind(StrEnum):
+    PLAIN = auto()
+    CARRIED = auto()
+    SAME_CHANGE = auto()
+    PRECONDITION = auto()
+
+
+@dataclass(frozen=True)
+class Tie:
+    """A pin that is yet to be recorded."""
+
+    kind: str
+    provider: int | None
+    reason: str
+    encoded: str = ""
+    once: bool = False
+
+
+def carried(provider: int) -> Tie:
+    return Tie(PinKind.CARRIED, provider, f"Built on commits of #{provider}")
+
+
+def require_may_pin(actor: Actor, dependent: Custody) -> None:
+    """A reviewer may pin too. It adds no work, so it makes nobody an author."""
+    (require_may_end if actor.is_human_reviewer else require_may_write)(actor, dependent)
+
+
+def require_pinnable(dependent: int, provider: Custody, its_providers: Collection[int]) -> None:
+    if dependent == provider.branch or dependent in its_providers:
+        waits = (
+            "itself" if dependent == provider.branch else f"#{provider.branch}, which waits for it"
+        )
+        raise Refused(
+            Refusal(
+                Code.PIN_CYCLE,
+                f"#{dependent} cannot wait for {waits}.",
+                "Release a pin in the cycle, or do the work on one branch.",
+                branches=(provider.branch,),
+            )
+        )
+    if provider.state not in (*LIVE, BranchState.PROMOTED):
+        raise Refused(
+            Refusal(
+                Code.WRONG_STATE,
+                f"#{provider.branch} is {spoken(provider.state)}, so it provides nothing.",
+                "Pin a branch that is live or promoted.",
+                branches=(provider.branch,),
+            )
+        )
+
+
+def require_may_release(actor: Actor, pin: int, state: PinState, dependent: Custody) -> None:
+    if actor.name != dependent.assignee or dependent.state not in LIVE:
+        require_human_reviewer(actor, "release this pin")
+    if state is not PinState.HELD:
+        raise Refused(
+            Refusal(Code.WRONG_STATE, f"Pin {pin} is already {state}.", "It holds nothing back.")
+        )
+
+
+def providers_first(dependent: int, edges: Iterable[tuple[int, int]]) -> list[int]:
+    """All that it rests on, given (dependent, provider) pairs, in an order in which to land."""
+    providers_of = defaultdict(list)
+    for waiting, provider in edges:
+        providers_of[waiting].append(provider)
+    return list(TopologicalSorter(_reachable(dependent, providers_of)).static_order())[:-1]
+
+
+def _reachable(start: int, graph: Mapping[int, list[int]]) -> dict[int, list[int]]:
+    reached: dict[int, list[int]] = {}
+    pending = [start]
+    while pending:
+        if (node := pending.pop()) not in reached:
+            reached[node] = graph.get(node, [])
+            pending += reached[node]
+    return reached

@@ -1,0 +1,92 @@
+"""Whether promoted work may be taken off trunk."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from orchestrata.rules import refusals
+from orchestrata.rules.refusals import Code, Refusal, in_order
+from orchestrata.rules.states import BranchState
+from orchestrata.rules.wording import listed, numbered, spoken
+
+
+@dataclass(frozen=True)
+class Stranding:
+    """Why a promoted branch cannot stay if its provider goes."""
+
+    dependent: int
+    provider: int
+    reason: str
+    pin: int | None = None
+
+
+@dataclass(frozen=True)
+class Retreat:
+    """A rollback as the gate sees it."""
+
+    targets: Mapping[int, BranchState]
+    halted: str = ""
+    strandings: Sequence[Stranding] = ()
+    # Conflicts that no further rollback would clear.
+    conflicts: Sequence[str] = ()
+    # The targets and their dependents, newest first.
+    leaving: Sequence[int] = ()
+
+    @property
+    def dependents(self) -> list[int]:
+        return [branch for branch in self.leaving if branch not in self.targets]
+
+
+def judge(retreat: Retreat, cascade: Collection[int] = ()) -> list[Refusal]:
+    """`cascade` must be exactly the dependents, so that nothing goes that no preview showed."""
+    found = [*_wrong_states(retreat), *_dependents(retreat, set(cascade) - set(retreat.targets))]
+    if retreat.halted:
+        found.append(refusals.halted(retreat.halted))
+    if retreat.conflicts:
+        found.append(
+            Refusal(
+                Code.CONFLICT,
+                f"The revert conflicts with trunk in {listed(retreat.conflicts)}.",
+                "Dispatch a task that undoes the change by hand.",
+                paths=tuple(retreat.conflicts),
+            )
+        )
+    return in_order(found)
+
+
+def outdated_preview(now: Sequence[int]) -> Refusal:
+    return Refusal(
+        Code.DANGLING_DEPENDENCY,
+        f"That is not the set that this rollback would take now, which is {numbered(now)}.",
+        "Preview the rollback again, and send the `cascade` that it shows.",
+        branches=tuple(sorted(now)),
+    )
+
+
+def _wrong_states(retreat: Retreat) -> Iterator[Refusal]:
+    for branch, state in retreat.targets.items():
+        if state is not BranchState.PROMOTED:
+            yield Refusal(
+                Code.WRONG_STATE,
+                f"#{branch} is {spoken(state)}, so there is nothing of it on trunk to roll back.",
+                "To withdraw work that has not landed, abandon it.",
+                branches=(branch,),
+            )
+
+
+def _dependents(retreat: Retreat, agreed: set[int]) -> Iterator[Refusal]:
+    dependents = sorted(retreat.dependents)
+    if set(dependents) == agreed or not retreat.leaving:
+        return
+    if not dependents:
+        yield outdated_preview(retreat.leaving)
+        return
+    first = retreat.strandings[0]
+    changed = " That is not the cascade that was sent." if agreed else ""
+    yield Refusal(
+        Code.DANGLING_DEPENDENCY,
+        f"Rolling back {numbered(retreat.targets)} would strand {numbered(dependents)}.{changed} "
+        f"#{first.dependent} rests on #{first.provider}: {first.reason}.",
+        "Roll the dependents back first, cascade to the set that the preview shows, "
+        "or release their pins with a reason.",
+        branches=tuple(dependents),
+    )

@@ -1,0 +1,96 @@
+"""What landed, and taking it back."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.urls import reverse
+
+from orchestrata.actions import pin, rollback
+from orchestrata.models import Identity, Repository
+from orchestrata.queries import graph, listings
+from orchestrata.queries import rollback as previews
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.wording import numbered
+from orchestrata.web.diffs import shown_diff
+from orchestrata.web.forms import LandingsForm, RollbackForm
+from orchestrata.web.pages import PageRequest, done, older, on_post, page, show
+
+STRANDINGS_SHOWN = 100
+
+
+@page
+def history(request: PageRequest, repository: Repository) -> HttpResponse:
+    moves, older_than = older(request, listings.moves(repository))
+    return show(
+        request, "trunk/history.html", repository, {"moves": moves, "older_than": older_than}
+    )
+
+
+def _roll_back(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
+    sent = RollbackForm(request.POST).values()
+    if sent["release"]:
+        return _release(request, repository, sent)
+    rollback.roll_back(repository, id, request.user, sent["reason"], cascade=sent["cascade"])
+    return _rolled_back(request, repository, [*sent["cascade"], id])
+
+
+@page
+@on_post(_roll_back)
+def rollback_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
+    context = _preview(request, repository, previews.of_branch(repository, id))
+    context["branch"] = listings.branch(repository, id)
+    return show(request, "trunk/rollback.html", repository, context)
+
+
+def _roll_back_identity(request: PageRequest, repository: Repository) -> HttpResponse:
+    sent, whose = RollbackForm(request.POST).values(), LandingsForm(request.GET).values()
+    if sent["release"]:
+        return _release(request, repository, sent)
+    gone = rollback.roll_back_identity(
+        repository, request.user, sent["reason"], cascade=sent["cascade"], **whose
+    )
+    return _rolled_back(request, repository, gone)
+
+
+@page
+@on_post(_roll_back_identity)
+def identity_rollback_page(request: PageRequest, repository: Repository) -> HttpResponse:
+    form = LandingsForm(request.GET or None)
+    form.offer("identity", Identity.objects.values_list("name", flat=True), nobody="Choose…")
+    context: dict[str, Any] = {"form": form}
+    try:
+        if form.is_bound:
+            whose = form.values()
+            preview = previews.of_identity(repository, whose["identity"], whose["since"])
+            context |= _preview(request, repository, preview)
+    except Invalid as failure:
+        request.failure = failure
+    return show(request, "trunk/identity_rollback.html", repository, context)
+
+
+def _release(request: PageRequest, repository: Repository, sent: dict[str, Any]) -> HttpResponse:
+    return done(
+        request,
+        f"Released {pin.release(repository, sent['release'], request.user, sent['reason'])}.",
+    )
+
+
+def _rolled_back(request: PageRequest, repository: Repository, gone: list[int]) -> HttpResponse:
+    return done(request, f"Rolled back {numbered(gone)}.", reverse("trunk", args=[repository.name]))
+
+
+def _preview(
+    request: PageRequest, repository: Repository, preview: previews.Preview
+) -> dict[str, Any]:
+    retreat, steps = preview.plan.retreat, preview.plan.steps
+    links = (graph.Link(one.provider, one.dependent, one.reason) for one in retreat.strandings)
+    leaving = repository.branches.select_related("task", "assignee").filter(pk__in=retreat.leaving)
+    return {
+        "preview": preview,
+        "retreat": retreat,
+        "leaving": leaving.order_by("-landed_move"),
+        "strandings": retreat.strandings[:STRANDINGS_SHOWN],
+        "graph": graph.draw(repository, links),
+        "diff": steps and shown_diff(request, repository, repository.tip, steps[-1].tree),
+        "keys": previews.key_changes(repository, retreat.leaving),
+    }

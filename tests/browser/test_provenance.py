@@ -1,0 +1,36 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.world import CONFIG_ON, FLAG_ON, config, eventually
+
+
+@pytest.mark.parametrize(
+    ("work", "need"),
+    [({"state": {"feature.flag": True}}, FLAG_ON), ({"files": config("true")}, CONFIG_ON)],
+    ids=["shared state", "unlanded file"],
+)
+def test_a_dangling_dependency_is_pinned_and_its_rollback_cascades(world, visit, page, work, need):
+    flag = world.builder.offer(**work)
+    checkout = world.tester.offer({"checkout.py": ""}, requires=[need])
+
+    visit(f"branches/{checkout.id}")
+    page.get_by_role("button", name="Promote revision 1").click()
+    expect(page.get_by_role("alert")).to_contain_text(f"which only #{flag.id} provides")
+    page.get_by_role("button", name=f"Pin and wait for #{flag.id}").click()
+    page.get_by_role("button", name="Promote revision 2").click()
+    expect(page.get_by_text(f"Approved #{checkout.id}.")).to_be_visible()
+    visit(f"branches/{flag.id}")
+    page.get_by_role("button", name="Promote revision 1").click()
+    eventually(lambda: world.show(checkout).state == "promoted")
+
+    visit("trunk")
+    page.get_by_role("link", name=f"Roll back #{flag.id}").click()
+    expect(page.get_by_role("link", name=f"#{checkout.id}, promoted")).to_be_visible()
+    page.get_by_label("Reason").fill("The migration failed.")
+    page.get_by_role("button", name=f"Roll back #{flag.id} alone").click()
+    expect(page.get_by_role("alert")).to_contain_text(f"would strand #{checkout.id}")
+    assert len(world.events("rollback.refused")) == 1
+
+    page.get_by_role("button", name="Roll back all 2").click()
+    expect(page.get_by_text(f"Rolled back #{checkout.id} and #{flag.id}.")).to_be_visible()
+    assert "checkout.py" not in world.files

@@ -1,0 +1,182 @@
+import pytest
+
+from tests.world import FLAG_ON, lines
+
+
+@pytest.fixture
+def flag(world):
+    return world.builder.offer({"flag.sql": ""}, state={"feature.flag": True})
+
+
+@pytest.fixture
+def checkout(world, flag):
+    return world.tester.pin(world.tester.offer({"checkout.py": ""}, requires=[FLAG_ON]), on=flag)
+
+
+def built_on(world, provider, files):
+    branch = world.tester.start()
+    world.tester.push(branch, files, on=provider.ref)
+    return world.tester.propose(branch)
+
+
+def test_a_pinned_dependent_is_approved_at_once_and_lands_after_its_provider(world, flag, checkout):
+    assert checkout.blockers == []
+    assert (world.reviewer.promote(checkout).state, world.reviewer.last_status) == ("approved", 202)
+    world.settle()
+    assert "checkout.py" not in world.files
+
+    world.reviewer.promote(flag)
+    world.settle()
+
+    landed = world.show(checkout)
+    assert (landed.state, landed.revision) == ("promoted", checkout.revision)
+    assert [(pin.id, pin.provider, pin.kind) for pin in landed.pins] == [
+        (checkout.pins[0].id, flag.id, "precondition")
+    ]
+    assert world.events("branch.stale") == []
+
+
+def test_proposing_the_provider_does_not_disturb_its_dependent(world):
+    flag = world.builder.start(state={"feature.flag": True})
+    checkout = world.tester.pin(world.tester.offer(state={"feature.flag": "both"}), on=flag)
+    world.reviewer.promote(checkout)
+
+    world.reviewer.promote(world.builder.propose(flag))
+    world.settle()
+
+    assert world.state("feature.flag").value == "both"
+
+
+@pytest.mark.parametrize("change", ["push", "write"])
+def test_a_provider_that_changes_voids_its_dependents_approval(world, flag, checkout, change):
+    world.reviewer.promote(checkout)
+
+    if change == "push":
+        world.builder.push(flag, {"flag.sql": "more"})
+    else:
+        world.builder.write(flag, "other", value=1)
+    world.reviewer.promote(world.show(flag))
+    world.settle()
+
+    assert (world.show(checkout).state, world.show(checkout).revision) == (
+        "proposed",
+        checkout.revision + 1,
+    )
+    assert world.refused(world.reviewer.promote, checkout).codes == ["stale"]
+
+
+def test_an_abandoned_provider_sends_its_dependent_back(world, flag, checkout):
+    world.reviewer.promote(checkout)
+
+    world.builder.abandon(flag)
+
+    returned = world.show(checkout)
+    assert (returned.state, returned.pins[0].state) == ("working", "broken")
+    assert returned.notices[-1].kind == "provider_gone"
+    assert [event.branch for event in world.events("branch.redispatched")] == [checkout.id]
+    assert [each.code for each in world.tester.propose(checkout).blockers] == ["precondition_unmet"]
+
+
+def test_a_cycle_is_refused(world, flag, checkout):
+    third = world.builder.pin(world.builder.start(), on=checkout)
+
+    assert world.refused(world.builder.pin, flag, on=third).code == "pin_cycle"
+    assert world.refused(world.builder.pin, flag, on=flag).code == "pin_cycle"
+
+
+def test_a_reviewer_who_pins_is_no_author_and_other_agents_may_not_pin(world, flag):
+    checkout = world.tester.offer({"a": ""}, requires=[FLAG_ON])
+
+    world.forbidden(world.builder.pin, checkout, on=flag)
+    assert world.reviewer.pin(checkout, on=flag).authors == ["tester"]
+    assert len(world.reviewer.pin(checkout, on=flag).pins) == 1
+    assert world.invalid(world.reviewer.call, checkout, "pins", on=flag.id + 99) == "on"
+
+
+def test_the_assignee_may_release_a_pin_only_before_promotion(world, flag, checkout):
+    assert world.tester.release(checkout.pins[0]).state == "released"
+    assert [each.code for each in world.show(checkout).blockers] == ["dangling_dependency"]
+    assert world.refused(world.tester.release, checkout.pins[0]).code == "wrong_state"
+
+    world.reviewer.promote(flag)
+    world.settle()
+    landed = world.reviewer.promote(world.show(checkout))
+
+    world.forbidden(world.tester.release, landed.pins[-1])
+    world.forbidden(world.critic.release, landed.pins[-1])
+
+
+def test_undeclared_commits_of_another_branch_dangle(world, flag):
+    stacked = built_on(world, flag, {"b": ""})
+
+    refusal = world.refused(world.reviewer.promote, stacked)
+
+    assert (refusal.codes, refusal.refusals[0].branches) == (["dangling_dependency"], [flag.id])
+
+
+@pytest.mark.parametrize("pinned", [True, False])
+def test_a_file_that_the_dependent_deleted_stays_deleted(world, flag, pinned):
+    stacked = built_on(world, flag, {"flag.sql": None, "b": ""})
+    if pinned:
+        world.reviewer.promote(world.tester.pin(stacked, on=flag))
+
+    world.reviewer.promote(flag)
+    world.settle()
+    if not pinned:
+        world.reviewer.promote(world.show(stacked))
+
+    assert world.files & {"flag.sql", "b"} == {"b"}
+    assert [(pin.provider, pin.kind) for pin in world.show(stacked).pins] == [(flag.id, "carried")]
+    assert world.refused(world.reviewer.rollback, flag).code == "dangling_dependency"
+
+
+def test_a_dependent_merges_from_the_provider_commit_that_it_was_built_on(world):
+    provider = world.builder.offer({"src/app.py": lines(l3="first"), "scratch": ""})
+    stacked = built_on(world, provider, {"src/app.py": lines(l3="second")})
+    world.builder.push(provider, {"scratch": None, "src/app.py": lines(l3="first", l17="later")})
+    world.reviewer.promote(world.show(provider))
+    world.settle()
+
+    world.reviewer.promote(world.show(stacked))
+
+    assert (world.read("src/app.py"), "scratch" in world.files) == (
+        lines(l3="second", l17="later"),
+        False,
+    )
+
+
+def test_a_stack_of_three_lands_in_order_whatever_the_order_of_approval(world):
+    stack = [world.builder.offer({"src/app.py": lines(l3="0")})]
+    for number in "12":
+        stack.append(
+            world.tester.pin(
+                built_on(world, stack[-1], {"src/app.py": lines(l3=number)}), on=stack[-1]
+            )
+        )
+
+    for branch in reversed(stack):
+        world.reviewer.promote(branch)
+    world.settle()
+
+    assert [event.branch for event in world.events("branch.promoted")] == [b.id for b in stack]
+    assert world.read("src/app.py") == lines(l3="2")
+
+
+def test_commits_of_an_abandoned_branch_become_the_carriers_own(world):
+    source = world.builder.offer({"a": ""}, flags=["Untested"])
+    stacked = built_on(world, source, {"b": ""})
+
+    world.builder.abandon(source)
+
+    assert world.refused(world.reviewer.promote, stacked).codes == ["flagged"]
+    assert world.reviewer.accept_and_promote(stacked).authors == ["builder", "tester"]
+    assert {"a", "b"} <= world.files
+
+
+def test_a_file_changed_exactly_as_a_promotion_had_pins_that_promotion(world):
+    second = world.builder.offer({"shared.py": "same", "mine.py": ""})
+    first = world.land({"shared.py": "same"})
+    world.settle()
+    world.reviewer.promote(world.show(second))
+
+    assert world.refused(world.reviewer.rollback, first).refusals[0].branches == [second.id]
