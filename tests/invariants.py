@@ -2,7 +2,18 @@
 
 from collections import Counter
 
-from orchestrata.models import Approval, Branch, Event, Intent, Move, Pin, Revision, Task, Write
+from orchestrata.models import (
+    Approval,
+    Branch,
+    Event,
+    Group,
+    Intent,
+    Move,
+    Pin,
+    Revision,
+    Task,
+    Write,
+)
 
 LIVE = ("working", "proposed", "approved")
 
@@ -76,7 +87,12 @@ def _states_agree():
         assert statuses <= {expected.get(branch.state, "retracted")}
         assert not (branch.state in LIVE and branch.due)
 
-    live = Counter(Branch.objects.filter(state__in=LIVE).values_list("task", flat=True))
+    held = Branch.objects.filter(state__in=LIVE, group=None).exclude(
+        unclaimed=True, state="working"
+    )
+    live = Counter(held.values_list("task", flat=True))
+    live.update(Group.objects.filter(settled_at=None).values_list("task", flat=True))
+    assert not Branch.objects.filter(state__in=LIVE, group__settled_at__isnull=False).exists()
     for task in Task.objects.all():
         assert live[task.pk] == (task.state == "in_flight")
 

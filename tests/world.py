@@ -81,17 +81,31 @@ class Player:
         requirement = requirement or f"Piece of work number {next(self.world.counter)}"
         return self.post("/tasks", requirement=requirement, **fields)
 
+    def fan_out(self, *names, assignee="builder", policy="all_or_nothing", **plan):
+        """Gives the group, and each member's branch. A member owns the folder of its name."""
+        members = [{"name": name, "assignee": assignee, "paths": [f"{name}/"]} for name in names]
+        defaults = {"requirement": f"Investigation {next(self.world.counter)}", "members": members}
+        group = self.post("/groups", policy=policy, **defaults | plan)
+        return group, *(member.branch for member in group.members)
+
+    def report(self, member, files=None, state=None, **proposal):
+        self.work_on(member, files, state)
+        return self.propose(member, **proposal)
+
     def claim(self, **fields):
         return self.post("/tasks/claim", **fields)
 
     def start(self, files=None, state=None, **task):
         """Dispatch a task to oneself, and put some work on its branch."""
         branch = self.dispatch(assignee=self.name, **task).branch
+        self.work_on(branch, files, state)
+        return self.show(branch)
+
+    def work_on(self, branch, files, state):
         if files is not None:
             self.push(branch, files)
         for key, value in (state or {}).items():
             self.write(branch, key, value=value)
-        return self.show(branch)
 
     def offer(self, files=None, state=None, paths=(), requirement=None, **proposal):
         branch = self.start(files, state, paths=list(paths), requirement=requirement)
@@ -219,6 +233,9 @@ class World:
 
     def read(self, path):
         return self.hosted.raw("cat-file", "blob", f"{TRUNK}:{path}").decode()
+
+    def group(self, group):
+        return self.reviewer.get(f"/groups/{group.id}")
 
     def state(self, key):
         return self.reviewer.get(f"/state/{key}")

@@ -6,12 +6,13 @@ from django.db import transaction
 
 from orchestrata import facts
 from orchestrata.actions.lock import locked
-from orchestrata.actions.steps import branches, tasks
+from orchestrata.actions.steps import branches, groups, tasks
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository, Task
 from orchestrata.rules import dispatch as rules
 from orchestrata.rules import refusals
 from orchestrata.rules.errors import Invalid, NotFound, Refused, refuse_if_any
+from orchestrata.rules.groups import Outcome
 from orchestrata.rules.identity import Role, require_role
 from orchestrata.rules.states import TaskState
 from orchestrata.rules.text import clean_text
@@ -67,7 +68,7 @@ def claim(repository: Repository, actor: Identity, task_id: int | None = None) -
             task = oldest
         else:
             return None
-        branch = branches.open_for(task, actor)
+        branch = branches.hand_to(task, actor)
         record(EventKind.TASK_CLAIMED, branch, f"{actor} claimed {task} as {branch}.", actor=actor)
         return task
 
@@ -80,6 +81,8 @@ def cancel(repository: Repository, task_id: int, actor: Identity, reason: str) -
         request.about = task
         rules.require_may_cancel(actor.actor, task.known, task.requester.name)
         tasks.cancel(task, actor, reason)
+        if group := repository.groups.filter(task=task, settled_at=None).first():
+            groups.close(group, Outcome(failure=f"{actor} cancelled it: {reason}"))
         return task
 
 

@@ -6,11 +6,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from orchestrata.actions.lock import on_branch
-from orchestrata.actions.steps import authorship, branches
-from orchestrata.actions.steps.journal import record
-from orchestrata.models import Branch, EventKind, Identity, Repository
+from orchestrata.actions.steps import authorship, branches, groups
+from orchestrata.models import Branch, Identity, Repository
 from orchestrata.rules.custody import require_assignee, require_may_end
-from orchestrata.rules.states import BranchState
 from orchestrata.rules.text import clean_flags, clean_text
 
 
@@ -21,7 +19,7 @@ def heartbeat(repository: Repository, branch_id: int, actor: Identity) -> None:
 
 def renew_on_read(branch: Branch, actor: Identity) -> None:
     """Needs no lock: it touches only a lease that has not run out."""
-    if branch.assignee == actor and branch.state == BranchState.WORKING:
+    if branch.assignee == actor and branch.holds_lease:
         lease = branch.repository.new_lease()
         held = Branch.objects.filter(pk=branch.pk, lease_expires_at__gt=timezone.now())
         if held.update(lease_expires_at=lease):
@@ -33,6 +31,7 @@ def abandon(repository: Repository, branch_id: int, actor: Identity, reason: str
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
         require_may_end(actor.actor, branch.custody)
         branches.abandon(branch, actor, reason)
+        groups.settle_if_complete(branch.group)
 
 
 def fail(
@@ -40,9 +39,10 @@ def fail(
 ) -> None:
     error = clean_text("error", error, required=True)
     flags = clean_flags(flags)
-    with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
+    with on_branch(repository, branch_id, actor) as branch:
+        groups.keep_late_flags(branch, actor, flags)
         require_assignee(actor.actor, branch.custody)
-        authorship.raise_flags(branch, actor, flags)
-        summary = f"{actor} reported that {branch} failed: {error}"
-        branches.end(branch, BranchState.FAILED, summary, actor)
-        record(EventKind.BRANCH_FAILED, branch, summary, actor=actor, error=error)
+        with transaction.atomic():
+            authorship.raise_flags(branch, actor, flags)
+            branches.fail(branch, actor, error)
+            groups.settle_if_complete(branch.group)

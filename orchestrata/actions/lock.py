@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.utils import timezone
 
-from orchestrata.actions.steps import branches, intents
+from orchestrata.actions.steps import branches, groups, intents
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import Branch, EventKind, Identity, Repository, Task
 from orchestrata.rules.errors import Forbidden, NotFound, Refused
-from orchestrata.rules.states import BranchState
 
 
 @dataclass
@@ -83,7 +82,14 @@ def current_branch(repository: Repository, branch_id: int, caller: Identity | No
     if not (branch := found.filter(pk=branch_id).first()):
         raise NotFound(f"{repository} has no branch #{branch_id}.")
     branch.task.repository = repository
-    if branch.state == BranchState.WORKING:
+    if branch.group:
+        branch.group.repository, branch.group.task = repository, branch.task
+        if branch.group.deadline and branch.group.deadline <= timezone.now() and branch.is_live:
+            # A late report must not count just because it beat the background job.
+            with transaction.atomic():
+                groups.settle_if_complete(branch.group)
+            return current_branch(repository, branch_id, caller)
+    if branch.holds_lease:
         if branch.lease_expires_at <= timezone.now():
             with transaction.atomic():
                 branches.lapse(branch)

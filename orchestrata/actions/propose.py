@@ -7,10 +7,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from orchestrata.actions.lock import on_branch
-from orchestrata.actions.steps import authorship, preconditions, revisions, verdicts
-from orchestrata.models import Identity, Repository
+from orchestrata.actions.steps import authorship, groups, preconditions, revisions, verdicts
+from orchestrata.models import Branch, Identity, Repository
 from orchestrata.rules.custody import require_may_write
-from orchestrata.rules.predicates import clean_predicates
+from orchestrata.rules.predicates import Predicate, clean_predicates
+from orchestrata.rules.states import BranchState, TaskState
 from orchestrata.rules.text import clean_flags, clean_text
 
 
@@ -27,16 +28,31 @@ def propose(
     predicates = None if requires is None else clean_predicates(requires)
     summary = None if summary is None else clean_text("summary", summary)
     flags = clean_flags(flags)
-    with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
+    with on_branch(repository, branch_id, actor) as branch:
+        groups.keep_late_flags(branch, actor, flags)
+        if _repeats_its_report(branch, actor, predicates):
+            return
         require_may_write(actor.actor, branch.custody)
-        authorship.add_authors(branch, [actor])
-        authorship.raise_flags(branch, actor, flags)
-        if summary is not None:
-            branch.update(summary=summary)
-        if predicates is not None and preconditions.declare(branch, predicates):
-            revisions.outdate(branch, actor)
-        if not branch.in_review:
-            branch.update(proposed_at=timezone.now())
-            revisions.outdate(branch, actor)
-            revisions.propose(branch, actor)
-        verdicts.refresh(branch, actor)
+        with transaction.atomic():
+            authorship.add_authors(branch, [actor])
+            authorship.raise_flags(branch, actor, flags)
+            if summary is not None:
+                branch.update(summary=summary)
+            if predicates is not None and preconditions.declare(branch, predicates):
+                revisions.outdate(branch, actor)
+            if not branch.in_review:
+                branch.update(proposed_at=timezone.now())
+                branch.task.update(state=TaskState.IN_FLIGHT)
+                revisions.outdate(branch, actor)
+                revisions.propose(branch, actor)
+            verdicts.refresh(branch, actor)
+            groups.settle_if_complete(branch.group)
+
+
+def _repeats_its_report(
+    branch: Branch, actor: Identity, predicates: list[Predicate] | None
+) -> bool:
+    """The member whose report settled the group may retry like any other."""
+    if branch.state != BranchState.RECONCILED or actor != branch.assignee:
+        return False
+    return predicates is None or preconditions.declared(branch) == set(predicates)

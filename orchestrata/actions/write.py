@@ -8,6 +8,7 @@ from orchestrata.actions.steps import neighbours, revisions, verdicts, writes
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository
 from orchestrata.rules.custody import require_may_write
+from orchestrata.rules.reducers import Reducer, require_foldable
 from orchestrata.rules.subjects import clean_key
 
 DELETE = ""
@@ -21,6 +22,8 @@ def write(
     key = clean_key("key", key)
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
         require_may_write(actor.actor, branch.custody)
+        if branch.group and key in branch.group.reducers and encoded is not WITHDRAW:
+            require_foldable(Reducer(branch.group.reducers[key]), key, encoded)
         if facts.state.written_by(branch).get(key) == encoded:
             return
         if encoded is WITHDRAW:

@@ -9,6 +9,7 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictBool,
+    StrictInt,
     field_validator,
     model_validator,
 )
@@ -140,3 +141,20 @@ class Landings(Body):
 
 class IdentityRollback(Rollback, Landings):
     cascade: list[Id] = Field(description="The preview's list: everything that goes.")
+
+
+class Member(Body):
+    name: Text
+    assignee: Text
+    paths: list[Text] = []
+    keys: list[Text] = []
+
+
+class Group(Body):
+    requirement: Text
+    policy: Text = Field(description="`all_or_nothing` or `partial_coverage`.")
+    quorum: StrictInt | None = None
+    reducers: dict[Text, Text] = Field({}, description="By key: add, extend, union, max or min.")
+    context: Any = Field(None, description="Any JSON. Each member's branch gets a copy.")
+    deadline_seconds: StrictInt | None = None
+    members: list[Member]

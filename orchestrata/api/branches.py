@@ -20,6 +20,7 @@ router = Router(tags=["Branches"])
 class BranchFilters(Paging):
     state: BranchState | None = None
     route: Route | None = None
+    assignee: bodies.Text | None = None
 
 
 def reply(repository: Repository, branch_id: int) -> replies.Branch:
@@ -33,6 +34,8 @@ def list_branches(
     """Blockers here are the gate's last answer, which follows trunk within seconds."""
     wanted = filters.model_dump(include={"state", "route"}, exclude_none=True)
     branches = listings.branches(Repository.objects.named(repo)).filter(**wanted)
+    if filters.assignee:
+        branches = branches.filter(assignee__name__iexact=filters.assignee)
     return filters.page(branches, replies.Branch.of)
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from orchestrata import models
+from orchestrata.rules.groups import GroupState
 from orchestrata.rules.pins import PinKind
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.rollback import Stranding
@@ -124,10 +125,12 @@ class Branch(BaseModel):
     pins: list[Pin]
     notices: list[Notice]
     context: Any
+    group: int | None
+    member: str | None
+    error: str | None
 
     @classmethod
     def of(cls, branch: models.Branch) -> Self:
-        working = branch.state == BranchState.WORKING
         return cls(
             id=branch.pk,
             task=branch.task_id,
@@ -142,13 +145,16 @@ class Branch(BaseModel):
             authors=[author.name for author in branch.authors.all()],
             route=Route(branch.route) if branch.route else None,
             route_reason=branch.route_reason or None,
-            lease_expires_at=branch.lease_expires_at if working else None,
-            flags=branch.task.flag_texts,
+            lease_expires_at=branch.lease_expires_at if branch.holds_lease else None,
+            flags=branch.flag_texts,
             blockers=branch.known_blockers,
             preconditions=[_precondition(row) for row in branch.preconditions.all()],
             pins=[Pin.of(pin) for pin in branch.all_pins],
             notices=[Notice.of(notice) for notice in branch.notices.all()],
-            context=None,
+            context=branch.group.context if branch.group else None,
+            group=branch.group_id,
+            member=branch.member_name or None,
+            error=branch.error or None,
         )
 
 
@@ -182,6 +188,50 @@ class Task(BaseModel):
 class DispatchedTask(Task):
     overlaps: list[int]
     similar: list[int]
+
+
+class Member(BaseModel):
+    name: str
+    branch: Branch
+    error: str | None
+
+
+class Group(BaseModel):
+    id: int
+    task: int
+    requirement: str
+    state: GroupState
+    policy: str
+    quorum: int
+    deadline: datetime | None
+    members: list[Member]
+    values: dict[str, Any]
+    flags: list[str]
+    merge: Branch | None
+    error: str | None
+    code: str | None
+
+    @classmethod
+    def of(cls, group: models.Group) -> Self:
+        members = group.members.all()
+        return cls(
+            id=group.pk,
+            task=group.task_id,
+            requirement=group.task.requirement,
+            state=group.state,
+            policy=group.policy,
+            quorum=group.quorum,
+            deadline=group.deadline,
+            members=[
+                Member(name=m.member_name, branch=Branch.of(m), error=m.error or None)
+                for m in members
+            ],
+            values=group.values,
+            flags=group.task.flag_texts,
+            merge=Branch.of(group.merge) if group.merge else None,
+            error=group.failure or None,
+            code=group.code or None,
+        )
 
 
 class Event(BaseModel):

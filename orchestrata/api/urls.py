@@ -7,6 +7,7 @@ from ninja.openapi.schema import OpenAPISchema
 from orchestrata.api import (
     branches,
     git,
+    groups,
     problems,
     provenance,
     replies,
@@ -48,7 +49,7 @@ api = Api(
     urls_namespace="api",
 )
 api.add_decorator(envelope, mode="view")
-for door in (repositories, tasks, branches, reviews, provenance):
+for door in (repositories, tasks, branches, reviews, provenance, groups):
     api.add_router("/repos", door.router)
 for error in problems.EXPECTED:
     api.add_exception_handler(error, problems.respond)

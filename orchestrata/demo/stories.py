@@ -13,6 +13,7 @@ def play(cast: Cast) -> None:
     _stale_rebase(cast)
     _flag_in_shared_state(cast)
     _flag_in_an_unlanded_file(cast)
+    _latency_investigation(cast)
     _flagged_migration(cast)
     _work_in_flight(cast)
 
@@ -119,6 +120,38 @@ def _flag_in_an_unlanded_file(cast: Cast) -> None:
         {"docs/gift-cards.md": "# Gift cards\n\nEnter the card's code at checkout.\n"},
         requires=[{"file": "config/app.toml", "at": "features.gift_cards", "equals": True}],
     )
+
+
+def _latency_investigation(cast: Cast) -> None:
+    players = {"gateway": cast.builder, "memory": cast.scribe, "pool": cast.fixer}
+    group = cast.maintainer.api.post(
+        "/groups",
+        requirement="Find out why checkout has become slow",
+        policy="partial_coverage",
+        quorum=2,
+        reducers={"latency/worst_ms": "max", "latency/suspects": "union"},
+        context={"window": "the last 24 hours"},
+        members=[
+            {"name": name, "assignee": player.name, "paths": [f"reports/{name}.md"]}
+            for name, player in players.items()
+        ],
+    )
+    branches = {member["name"]: member["branch"] for member in group["members"]}
+    cast.fixer.call(
+        branches["pool"],
+        "fail",
+        error="The metrics query timed out before it finished.",
+        flags=["The connection pool was exhausted in every sample that I could read"],
+    )
+    for name, worst, suspects, finding in (
+        ("memory", 180, [], "Memory is flat, and pauses for garbage collection are short."),
+        ("gateway", 2400, ["payments"], "One charge in twenty waits over two seconds."),
+    ):
+        player, branch = players[name], branches[name]
+        player.push(branch, {f"reports/{name}.md": f"# {name.title()}\n\n{finding}\n"})
+        player.call(branch, "writes", key="latency/worst_ms", value=worst)
+        player.call(branch, "writes", key="latency/suspects", value=suspects)
+        player.call(branch, "propose", summary=finding)
 
 
 def _flagged_migration(cast: Cast) -> None:

@@ -95,6 +95,7 @@ def on_record(branch: Branch) -> Candidate:
         revision=branch.revision.number if branch.revision else None,
         authors=[author.actor for author in branch.authors.all()],
         barred_requester=_barred_requester(branch),
+        group=branch.group_id,
         halted=branch.repository.halted,
         overtaken={number: Drift.from_json(drift) for number, drift, _ in history if drift},
         replaced_up_to=max((number for number, _, replaced in history if replaced), default=0),

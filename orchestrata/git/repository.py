@@ -68,6 +68,11 @@ class GitRepository:
             old = [expected] if expected else []
             process.run(self.path, "update-ref", ref, commit, *old, inherit=[descriptor])
 
+    def delete_ref(self, ref: str) -> None:
+        if self.read_ref(ref):
+            self.clear_leftover_locks(ref)
+            self.objects.references.delete(ref)
+
     def clear_leftover_locks(self, ref: str) -> None:
         """Every writer of refs holds our lock, so under it a lock of git's is a killed git's."""
         for name in (ref, "HEAD"):

@@ -123,6 +123,14 @@ class Migration(migrations.Migration):
                 ),
                 ("lease_expires_at", models.DateTimeField()),
                 ("lapsed", models.BooleanField(default=False)),
+                ("error", models.TextField(blank=True, help_text="Why it ended without landing.")),
+                ("member_name", models.TextField(blank=True)),
+                (
+                    "unclaimed",
+                    models.BooleanField(
+                        default=False, help_text="A merge node, which has no holder."
+                    ),
+                ),
                 ("blockers", models.JSONField(default=list)),
                 (
                     "is_blocked",
@@ -184,6 +192,61 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
+        ),
+        migrations.CreateModel(
+            name="Group",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "policy",
+                    models.CharField(
+                        choices=[
+                            ("all_or_nothing", "All or nothing"),
+                            ("partial_coverage", "Partial coverage"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("quorum", models.PositiveIntegerField()),
+                ("reducers", models.JSONField(default=dict)),
+                (
+                    "declared",
+                    models.JSONField(default=dict, help_text="Each member's paths and keys."),
+                ),
+                ("encoded_context", models.TextField()),
+                ("deadline", models.DateTimeField(null=True)),
+                ("settled_at", models.DateTimeField(null=True)),
+                ("failure", models.TextField(blank=True)),
+                ("code", models.CharField(blank=True, max_length=32)),
+                ("encoded_values", models.JSONField(default=dict)),
+                (
+                    "merge",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="reconciles",
+                        to="orchestrata.branch",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.AddField(
+            model_name="branch",
+            name="group",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="members",
+                to="orchestrata.group",
+            ),
         ),
         migrations.CreateModel(
             name="Notice",
@@ -579,6 +642,15 @@ class Migration(migrations.Migration):
                 "ordering": ["id"],
             },
         ),
+        migrations.AddField(
+            model_name="group",
+            name="repository",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="groups",
+                to="orchestrata.repository",
+            ),
+        ),
         migrations.CreateModel(
             name="BranchCommit",
             fields=[
@@ -820,6 +892,15 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["id"],
             },
+        ),
+        migrations.AddField(
+            model_name="group",
+            name="task",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="group",
+                to="orchestrata.task",
+            ),
         ),
         migrations.CreateModel(
             name="Flag",
@@ -1108,6 +1189,12 @@ class Migration(migrations.Migration):
             model_name="task",
             index=models.Index(
                 fields=["repository", "state"], name="orchestrata_reposit_b8331a_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="group",
+            index=models.Index(
+                fields=["repository", "settled_at"], name="orchestrata_reposit_140642_idx"
             ),
         ),
         migrations.AddIndex(

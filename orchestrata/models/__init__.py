@@ -2,6 +2,7 @@
 
 from orchestrata.models.branches import Branch, BranchCommit, Notice, Write
 from orchestrata.models.events import Event, EventKind
+from orchestrata.models.groups import Group
 from orchestrata.models.identities import Credential, Identity, Receipt
 from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.repositories import Repository
@@ -17,6 +18,7 @@ __all__ = [
     "Event",
     "EventKind",
     "Flag",
+    "Group",
     "Identity",
     "Intent",
     "Move",

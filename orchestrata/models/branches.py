@@ -45,6 +45,11 @@ class Branch(Row):
 
     lease_expires_at = models.DateTimeField()
     lapsed = models.BooleanField(default=False)
+    error = models.TextField(blank=True, help_text="Why it ended without landing.")
+
+    group = models.ForeignKey("Group", models.CASCADE, null=True, related_name="members")
+    member_name = models.TextField(blank=True)
+    unclaimed = models.BooleanField(default=False, help_text="A merge node, which has no holder.")
 
     # The gate's last answer, kept so that lists need not ask it again for each row.
     blockers = models.JSONField(default=list)
@@ -83,7 +88,18 @@ class Branch(Row):
     @property
     def custody(self) -> Custody:
         state = BranchState(self.state)
-        return Custody(self.pk, self.task_id, state, self.assignee.name, self.lapsed)
+        return Custody(self.pk, self.task_id, state, self.assignee.name, self.lapsed, self.group_id)
+
+    @property
+    def holds_lease(self) -> bool:
+        return self.state == BranchState.WORKING and not self.unclaimed
+
+    @property
+    def flag_texts(self) -> list[str]:
+        """A member shows only its own. Any other branch answers for all of its task's."""
+        if not self.group_id:
+            return self.task.flag_texts
+        return [flag.text for flag in self.task.flags.all() if flag.raised_on_id == self.pk]
 
     @property
     def all_pins(self) -> list["Pin"]:

@@ -35,6 +35,8 @@ class EventKind(StrEnum):
     PIN_MOVED = "pin.moved"
     PIN_RELEASED = "pin.released"
     PIN_BROKEN = "pin.broken"
+    GROUP_RECONCILED = "group.reconciled"
+    GROUP_FAILED = "group.failed"
     DISPATCH_REFUSED = "dispatch.refused"
     PROMOTION_REFUSED = "promotion.refused"
     ROLLBACK_REFUSED = "rollback.refused"

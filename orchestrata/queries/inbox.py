@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
-from orchestrata.models import Branch, Identity, Party, Repository
+from orchestrata.models import Branch, Group, Identity, Party, Repository
+from orchestrata.queries import groups
 from orchestrata.rules.identity import Role
 from orchestrata.rules.routing import SINGLE_IDENTITY, Route
 from orchestrata.rules.states import LIVE, BranchState
@@ -28,6 +29,7 @@ class Section:
 class Inbox:
     needs_you: Section
     others: list[Section]
+    groups: list[Group]
     single_identity: bool
 
 
@@ -41,7 +43,7 @@ _TITLES = {
 
 
 def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
-    live = repository.branches.filter(state__in=LIVE)
+    live = repository.branches.filter(state__in=LIVE, group=None)
     tests = _sections(viewer)
     counts = live.aggregate(
         single_identity=Count("pk", filter=Q(route_reason=SINGLE_IDENTITY)),
@@ -51,7 +53,10 @@ def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
         Section(key, _TITLES[key], counts[key], _rows(live.filter(test), key == expanded))
         for key, test in tests.items()
     )
-    return Inbox(needs_you, others, bool(counts["single_identity"]))
+    running = (
+        groups.with_progress(repository).filter(settled_at=None).prefetch_related("task__flags")
+    )
+    return Inbox(needs_you, others, list(running), bool(counts["single_identity"]))
 
 
 def needing(viewer: Identity) -> QuerySet[Branch]:

@@ -3,10 +3,12 @@
 from django.db.models import Prefetch, QuerySet
 
 from orchestrata import facts
-from orchestrata.models import Branch, Identity, Move, Repository, Task
+from orchestrata.models import Branch, Event, Group, Identity, Move, Repository, Task
 from orchestrata.rules.errors import NotFound
 from orchestrata.rules.gate import Candidate
 from orchestrata.rules.identity import Role
+
+TIMELINE_LENGTH = 100
 
 
 def branches(repository: Repository) -> QuerySet[Branch]:
@@ -36,6 +38,10 @@ def moves(repository: Repository) -> QuerySet[Move]:
     return related.prefetch_related("branch__authors")
 
 
+def timeline(about: Branch | Task) -> QuerySet[Event]:
+    return about.events.select_related("actor").order_by("-pk")[:TIMELINE_LENGTH]
+
+
 def author_names() -> list[str]:
     return [each.name for each in Identity.objects.all() if Role.AUTHOR in each.actor.roles]
 
@@ -51,8 +57,19 @@ def task(repository: Repository, task_id: int) -> Task:
     raise NotFound(f"{repository} has no task {task_id}.")
 
 
+def groups(repository: Repository) -> QuerySet[Group]:
+    whole = [Prefetch(name, _whole(Branch.objects.all())) for name in ("members", "merge")]
+    return repository.groups.select_related("task").prefetch_related("task__flags", *whole)
+
+
+def group(repository: Repository, group_id: int) -> Group:
+    if found := groups(repository).filter(pk=group_id).first():
+        return found
+    raise NotFound(f"{repository} has no group {group_id}.")
+
+
 def _whole(rows: QuerySet[Branch]) -> QuerySet[Branch]:
-    related = rows.select_related("task", "assignee", "revision")
+    related = rows.select_related("task", "assignee", "revision", "group")
     return related.prefetch_related(
         "authors", "task__flags", "notices__author", "preconditions", "pins", "pins_provided"
     )

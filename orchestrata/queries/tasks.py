@@ -37,7 +37,9 @@ def board(repository: Repository, *, only: str = "", before: int | None = None) 
     """Newest first. `only` and `before` page through one column."""
     counts = dict(repository.tasks.order_by().values_list("state").annotate(Count("pk")))
     live = facts.dispatch.live_tasks(repository)
-    tasks = repository.tasks.select_related("requester", "latest_branch__assignee").order_by("-pk")
+    tasks = repository.tasks.select_related(
+        "requester", "latest_branch__assignee", "group"
+    ).order_by("-pk")
     columns = []
     for title, states in _COLUMNS.items():
         rows = tasks.filter(state__in=states)

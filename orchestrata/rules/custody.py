@@ -16,6 +16,7 @@ class Custody:
     state: BranchState
     assignee: str
     lapsed: bool
+    group: int | None = None
 
 
 def require_may_write(actor: Actor, custody: Custody) -> None:
@@ -54,12 +55,12 @@ def _require_assignee_unless(exempt: bool, actor: Actor, custody: Custody) -> No
 
 
 def _ended(custody: Custody) -> Refusal:
-    if custody.lapsed:
+    if custody.lapsed and not custody.group:
         code = Code.LEASE_LAPSED
         detail = f"The lease on #{custody.branch} lapsed, and task {custody.task} was reopened."
         hint = "Claim the task again if it is still open. Pushed commits are kept on the old ref."
     else:
-        code = Code.WRONG_STATE
+        code = Code.LEASE_LAPSED if custody.lapsed else Code.WRONG_STATE
         detail = f"#{custody.branch} is {spoken(custody.state)} and can no longer change."
         hint = "Dispatch or claim a task to get a new branch."
     return Refusal(code, detail, hint, branches=(custody.branch,), tasks=(custody.task,))

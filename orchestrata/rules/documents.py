@@ -40,7 +40,8 @@ def parse(form: str, content: bytes) -> Any:
         cause = ", ".join(filter(None, [error.context, error.problem]))
         raise Unreadable(f"is not valid YAML: {cause[:200]}{line}") from error
     except pyjson5.Json5DecoderException as error:
-        raise Unreadable(f"is not valid JSON: {error.message}") from error
+        cause = str(error.message).replace("b'", "'").replace(" near ", " near character ")
+        raise Unreadable(f"is not valid JSON: {cause}") from error
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
         raise Unreadable(f"is not valid {form}: {str(error)[:200]}") from error
 

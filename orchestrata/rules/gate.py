@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from orchestrata.rules import provenance, refusals
+from orchestrata.rules import groups, provenance, refusals
 from orchestrata.rules.identity import Actor, Kind, Role
 from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
 from orchestrata.rules.staleness import Drift
@@ -20,6 +20,7 @@ class Candidate:
     revision: int | None
     authors: Sequence[Actor]
     barred_requester: Actor | None = None
+    group: int | None = None
     halted: str = ""
     overtaken: Mapping[int, Drift] = field(default_factory=dict)
     replaced_up_to: int = 0
@@ -30,6 +31,10 @@ class Candidate:
     reliance: provenance.Reliance = field(default_factory=provenance.Reliance)
     # The findings that a human accepted in handing this revision to a reviewer agent.
     handed_over: frozenset[str] | None = None
+
+    @property
+    def awaits_decision(self) -> bool:
+        return self.state in IN_REVIEW and not self.group
 
     @property
     def barred_principals(self) -> frozenset[str]:
@@ -64,14 +69,14 @@ def judge(candidate: Candidate, attempt: Attempt) -> list[Refusal]:
 
 def blockers(candidate: Candidate, excused: frozenset[str] = frozenset()) -> list[Refusal]:
     """What a distinct human reviewer would meet now."""
-    if candidate.state not in IN_REVIEW or candidate.revision is None:
+    if not candidate.awaits_decision or candidate.revision is None:
         return []
     return judge(candidate, Attempt(_DISTINCT_HUMAN, candidate.revision, excused))
 
 
 def findings(candidate: Candidate) -> list[Refusal]:
     """What is wrong with the change itself, whoever promotes it."""
-    if candidate.state not in IN_REVIEW:
+    if not candidate.awaits_decision:
         return []
     return [
         *provenance.findings(candidate.branch, candidate.reliance),
@@ -112,7 +117,9 @@ def currency(candidate: Candidate, revision: int) -> Iterator[Refusal]:
             else f"#{branch} has no revision {revision}.",
             f"Review the newest revision, {candidate.revision}, and decide on that.",
         )
-    if candidate.state not in IN_REVIEW:
+    if candidate.group:
+        yield groups.never_alone(branch, candidate.group)
+    elif candidate.state not in IN_REVIEW:
         yield Refusal(
             Code.WRONG_STATE,
             f"#{branch} is {spoken(candidate.state)}, not waiting for review.",

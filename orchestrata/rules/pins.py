@@ -8,6 +8,7 @@ from graphlib import TopologicalSorter
 
 from orchestrata.rules.custody import Custody, require_may_end, require_may_write
 from orchestrata.rules.errors import Refused
+from orchestrata.rules.groups import never_alone
 from orchestrata.rules.identity import Actor, require_human_reviewer
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.states import LIVE, BranchState, PinState
@@ -54,6 +55,8 @@ def require_pinnable(dependent: int, provider: Custody, its_providers: Collectio
                 branches=(provider.branch,),
             )
         )
+    if provider.group:
+        raise Refused(never_alone(provider.branch, provider.group))
     if provider.state not in (*LIVE, BranchState.PROMOTED):
         raise Refused(
             Refusal(

@@ -16,6 +16,7 @@ class Code(StrEnum):
     DUPLICATE = auto()
     SELF_MERGE = auto()
     STALE = auto()
+    NOT_INDEPENDENT = auto()
     OUTDATED_REVISION = auto()
     WRONG_STATE = auto()
     HUMAN_REQUIRED = auto()

@@ -21,7 +21,7 @@ def _patterns(key: str, value: Any) -> list[str]:
     return clean_patterns(key, value)
 
 
-def _seconds(key: str, value: Any) -> int:
+def clean_seconds(key: str, value: Any) -> int:
     if type(value) is not int or not 1 <= value <= MAX_LEASE_SECONDS:
         raise Invalid(key, f"Use a whole number of seconds from 1 to {MAX_LEASE_SECONDS}.")
     return value
@@ -32,7 +32,7 @@ SETTINGS: dict[str, Callable[[str, Any], Any]] = {
     "human_paths": _patterns,
     "barrier_paths": _patterns,
     "quiet_paths": _patterns,
-    "lease_seconds": _seconds,
+    "lease_seconds": clean_seconds,
 }
 
 

@@ -11,8 +11,6 @@ from orchestrata.web.diffs import shown_diff
 from orchestrata.web.forms import DecisionForm
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
 
-TIMELINE_LENGTH = 100
-
 
 def _decide(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
     sent = DecisionForm(request.POST).values()
@@ -47,9 +45,11 @@ def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpRe
     revision = branch.revision
     context = {
         "branch": branch,
-        "checklist": candidate and checklist(branch, candidate, request.user),
+        "checklist": candidate
+        and candidate.awaits_decision
+        and checklist(branch, candidate, request.user),
         "state_writes": branch.writes.filter(kind="state").order_by("name"),
-        "timeline": branch.events.select_related("actor").order_by("-pk")[:TIMELINE_LENGTH],
+        "timeline": listings.timeline(branch),
         "ticked": request.POST.getlist("accept"),
         "diff": revision and shown_diff(request, repository, revision.onto, revision.commit),
     }

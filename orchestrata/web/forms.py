@@ -1,13 +1,16 @@
 """What the pages accept. These check shape only; the rules judge the values."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from django import forms
 
 from orchestrata.models import EventKind
+from orchestrata.models.base import choices
 from orchestrata.queries.events import REFUSALS
 from orchestrata.rules.errors import Invalid
+from orchestrata.rules.groups import Policy
 from orchestrata.rules.refusals import Code
 from orchestrata.rules.wording import spoken
 
@@ -103,6 +106,40 @@ class DispatchForm(Form):
         required=False, label="Planned against", help_text="A trunk commit. Optional."
     )
     follows = Id(required=False, label="Repeats task", help_text="A promoted task. Optional.")
+
+
+class GroupForm(Form):
+    requirement = forms.CharField(widget=forms.Textarea(attrs={"rows": 2}))
+    policy = forms.ChoiceField(choices=choices(Policy))
+    quorum = forms.IntegerField(
+        required=False, help_text="For partial coverage: how many must succeed."
+    )
+    deadline_seconds = forms.IntegerField(
+        required=False,
+        label="Deadline in seconds",
+        help_text="Silent members then count as failed.",
+    )
+    reducers = Lines(
+        help_text="One key to a line, as in “errors: add”. Also extend, union, max and min."
+    )
+    context = forms.JSONField(
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 2}),
+        help_text="JSON. Each member gets a copy.",
+    )
+
+    def clean_reducers(self) -> dict[str, str]:
+        pairs = [re.fullmatch(r"(.+?)[\s:=]+(\w+)", line) for line in self.cleaned_data["reducers"]]
+        if not all(pairs):
+            raise forms.ValidationError("Write each line as a key and its reducer: “errors: add”.")
+        return {pair[1]: pair[2] for pair in pairs if pair}
+
+
+class MemberForm(Form):
+    name = forms.CharField()
+    assignee = forms.CharField(widget=forms.Select)
+    paths = Lines()
+    keys = Lines(label="State keys")
 
 
 class EventFilterForm(Form):

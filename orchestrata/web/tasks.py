@@ -43,7 +43,7 @@ def task_page(request: PageRequest, repository: Repository, id: int) -> HttpResp
     context = {
         "task": task,
         "attempts": repository.branches.filter(task=task).select_related("assignee"),
-        "timeline": task.events.select_related("actor").order_by("-pk")[:100],
+        "timeline": listings.timeline(task),
         **tasks.neighbours(task),
     }
     return show(request, "tasks/task.html", repository, context)

@@ -1,7 +1,18 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path, re_path
 
-from orchestrata.web import account, branch, diffs, events, health, inbox, provenance, tasks, trunk
+from orchestrata.web import (
+    account,
+    branch,
+    diffs,
+    events,
+    groups,
+    health,
+    inbox,
+    provenance,
+    tasks,
+    trunk,
+)
 
 repository_pages = [
     path("", inbox.inbox, name="inbox"),
@@ -12,6 +23,8 @@ repository_pages = [
         diffs.file_diff,
         name="file-diff",
     ),
+    path("groups/new", groups.new_group, name="new-group"),
+    path("groups/<int:id>", groups.group_page, name="group"),
     path("trunk", trunk.history, name="trunk"),
     path("trunk/rollback", trunk.identity_rollback_page, name="identity-rollback"),
     path("provenance", provenance.graph_page, name="provenance"),

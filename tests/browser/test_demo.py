@@ -28,6 +28,15 @@ def test_the_demo_leads_to_a_promotion_that_git_can_fetch(page, demo, tmp_path):
     assert "Orchestrata-Promoter: admin" in clone.git("log", "-1", "FETCH_HEAD")
     assert "ATTEMPTS = 3" in clone.git("show", "FETCH_HEAD:shop/payments.py")
 
+    page.goto(demo.url)
+    page.get_by_role("link", name="Find out why checkout has become slow").click()
+    page.get_by_role("button", name="Promote revision 1").click()
+    expect(page.get_by_role("alert")).to_contain_text("The connection pool was exhausted")
+    page.get_by_label("I accept this").check()
+    page.get_by_label("Comment or reason").fill("The pool has been doubled.")
+    page.get_by_role("button", name="Promote revision 1").click()
+    expect(page.get_by_text("Promoted #")).to_be_visible()
+
     for query, story in {
         "code=duplicate": "is already in flight",
         "code=self_merge": "builder is an author of #1",

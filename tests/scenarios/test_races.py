@@ -126,3 +126,14 @@ def test_a_promotion_racing_its_providers_rollback_has_one_winner(world):
         assert sum("code" in reply for reply in replies) == 1
         states = (world.show(flag).state, world.show(user).state)
         assert states in {("promoted", "promoted"), ("rolled_back", "proposed")}
+
+
+def test_members_that_finish_at_the_same_instant_settle_their_group_once(world):
+    group, *members = world.lead.fan_out(*"abcdef", reducers={"n": "add"})
+    for member in members:
+        world.builder.write(member, "n", value=1)
+
+    at_once(*(partial(world.builder.propose, member) for member in members * 2))
+
+    assert world.group(group)["values"] == {"n": 6}
+    assert len(world.events("group.reconciled")) == 1

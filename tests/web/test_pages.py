@@ -116,3 +116,23 @@ def test_events_filter_by_the_url(world, browser):
     assert found(until="2000-01-01") == []
     assertContains(browser.get("/r/app/events?since=soon"), "valid date", status_code=422)
     assertContains(browser.get(f"/r/app/events/{refusal.event}"), refusal.hint)
+
+
+def test_a_group_is_planned_in_the_browser_and_takes_one_row_of_the_inbox(world, browser):
+    sent = {"requirement": "Look", "policy": "all_or_nothing", "reducers": "lock:a = add\r\n"}
+    sent |= {"form-TOTAL_FORMS": 3, "form-INITIAL_FORMS": 0}
+    for row, name in enumerate("ab"):
+        sent |= {
+            f"form-{row}-name": name,
+            f"form-{row}-assignee": "builder",
+            f"form-{row}-paths": "src",
+        }
+    assertContains(browser.post("/r/app/groups/new", sent | {"add_member": 1}), "form-3-name")
+    assertContains(
+        browser.post("/r/app/groups/new", sent), "would both change src", status_code=409
+    )
+
+    url = browser.post("/r/app/groups/new", sent | {"form-1-paths": "docs"}).url
+
+    assertContains(browser.get(url), "<code>lock:a</code>")
+    assertContains(browser.get("/r/app/"), 'class="row-link', count=1)

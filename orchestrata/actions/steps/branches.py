@@ -1,6 +1,7 @@
 """A branch's life: opened, sent back to its author, and ended without landing."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from orchestrata.actions.steps import approvals, neighbours, pins
 from orchestrata.actions.steps.journal import record
@@ -13,7 +14,7 @@ from orchestrata.rules.wording import spoken
 OUT_OF_REVIEW = {"blockers": [], "is_blocked": False, "route": "", "route_reason": "", "due": False}
 
 
-def open_for(task: Task, assignee: Identity) -> Branch:
+def open_for(task: Task, assignee: Identity, **particulars: Any) -> Branch:
     repository = task.repository
     branch = repository.branches.create(
         task=task,
@@ -24,8 +25,20 @@ def open_for(task: Task, assignee: Identity) -> Branch:
         redispatch_move=repository.last_move,
         head_move=repository.last_move,
         lease_expires_at=repository.new_lease(),
+        **particulars,
     )
-    task.update(state=TaskState.IN_FLIGHT, latest_branch=branch)
+    # SQLite reuses the id of a merge node that a crash cut short, whose ref would be in the way.
+    repository.git.delete_ref(branch.ref)
+    task.update(state=TaskState.IN_FLIGHT, latest_branch=None if branch.group else branch)
+    return branch
+
+
+def hand_to(task: Task, claimer: Identity) -> Branch:
+    """A merge node that was sent back goes to its claimer with all its work."""
+    if not (branch := task.repository.branches.filter(task=task, state__in=LIVE).first()):
+        return open_for(task, claimer)
+    branch.update(assignee=claimer, unclaimed=False, lease_expires_at=task.repository.new_lease())
+    task.update(state=TaskState.IN_FLIGHT)
     return branch
 
 
@@ -47,14 +60,17 @@ def send_back(branch: Branch) -> None:
     approvals.void(branch)
     lease = branch.repository.new_lease()
     branch.update(state=BranchState.WORKING, lease_expires_at=lease, **OUT_OF_REVIEW)
+    if branch.unclaimed:
+        branch.task.update(state=TaskState.OPEN)
 
 
 def end(branch: Branch, state: BranchState, why: str, actor: Identity | None) -> None:
-    """Its commits stay on its ref, and its task is open again."""
+    """Its commits stay on its ref, and its task is open again unless it is a group's."""
     approvals.void(branch)
-    branch.update(state=state, **OUT_OF_REVIEW)
+    branch.update(state=state, error=branch.error or why, **OUT_OF_REVIEW)
     branch.writes.update(status=WriteStatus.RETRACTED)
-    branch.task.update(state=TaskState.OPEN)
+    if not branch.group_id:
+        branch.task.update(state=TaskState.OPEN)
     notify(branch, Notice.Kind.ENDED, why, author=actor)
     pins.release_all(branch, actor, f"{branch} ended without landing.")
     let_down_dependents(branch)
@@ -85,8 +101,16 @@ def abandon(branch: Branch, actor: Identity, reason: str) -> None:
     record(EventKind.BRANCH_ABANDONED, branch, summary, actor=actor, reason=reason)
 
 
+def fail(branch: Branch, actor: Identity | None, error: str) -> None:
+    summary = f"{branch} failed: {error}"
+    branch.update(error=error)
+    end(branch, BranchState.FAILED, summary, actor)
+    record(EventKind.BRANCH_FAILED, branch, summary, actor=actor, error=error)
+
+
 def lapse(branch: Branch) -> None:
-    summary = f"The lease of {branch.assignee} on {branch} lapsed, so {branch.task} is open again."
+    reopened = "" if branch.group_id else f", so {branch.task} is open again"
+    summary = f"The lease of {branch.assignee} on {branch} lapsed{reopened}."
     branch.update(lapsed=True)
     end(branch, BranchState.ABANDONED, summary, None)
     record(EventKind.BRANCH_ABANDONED, branch, summary, code=Code.LEASE_LAPSED)

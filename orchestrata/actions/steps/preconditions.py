@@ -7,9 +7,13 @@ from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.provenance import Standing
 
 
+def declared(branch: Branch) -> set[Predicate]:
+    return {row.predicate for row in branch.preconditions.all()}
+
+
 def declare(branch: Branch, predicates: Sequence[Predicate]) -> bool:
     """Replaces them. Says whether that changed anything."""
-    if {row.predicate for row in branch.preconditions.all()} == set(predicates):
+    if declared(branch) == set(predicates):
         return False
     branch.preconditions.all().delete()
     for predicate in predicates:

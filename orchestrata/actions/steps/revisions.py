@@ -33,7 +33,9 @@ def propose(branch: Branch, author: Identity | None) -> None:
         record(
             EventKind.BRANCH_PROPOSED,
             branch,
-            f"{author or branch.assignee} proposed {revision}.",
+            f"{author} proposed {revision}."
+            if author
+            else f"{branch} was proposed, as revision {revision.number}.",
             actor=author,
             revision=revision.number,
         )

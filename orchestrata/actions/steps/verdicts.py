@@ -34,7 +34,8 @@ def refresh(branch: Branch, author: Identity | None = None) -> Case:
     if branch.in_review and branch.revision:
         pins.follow_carried(branch, case.carried)
         preconditions.note(branch, case.candidate.reliance.standings)
-        _note_verdict(branch, branch.revision, case.candidate)
+        if case.candidate.awaits_decision:
+            _note_verdict(branch, branch.revision, case.candidate)
     elif branch.state == BranchState.WORKING:
         _warn_if_stale(branch)
     if branch.due and not may_land(branch, case):

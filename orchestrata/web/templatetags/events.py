@@ -18,6 +18,7 @@ _LOOKS = {
     "rolled_back": ("warn", "undo"),
     "created": ("info", "pin"),
     "moved": ("info", "pin"),
+    "reconciled": ("good", "group"),
     "blocked": ("warn", "warning"),
     "stale": ("warn", "clock"),
     "flagged": ("warn", "flag"),

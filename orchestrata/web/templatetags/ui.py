@@ -26,6 +26,8 @@ _STATUSES = {
     "working": ("neutral", "dashed"),
     "in_flight": ("info", "half"),
     "proposed": ("info", "half"),
+    "running": ("info", "half"),
+    "reconciled": ("good", "group"),
     "approved": ("good", "clock"),
     "promoted": ("landed", "merge"),
     "rolled_back": ("warn", "undo"),
@@ -45,7 +47,7 @@ _STATUSES = {
     "broken": ("bad", "cross"),
 }
 _UNITS = (("d", 86_400), ("h", 3600), ("m", 60))
-_MENTION = re.compile(r"(`[^`\n]+`|(?<![\w&])#\d{1,18}\b|\b[Tt]ask \d{1,18}\b)")
+_MENTION = re.compile(r"(`[^`\n]+`|(?<![\w&])#\d{1,18}\b|\b(?:[Tt]ask|[Gg]roup) \d{1,18}\b)")
 
 register.filter("spoken", wording.spoken)
 register.filter("numbered", wording.numbered)
@@ -128,7 +130,7 @@ def linked(sentence: str, repository: Repository | None) -> SafeString:
     def mention(words: str) -> str:
         if words.startswith("`") or repository is None:
             return format_html("<code>{}</code>", words.strip("`"))
-        route = "branch" if words.startswith("#") else "task"
+        route = "branch" if words.startswith("#") else words.split()[0].lower()
         url = reverse(route, args=[repository.name, int(words.split()[-1].lstrip("#"))])
         return format_html('<a href="{}">{}</a>', url, words)
 

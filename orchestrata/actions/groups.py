@@ -1,0 +1,60 @@
+"""Dispatching a group, whole or not at all."""
+
+import json
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from orchestrata import facts
+from orchestrata.actions.lock import locked
+from orchestrata.actions.steps import branches, tasks
+from orchestrata.actions.steps.journal import record
+from orchestrata.models import EventKind, Group, Identity, Repository, Task
+from orchestrata.rules import groups as rules
+from orchestrata.rules.dispatch import clean_work, require_may_dispatch
+from orchestrata.rules.errors import refuse_if_any
+
+
+def dispatch_group(repository: Repository, actor: Identity, plan: rules.Plan) -> Group:
+    plan = rules.clean_plan(plan)
+    work, dependencies = clean_work(plan.work), rules.dependencies(plan)
+    with (
+        locked(repository, actor, EventKind.DISPATCH_REFUSED, **asdict(work)),
+        transaction.atomic(),
+    ):
+        require_may_dispatch(actor.actor)
+        assignees = [
+            tasks.assignable(member.assignee, field=f"members.{index}.assignee")
+            for index, member in enumerate(plan.members)
+        ]
+        refuse_if_any([*facts.dispatch.objections(repository, work), *dependencies])
+        group = _create(tasks.create(repository, actor, work), plan)
+        for member, assignee in zip(plan.members, assignees, strict=True):
+            branches.open_for(group.task, assignee, group=group, member_name=member.name)
+        summary = (
+            f"{actor} dispatched {group.task} as {group}, of {len(assignees)}: {group.task.title}"
+        )
+        record(
+            EventKind.TASK_DISPATCHED,
+            group.task,
+            summary,
+            actor=actor,
+            group=group.pk,
+            **asdict(work),
+        )
+        return group
+
+
+def _create(task: Task, plan: rules.Plan) -> Group:
+    seconds = plan.deadline_seconds
+    return task.repository.groups.create(
+        task=task,
+        policy=plan.policy,
+        quorum=plan.needed,
+        reducers=plan.reducers,
+        declared={each.name: {"paths": each.paths, "keys": each.keys} for each in plan.members},
+        encoded_context=json.dumps(plan.context),
+        deadline=timezone.now() + timedelta(seconds=seconds) if seconds else None,
+    )

@@ -1,0 +1,93 @@
+"""Settling a group: once, when its last member reports or its deadline passes."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.utils import timezone
+
+from orchestrata.actions.steps import authorship, branches, merge_nodes, neighbours, pins, verdicts
+from orchestrata.actions.steps.journal import mark_due, record
+from orchestrata.facts import builds
+from orchestrata.git import trees
+from orchestrata.models import Branch, EventKind, Group, Identity
+from orchestrata.rules import groups as rules
+from orchestrata.rules.states import BranchState, TaskState, WriteStatus
+from orchestrata.rules.wording import listed
+
+
+def settle_if_complete(group: Group | None) -> None:
+    if group is None or group.settled_at:
+        return
+    members = group.repository.branches.filter(group=group).order_by("pk")
+    silent = members.filter(state=BranchState.WORKING)
+    overdue = group.deadline is not None and group.deadline <= timezone.now()
+    if not overdue and silent.exists():
+        return
+    reported = members.filter(state=BranchState.PROPOSED).select_related("revision", "task")
+    for member in reported.all():
+        verdicts.refresh(member)
+    if not overdue and silent.exists():
+        return
+    for member in silent:
+        branches.fail(member, None, "It had not reported by the group's deadline.")
+    _settle(group, sorted(reported.all(), key=lambda member: member.member_name))
+
+
+@transaction.atomic
+def keep_late_flags(branch: Branch, actor: Identity, flags: Iterable[str]) -> None:
+    """A member's warning counts even when its work no longer can."""
+    if branch.group_id and not branch.is_live and actor == branch.assignee:
+        authorship.raise_flags(branch, actor, flags)
+        mark_due(branch.repository, branch.task.branches.filter(group=None))
+
+
+def close(group: Group, outcome: rules.Outcome, merge: Branch | None = None) -> None:
+    group.update(
+        settled_at=timezone.now(),
+        failure=outcome.failure,
+        code=outcome.code,
+        encoded_values=outcome.writes,
+        merge=merge,
+    )
+    if not merge:
+        group.task.update(state=TaskState.CANCELLED)
+    if outcome.failure:
+        kind, summary = EventKind.GROUP_FAILED, f"Group {group.pk} failed. {outcome.failure}"
+    else:
+        result = f"into {merge}" if merge else "with nothing to merge"
+        kind, summary = EventKind.GROUP_RECONCILED, f"Group {group.pk} was reconciled {result}."
+    record(
+        kind,
+        merge or group.task,
+        summary,
+        code=outcome.code,
+        group=group.pk,
+        flags=group.task.flag_texts,
+    )
+
+
+def _settle(group: Group, members: list[Branch]) -> None:
+    reports = [_report(member) for member in members]
+    outcome, merge = rules.reconcile(reports, group.quorum, group.reducers), None
+    if not outcome.failure and (outcome.writes or any(report.paths for report in reports)):
+        together = builds.stack(group.repository, [member.pk for member in members]).merge
+        if together.conflicts:
+            outcome = rules.not_independent(f"their work conflicts in {listed(together.conflicts)}")
+        else:
+            merge = merge_nodes.create(group, members, together.tree, outcome.writes)
+    for member in members:
+        member.update(state=BranchState.RECONCILED, **branches.OUT_OF_REVIEW)
+        neighbours.nudge(member)
+        member.writes.update(status=WriteStatus.RETRACTED)
+        pins.release_all(member, None, "Its group has settled.")
+    close(group, outcome, merge)
+    if merge:
+        merge_nodes.propose(merge)
+
+
+def _report(member: Branch) -> rules.Report:
+    revision = member.revisions.latest("number")
+    changes = trees.changes(member.repository.git, revision.onto, revision.commit)
+    return rules.Report(
+        member.member_name, [change.path for change in changes], revision.state_writes
+    )

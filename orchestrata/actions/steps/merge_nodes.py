@@ -1,0 +1,57 @@
+"""Gathering a group's successful members into one ordinary branch."""
+
+from collections.abc import Mapping, Sequence
+
+from django.db.models import Min
+from django.utils import timezone
+
+from orchestrata.actions.steps import (
+    authorship,
+    branches,
+    preconditions,
+    revisions,
+    verdicts,
+    writes,
+)
+from orchestrata.models import Branch, Group, Identity, Pin, Precondition
+
+
+def create(group: Group, members: Sequence[Branch], tree: str, values: Mapping[str, str]) -> Branch:
+    summaries = (f"{member.member_name}: {member.summary}" for member in members if member.summary)
+    merge = branches.open_for(
+        group.task, group.task.requester, unclaimed=True, summary="\n\n".join(summaries)
+    )
+    merge.update(dispatch_move=members[0].dispatch_move, proposed_at=timezone.now())
+    _gather_commits(merge, members, tree)
+    for key, encoded in values.items():
+        writes.set_key(merge, key, encoded)
+    needs = Precondition.objects.filter(branch__in=members).order_by("encoded")
+    preconditions.declare(merge, list(dict.fromkeys(row.predicate for row in needs)))
+    pins = Pin.objects.held().filter(dependent__in=members)
+    pins.filter(pk__in=pins.values("provider").annotate(first=Min("pk")).values("first")).update(
+        dependent=merge
+    )
+    wrote = Branch.authors.through.objects.filter(branch__in=members).values("identity")
+    authorship.add_authors(merge, Identity.objects.filter(pk__in=wrote))
+    return merge
+
+
+def propose(merge: Branch) -> None:
+    revisions.propose(merge, None)
+    verdicts.refresh(merge)
+
+
+def _gather_commits(merge: Branch, members: Sequence[Branch], tree: str) -> None:
+    repository, git = merge.repository, merge.repository.git
+    if not (heads := [member.head for member in members if member.head]):
+        return
+    parents = list(dict.fromkeys([repository.tip, *heads]))
+    message = f"Reconcile {merge.task}\n"
+    merge.update(
+        head=git.commit(tree, parents, message, author="orchestrata", committer="orchestrata")
+    )
+    git.write_ref(merge.ref, merge.head)
+    # The rows move, rather than being copied, because a commit belongs to its oldest row.
+    pushed = repository.pushed_commits.filter(branch__in=members, contained=True)
+    oldest = pushed.values("commit").annotate(first=Min("pk")).values("first")
+    pushed.filter(pk__in=oldest).update(branch=merge)

@@ -1,0 +1,32 @@
+from ninja import Query, Router
+
+from orchestrata.actions.groups import dispatch_group
+from orchestrata.api import bodies, replies
+from orchestrata.api.auth import ApiRequest
+from orchestrata.api.paging import Page, Paging
+from orchestrata.models import Repository
+from orchestrata.queries import listings
+from orchestrata.rules.groups import Member, Plan
+
+router = Router(tags=["Groups"])
+
+
+@router.post("/{repo}/groups", response={201: replies.Group})
+def plan_group(request: ApiRequest, repo: str, body: bodies.Group) -> replies.Group:
+    """Dispatch independent members in parallel, to be reconciled into one proposal."""
+    sent = body.model_dump()
+    members = [Member(**member) for member in sent.pop("members")]
+    group = dispatch_group(
+        Repository.objects.named(repo), request.auth, Plan(members=members, **sent)
+    )
+    return get_group(request, repo, group.pk)
+
+
+@router.get("/{repo}/groups", response=Page[replies.Group])
+def list_groups(request: ApiRequest, repo: str, paging: Query[Paging]) -> Page[replies.Group]:
+    return paging.page(listings.groups(Repository.objects.named(repo)), replies.Group.of)
+
+
+@router.get("/{repo}/groups/{int:id}", response=replies.Group)
+def get_group(request: ApiRequest, repo: str, id: int) -> replies.Group:
+    return replies.Group.of(listings.group(Repository.objects.named(repo), id))

@@ -1,0 +1,43 @@
+"""A group as its page and its row in the inbox show it."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, QuerySet
+
+from orchestrata.models import Group, Repository
+from orchestrata.rules.states import BranchState
+
+_SUCCEEDED = (BranchState.PROPOSED, BranchState.RECONCILED)
+
+
+@dataclass(frozen=True)
+class Value:
+    key: str
+    reducer: str
+    parts: list[tuple[str, str]]
+    result: str | None
+
+
+def with_progress(repository: Repository) -> QuerySet[Group]:
+    return (
+        repository.groups.select_related("task__requester")
+        .annotate(
+            size=Count("members"),
+            succeeded=Count("members", filter=Q(members__state__in=_SUCCEEDED)),
+            working=Count("members", filter=Q(members__state=BranchState.WORKING)),
+        )
+        .order_by("pk")
+    )
+
+
+def values(group: Group) -> list[Value]:
+    """Each key that a successful member wrote, with the parts in the order in which they fold."""
+    parts: dict[str, list[tuple[str, str]]] = {key: [] for key in group.reducers}
+    for member in sorted(group.members.all(), key=lambda member: member.member_name):
+        if member.state in _SUCCEEDED and member.revision:
+            for key, encoded in member.revision.state_writes.items():
+                parts.setdefault(key, []).append((member.member_name, encoded))
+    return [
+        Value(key, group.reducers.get(key, ""), parts[key], group.encoded_values.get(key))
+        for key in sorted(parts)
+    ]

@@ -1,0 +1,202 @@
+"""Planning parallel branches, and reconciling what they report."""
+
+import json
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
+from itertools import combinations
+from typing import Any, TypeVar
+
+from orchestrata.rules import paths, reducers
+from orchestrata.rules.dispatch import Work, clean_work
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.reducers import Reducer
+from orchestrata.rules.refusals import Code, Refusal
+from orchestrata.rules.settings import clean_seconds
+from orchestrata.rules.subjects import clean_key, clean_keys, encode_value
+from orchestrata.rules.wording import listed
+
+MAX_MEMBERS = 200
+MAX_NAME_LENGTH = 100
+CLASHES_REPORTED = 20
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+class Policy(StrEnum):
+    ALL_OR_NOTHING = auto()
+    PARTIAL_COVERAGE = auto()
+
+
+class GroupState(StrEnum):
+    RUNNING = auto()
+    RECONCILED = auto()
+    FAILED = auto()
+    PROMOTED = auto()
+    ROLLED_BACK = auto()
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    assignee: str
+    paths: Sequence[str] = ()
+    keys: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    requirement: str
+    policy: str
+    members: Sequence[Member]
+    quorum: int | None = None
+    reducers: Mapping[str, str] = field(default_factory=dict)
+    context: Any = None
+    deadline_seconds: int | None = None
+
+    @property
+    def needed(self) -> int:
+        partial = self.policy == Policy.PARTIAL_COVERAGE
+        return self.quorum if partial and self.quorum else len(self.members)
+
+    @property
+    def work(self) -> Work:
+        """The group meets the duplicate rule as one task."""
+        return Work(
+            self.requirement,
+            [path for member in self.members for path in member.paths],
+            [*(key for member in self.members for key in member.keys), *self.reducers],
+        )
+
+
+@dataclass(frozen=True)
+class Report:
+    """What one successful member really changed."""
+
+    name: str
+    paths: Collection[str] = ()
+    writes: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    writes: Mapping[str, str] = field(default_factory=dict)
+    failure: str = ""
+    code: str = ""
+
+
+def clean_plan(plan: Plan) -> Plan:
+    if not 0 < len(plan.members) <= MAX_MEMBERS:
+        raise Invalid("members", f"A group has 1 to {MAX_MEMBERS} members.")
+    members = [_clean_member(f"members.{index}", each) for index, each in enumerate(plan.members)]
+    names = [paths.folded(member.name) for member in members]
+    for index, member in enumerate(members):
+        if names.index(names[index]) != index:
+            raise Invalid(
+                f"members.{index}.name", f"{member.name!r} is repeated. Names must differ."
+            )
+    policy = _choice("policy", Policy, plan.policy)
+    _check_quorum(policy, plan.quorum, len(members))
+    encode_value("context", plan.context)
+    if plan.deadline_seconds is not None:
+        clean_seconds("deadline_seconds", plan.deadline_seconds)
+    cleaned = replace(
+        plan,
+        policy=policy,
+        members=members,
+        reducers={
+            clean_key("reducers", key): _choice(f"reducers.{key}", Reducer, name)
+            for key, name in plan.reducers.items()
+        },
+    )
+    return replace(cleaned, requirement=clean_work(cleaned.work).requirement)
+
+
+def dependencies(plan: Plan) -> list[Refusal]:
+    """Why the members could not work apart."""
+    found = []
+    for one, other in combinations(plan.members, 2):
+        files = paths.overlapping(one.paths, other.paths) if one.paths and other.paths else []
+        keys = sorted(set(one.keys).intersection(other.keys).difference(plan.reducers))
+        if files or keys:
+            found.append(
+                Refusal(
+                    Code.NOT_INDEPENDENT,
+                    f"{one.name} and {other.name} would both change {listed([*files, *keys])}.",
+                    "Give each member its own paths, and a reducer to any shared key.",
+                    paths=tuple(files),
+                )
+            )
+        if len(found) == CLASHES_REPORTED:
+            break
+    return found
+
+
+def reconcile(reports: Sequence[Report], quorum: int, folds: Mapping[str, str]) -> Outcome:
+    reports = sorted(reports, key=lambda report: report.name)
+    if len(reports) < quorum:
+        return Outcome(failure=f"{len(reports)} succeeded, and it needed {quorum}.")
+    written = _by_subject((r.name, key) for r in reports for key in r.writes)
+    changed = _by_subject((r.name, path) for r in reports for path in r.paths)
+    unreduced = {key: names for key, names in written.items() if key not in folds}
+    if clash := next(_clashes(changed, unreduced), None):
+        return not_independent(clash)
+    writes = {key: encoded for report in reports for key, encoded in report.writes.items()}
+    for key in folds.keys() & written.keys():
+        parts = {r.name: json.loads(r.writes[key]) for r in reports if key in r.writes}
+        writes[key] = json.dumps(reducers.fold(Reducer(folds[key]), parts))
+    return Outcome(dict(sorted(writes.items())))
+
+
+def not_independent(clash: str) -> Outcome:
+    return Outcome(failure=f"Its members were not independent: {clash}.", code=Code.NOT_INDEPENDENT)
+
+
+def never_alone(branch: int, group: int) -> Refusal:
+    return Refusal(
+        Code.WRONG_STATE,
+        f"#{branch} is a member of group {group}, and members never land alone.",
+        "Wait for the group to settle, and use its merge node.",
+        branches=(branch,),
+    )
+
+
+def _by_subject(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    members = defaultdict(list)
+    for member, subject in pairs:
+        members[subject].append(member)
+    return members
+
+
+def _clashes(*changes: Mapping[str, list[str]]) -> Iterator[str]:
+    for members_by_subject in changes:
+        for subject, members in sorted(members_by_subject.items()):
+            if len(members) > 1:
+                yield f"{listed(members)} each changed {subject}"
+
+
+def _clean_member(field: str, member: Member) -> Member:
+    name = unicodedata.normalize("NFC", member.name).strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise Invalid(f"{field}.name", f"A name is 1 to {MAX_NAME_LENGTH} printable characters.")
+    return Member(
+        name,
+        member.assignee,
+        paths.clean_patterns(f"{field}.paths", member.paths),
+        clean_keys(f"{field}.keys", member.keys),
+    )
+
+
+def _check_quorum(policy: Policy, quorum: int | None, members: int) -> None:
+    missing = quorum is None and policy is Policy.PARTIAL_COVERAGE
+    if missing or (quorum is not None and not 1 <= quorum <= members):
+        raise Invalid("quorum", f"Say how many members must succeed, from 1 to {members}.")
+
+
+def _choice(field: str, options: type[Choice], typed: str) -> Choice:
+    try:
+        return options(typed.strip().lower())
+    except ValueError:
+        raise Invalid(field, f"{typed!r} is unknown. Choose from {', '.join(options)}.") from None
