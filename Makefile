@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 # Tools that load the settings must not create a home in the user's data folder.
 SCRATCH_HOME := ORCHESTRATA_HOME=.venv/scratch-home
 
-.PHONY: setup demo run test lint lock
+.PHONY: setup demo run test lint lock screenshot
 
 setup: $(INSTALLED)
 
@@ -25,6 +25,9 @@ lint: setup
 	$(SCRATCH_HOME) $(BIN)/mypy
 	$(BIN)/lint-imports
 	$(SCRATCH_HOME) $(BIN)/python manage.py makemigrations --check --dry-run
+
+screenshot: setup
+	$(BIN)/python tests/screenshot.py
 
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \

@@ -53,7 +53,9 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": [f"orchestrata.web.templatetags.{name}" for name in ("ui", "events")],
+            "builtins": [
+                f"orchestrata.web.templatetags.{name}" for name in ("ui", "events", "patches")
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -96,7 +98,8 @@ LOGOUT_REDIRECT_URL = "sign-in"
 # Browsers share cookies between ports, so a demo would sign its user out of a real server.
 SESSION_COOKIE_NAME = f"orchestrata-{sha256(bytes(HOME.path)).hexdigest()[:8]}"
 
-_public = urlsplit(os.environ.get("ORCHESTRATA_URL", ""))
+PUBLIC_URL = os.environ.get("ORCHESTRATA_URL", "")
+_public = urlsplit(PUBLIC_URL)
 if _public.scheme == "https":
     CSRF_TRUSTED_ORIGINS = [f"https://{_public.netloc}"]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True

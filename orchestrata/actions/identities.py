@@ -86,6 +86,8 @@ def issue_token(actor: Identity | None, identity: Identity) -> Issued:
 
 def set_roles(actor: Identity | None, identity: Identity, roles: Iterable[Role]) -> None:
     require_operator(actor, "change roles")
+    if not (roles := list(roles)):
+        raise Invalid("roles", "Choose at least one role. To shut an identity out, revoke it.")
     with transaction.atomic():
         identity.update(roles=clean_roles(Kind(identity.kind), roles))
         _record_change(actor, identity, f"now has the roles {listed(identity.roles)}")

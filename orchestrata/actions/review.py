@@ -1,6 +1,6 @@
 """A reviewer's decisions other than promotion."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 
@@ -8,8 +8,10 @@ from orchestrata import facts
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import branches, verdicts
 from orchestrata.actions.steps.journal import record
-from orchestrata.models import EventKind, Identity, Notice, Repository
+from orchestrata.git import diffs, trees
+from orchestrata.models import Branch, EventKind, Identity, Notice, Repository, Revision
 from orchestrata.rules import gate, routing
+from orchestrata.rules.comments import LineComment, Side, clean_comments
 from orchestrata.rules.errors import refuse_if_any
 from orchestrata.rules.identity import Role, require_human_reviewer, require_role
 from orchestrata.rules.refusals import Code
@@ -17,9 +19,15 @@ from orchestrata.rules.text import clean_text
 
 
 def request_changes(
-    repository: Repository, branch_id: int, actor: Identity, revision: int, comment: str
+    repository: Repository,
+    branch_id: int,
+    actor: Identity,
+    revision: int,
+    comment: str,
+    comments: Sequence[LineComment] = (),
 ) -> None:
-    comment = clean_text("comment", comment, required=True)
+    comments = clean_comments(comments)
+    comment = clean_text("comment", comment, required=not comments) or "See the line comments."
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
         require_role(actor.actor, Role.REVIEWER, "request changes")
         candidate = facts.gate.on_record(branch)
@@ -27,6 +35,9 @@ def request_changes(
         refuse_if_any(r for r in gate.currency(candidate, revision) if r.code is not Code.STALE)
         branches.send_back(branch)
         branches.notify(branch, Notice.Kind.CHANGES_REQUESTED, comment, author=actor)
+        reviewed = branch.revisions.get(number=revision)
+        for each in comments:
+            _pass_on(branch, reviewed, actor, each)
         record(
             EventKind.BRANCH_CHANGES_REQUESTED,
             branch,
@@ -34,7 +45,25 @@ def request_changes(
             actor=actor,
             revision=revision,
             comment=comment,
+            comments=[f"{each.place}: {each.comment}" for each in comments],
         )
+
+
+def _pass_on(branch: Branch, reviewed: Revision, actor: Identity, note: LineComment) -> None:
+    """The line is quoted, as its number is of the merged tree and may differ on the branch."""
+    git = branch.repository.git
+    entry = trees.entry(git, reviewed.onto if note.side is Side.OLD else reviewed.commit, note.path)
+    quote = diffs.line(git, entry, note.line) if note.line else ""
+    detail = f"{note.place}: {note.comment}"
+    branches.notify(
+        branch,
+        Notice.Kind.COMMENT,
+        detail,
+        paths=[note.path],
+        author=actor,
+        line=note.line,
+        quote=quote,
+    )
 
 
 def hand_over(

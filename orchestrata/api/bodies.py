@@ -14,6 +14,8 @@ from pydantic import (
     model_validator,
 )
 
+from orchestrata.rules.comments import Side
+
 MAX_ID = 2**63 - 1
 
 
@@ -102,9 +104,17 @@ class Fail(Body):
     flags: list[Text] = []
 
 
+class LineComment(Body):
+    path: Text
+    comment: Text
+    line: int | None = Field(None, strict=True, ge=1, le=10**9)
+    side: Side = Side.NEW
+
+
 class RequestChanges(Body):
     revision: Id
     comment: Text
+    comments: list[LineComment] = []
 
 
 class Promote(Body):

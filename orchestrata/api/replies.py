@@ -39,6 +39,8 @@ class Notice(BaseModel):
     kind: str
     detail: str
     paths: list[str]
+    line: int | None
+    quote: str | None
     author: str | None
     revision: int | None
 
@@ -50,6 +52,8 @@ class Notice(BaseModel):
             kind=notice.kind,
             detail=notice.detail,
             paths=notice.paths,
+            line=notice.line,
+            quote=notice.quote or None,
             author=notice.author.name if notice.author else None,
             revision=notice.revision,
         )

@@ -8,6 +8,7 @@ from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest
 from orchestrata.api.branches import reply
 from orchestrata.models import Repository
+from orchestrata.rules.comments import LineComment
 
 router = Router(tags=["Review"])
 
@@ -33,7 +34,8 @@ def request_changes(
 ) -> replies.Branch:
     """Send the branch back to its assignee, with the comment as a notice."""
     repository = Repository.objects.named(repo)
-    review.request_changes(repository, id, request.auth, body.revision, body.comment)
+    comments = [LineComment(**each.model_dump()) for each in body.comments]
+    review.request_changes(repository, id, request.auth, body.revision, body.comment, comments)
     return reply(repository, id)
 
 

@@ -53,15 +53,23 @@ def content(git: GitRepository, entry: Entry) -> bytes:
     return git.objects[entry.id].read_raw()
 
 
+def line(git: GitRepository, entry: Entry, number: int) -> str:
+    lines = [] if entry.is_folder else content(git, entry).split(b"\n", number)
+    found = b"".join(lines[number - 1 : number])[:500]
+    return text(found.rstrip(b"\r").replace(b"\0", b"\\0"))
+
+
 def size(git: GitRepository, entry: Entry) -> int:
     if not entry.exists or entry.is_submodule:
         return 0
     return git.objects.odb.read_header(entry.id)[1]
 
 
-def hunks(before: bytes, after: bytes) -> list[Hunk]:
+def hunks(before: bytes, after: bytes, context: int) -> list[Hunk]:
     """A hunk has one sign for each of its lines: `+`, `-` or a space."""
-    patch = pygit2.Patch.create_from(before, after, flag=pygit2.enums.DiffOption.FORCE_TEXT)
+    patch = pygit2.Patch.create_from(
+        before, after, flag=pygit2.enums.DiffOption.FORCE_TEXT, context_lines=context
+    )
     return [
         Hunk(
             hunk.old_start,

@@ -265,6 +265,7 @@ class Migration(migrations.Migration):
                             ("conflict", "Conflict"),
                             ("write_dropped", "Write Dropped"),
                             ("changes_requested", "Changes Requested"),
+                            ("comment", "Comment"),
                             ("provider_gone", "Provider Gone"),
                             ("ended", "Ended"),
                         ],
@@ -273,6 +274,11 @@ class Migration(migrations.Migration):
                 ),
                 ("detail", models.TextField()),
                 ("paths", models.JSONField(default=list)),
+                ("line", models.PositiveIntegerField(null=True)),
+                (
+                    "quote",
+                    models.TextField(blank=True, help_text="That line as the reviewer saw it."),
+                ),
                 ("revision", models.PositiveIntegerField(null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (

@@ -162,6 +162,7 @@ class Notice(Row):
         CONFLICT = "conflict"
         WRITE_DROPPED = "write_dropped"
         CHANGES_REQUESTED = "changes_requested"
+        COMMENT = "comment"
         PROVIDER_GONE = "provider_gone"
         ENDED = "ended"
 
@@ -169,6 +170,8 @@ class Notice(Row):
     kind = models.CharField(max_length=24, choices=Kind)
     detail = models.TextField()
     paths = models.JSONField(default=list)
+    line = models.PositiveIntegerField(null=True)
+    quote = models.TextField(blank=True, help_text="That line as the reviewer saw it.")
     author = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
     revision = models.PositiveIntegerField(null=True)
     created_at = models.DateTimeField(default=timezone.now)

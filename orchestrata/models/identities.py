@@ -57,6 +57,10 @@ class Identity(Row, AbstractBaseUser):
         return Actor(self.name, Kind(self.kind), roles, self.principal)
 
     @property
+    def is_operator(self) -> bool:
+        return Role.OPERATOR in self.actor.roles
+
+    @property
     def is_human(self) -> bool:
         return self.kind == Kind.HUMAN
 

@@ -1,6 +1,7 @@
 """A change as a page shows it. What is displayed is capped, and the page says what is folded."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby, zip_longest
@@ -17,10 +18,9 @@ FILES_OPENED = 30
 LINES_OPENED = 1500
 FILE_LINES_OPENED = 600
 FILE_BYTES_OPENED = 300_000
+CONTEXT_LINES = 3
 MAX_FILE_LINES = 10_000
 MAX_FILE_BYTES = 20 * 1024**2
-
-_KINDS = {"+": "added", "-": "removed", " ": "context"}
 
 
 @dataclass(frozen=True)
@@ -89,24 +89,31 @@ class Diff:
         return sum(bool(file.folded) for file in self.files)
 
 
-def load(git: GitRepository, old: str, new: str, page: int = 1) -> Diff:
-    changes = _changes(git.path, old, new)
+def load(git: GitRepository, old: str, new: str, page: int = 1, only: Collection[str] = ()) -> Diff:
+    wanted = set(only)
+    changes = [
+        (index, change)
+        for index, change in enumerate(_changes(git.path, old, new))
+        if not wanted or {change.path, change.old_path} & wanted
+    ]
     page = max(1, min(page, -(-len(changes) // FILES_PER_PAGE)))
     start = (page - 1) * FILES_PER_PAGE
     files, budget = [], LINES_OPENED
-    for position, change in enumerate(changes[start : start + FILES_PER_PAGE]):
+    for position, (index, change) in enumerate(changes[start : start + FILES_PER_PAGE]):
         lines = change.additions + change.deletions
         room = position < FILES_OPENED and lines <= min(budget, FILE_LINES_OPENED)
-        files.append(_file(git, start + position, change, FILE_BYTES_OPENED if room else 0))
+        files.append(_file(git, index, change, FILE_BYTES_OPENED if room else 0, CONTEXT_LINES))
         budget -= lines if room else 0
-    additions = sum(change.additions for change in changes)
-    deletions = sum(change.deletions for change in changes)
+    additions = sum(change.additions for _, change in changes)
+    deletions = sum(change.deletions for _, change in changes)
     return Diff(old, new, len(changes), additions, deletions, files, page)
 
 
-def one_file(git: GitRepository, old: str, new: str, index: int) -> File | None:
-    changes = _changes(git.path, old, new)
-    return _file(git, index, changes[index], MAX_FILE_BYTES) if index < len(changes) else None
+def one_file(git: GitRepository, old: str, new: str, index: int, *, whole: bool) -> File | None:
+    changes, context = _changes(git.path, old, new), MAX_FILE_LINES if whole else CONTEXT_LINES
+    return (
+        _file(git, index, changes[index], MAX_FILE_BYTES, context) if index < len(changes) else None
+    )
 
 
 @lru_cache(maxsize=32)
@@ -114,7 +121,7 @@ def _changes(repository: Path, old: str, new: str) -> list[FileDiff]:
     return diffs.files(GitRepository(repository), old, new)
 
 
-def _file(git: GitRepository, index: int, change: FileDiff, byte_limit: int) -> File:
+def _file(git: GitRepository, index: int, change: FileDiff, byte_limit: int, context: int) -> File:
     size = max(diffs.size(git, change.before), diffs.size(git, change.after))
     notes = list(_notes(git, change))
     lines = change.additions + change.deletions
@@ -127,7 +134,7 @@ def _file(git: GitRepository, index: int, change: FileDiff, byte_limit: int) -> 
     if size > byte_limit:
         folded = f"Folded: {lines:,} changed line{'s' * (lines != 1)} in {size:,} bytes."
         return File(index, change, notes, [], folded, can_open=True)
-    hunks, cut = _hunks(git.path, change)
+    hunks, cut = _hunks(git.path, change, context)
     folded = f"{cut:,} more lines are not shown. Fetch the branch to read them." if cut else ""
     return File(index, change, notes, hunks, folded)
 
@@ -152,13 +159,13 @@ def _notes(git: GitRepository, change: FileDiff) -> Iterator[str]:
 
 
 @lru_cache(maxsize=128)
-def _hunks(repository: Path, change: FileDiff) -> tuple[list[Hunk], int]:
+def _hunks(repository: Path, change: FileDiff, context: int) -> tuple[list[Hunk], int]:
     """The hunks that fit, and the number of lines that did not."""
     git = GitRepository(repository)
     before, after = diffs.content(git, change.before), diffs.content(git, change.after)
     old, new = highlighting.Source(change.old_path, before), highlighting.Source(change.path, after)
     hunks, room = [], MAX_FILE_LINES
-    for hunk in diffs.hunks(before, after):
+    for hunk in diffs.hunks(before, after, context):
         if room > 0:
             hunks.append(Hunk(hunk.heading, list(_lines(hunk, hunk.signs[:room], old, new))))
         room -= len(hunk.signs)
@@ -170,15 +177,28 @@ def _lines(
 ) -> Iterator[Line]:
     # A side that only gives context need not be lexed.
     old_count = len(signs) - signs.count("+") if "-" in signs else 0
-    old_html = old.lines(hunk.old_start, old_count)
-    new_html = new.lines(hunk.new_start, len(signs) - signs.count("-"))
-    old_at = new_at = 0
-    for sign in signs:
-        yield Line(
-            _KINDS[sign],
-            None if sign == "+" else hunk.old_start + old_at,
-            None if sign == "-" else hunk.new_start + new_at,
-            old_html[old_at] if sign == "-" else new_html[new_at],
-        )
-        old_at += sign != "+"
-        new_at += sign != "-"
+    before = dict(enumerate(old.lines(hunk.old_start, old_count), hunk.old_start))
+    after = dict(
+        enumerate(new.lines(hunk.new_start, len(signs) - signs.count("-")), hunk.new_start)
+    )
+    old_at, new_at = hunk.old_start, hunk.new_start
+    for removed, added, context in re.findall(r"(-*)(\+*)( *)", signs):
+        in_pairs = len(removed) == len(added)
+        for n in range(len(removed)):
+            yield Line(
+                "removed",
+                old_at + n,
+                None,
+                before[old_at + n].html(after[new_at + n] if in_pairs else None),
+            )
+        for n in range(len(added)):
+            yield Line(
+                "added",
+                None,
+                new_at + n,
+                after[new_at + n].html(before[old_at + n] if in_pairs else None),
+            )
+        old_at, new_at = old_at + len(removed), new_at + len(added)
+        for _ in context:
+            yield Line("context", old_at, new_at, after[new_at].html())
+            old_at, new_at = old_at + 1, new_at + 1

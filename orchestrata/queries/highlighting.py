@@ -1,10 +1,13 @@
 """Source lines as safe HTML, coloured, and with nothing in them invisible."""
 
 import re
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from html import escape
+from itertools import takewhile
+from operator import eq
 from pathlib import PurePosixPath
 
-from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, get_lexer_for_filename
@@ -31,10 +34,42 @@ _CLASSES = {
     Token.Generic.Heading: "f",
     Token.Generic.Subheading: "f",
 }
+_WORD = re.compile(r"\w+|.", re.DOTALL)
 # Control and direction characters can make code read differently from how it runs.
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
 )
+
+
+Tokens = list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Coloured:
+    """One line, as pairs of a style and some text."""
+
+    tokens: Tokens
+    remarks: str
+
+    @property
+    def text(self) -> str:
+        return "".join(words for _, words in self.tokens)
+
+    def html(self, other: "Coloured | None" = None) -> SafeString:
+        """Marks the part that differs from the other line, where the two are mostly alike."""
+        start, end = _differing(self.text, other.text) if other else (0, 0)
+        marked = f"<mark>{self._spans(start, end)}</mark>" if start < end else ""
+        return mark_safe(self._spans(0, start) + marked + self._spans(end, None) + self.remarks)
+
+    def _spans(self, start: int, end: int | None) -> str:
+        html, at = "", 0
+        for style, words in self.tokens:
+            part = words[max(0, start - at) : None if end is None else max(0, end - at)]
+            html += (
+                f'<span class="{style}">{escape(part)}</span>' if style and part else escape(part)
+            )
+            at += len(words)
+        return html
 
 
 class Source:
@@ -42,7 +77,7 @@ class Source:
         self._name = PurePosixPath(path).name
         self._content = content
 
-    def lines(self, start: int, count: int) -> list[SafeString]:
+    def lines(self, start: int, count: int) -> list[Coloured]:
         """`start` counts from 1."""
         if not count:
             return []
@@ -52,8 +87,8 @@ class Source:
         coloured = self._whole[wanted] if small else _coloured(self._name, raw)
         last = len(self._raw_lines) - start
         return [
-            mark_safe(html + _remark(line, at_end=offset == last))
-            for offset, (line, html) in enumerate(zip(raw, coloured, strict=True))
+            Coloured(tokens, _remark(line, at_end=offset == last))
+            for offset, (line, tokens) in enumerate(zip(raw, coloured, strict=True))
         ]
 
     @cached_property
@@ -61,7 +96,7 @@ class Source:
         return self._content.split(b"\n")
 
     @cached_property
-    def _whole(self) -> list[str]:
+    def _whole(self) -> list[Tokens]:
         return _coloured(self._name, self._raw_lines)
 
 
@@ -69,7 +104,7 @@ def visible(words: str) -> str:
     return _INVISIBLE.sub(lambda found: f"‹U+{ord(found[0]):04X}›", words)  # noqa: RUF001
 
 
-def _coloured(name: str, raw: list[bytes]) -> list[str]:
+def _coloured(name: str, raw: list[bytes]) -> list[Tokens]:
     source = "\n".join(visible(text(line[:MAX_LINE_BYTES].removesuffix(b"\r"))) for line in raw)
     tokens = [
         (kind, value) for _, kind, value in _lexer(name).get_tokens_unprocessed(source + "\n")
@@ -77,17 +112,26 @@ def _coloured(name: str, raw: list[bytes]) -> list[str]:
     # A reviewer must see the file's own text, even where a lexer drops or adds some.
     if "".join(value for _, value in tokens) != source + "\n":
         tokens = [(Token.Text, source + "\n")]
-    lines = [""]
+    lines: list[Tokens] = [[]]
     for kind, value in tokens:
-        first, *rest = (_span(kind, part) for part in value.split("\n"))
-        lines[-1] += first
-        lines += rest
+        first, *rest = ((_class(kind), part) for part in value.split("\n"))
+        lines[-1].append(first)
+        lines += ([token] for token in rest)
     return lines[:-1]
 
 
-def _span(kind: _TokenType, words: str) -> str:
-    style = _class(kind)
-    return f'<span class="{style}">{escape(words)}</span>' if style and words else escape(words)
+def _differing(ours: str, theirs: str) -> tuple[int, int]:
+    our_words, their_words = _WORD.findall(ours), _WORD.findall(theirs)
+
+    def shared(one: list[str], other: list[str]) -> list[str]:
+        return [
+            word for word, _ in takewhile(lambda pair: eq(*pair), zip(one, other, strict=False))
+        ]
+
+    head = shared(our_words, their_words)
+    tail = shared(our_words[len(head) :][::-1], their_words[len(head) :][::-1])
+    start, end = len("".join(head)), len(ours) - len("".join(tail))
+    return (start, end) if end - start < 0.7 * len(ours.strip()) else (0, 0)
 
 
 def _remark(line: bytes, *, at_end: bool) -> str:

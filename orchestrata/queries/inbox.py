@@ -1,12 +1,14 @@
 """What needs a reviewer, and what is waiting on someone else."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import chain
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Value, When
 
 from orchestrata.models import Branch, Group, Identity, Party, Repository
 from orchestrata.queries import groups
-from orchestrata.rules.identity import Role
+from orchestrata.queries.turns import turn_order
+from orchestrata.rules.identity import Kind, Role
 from orchestrata.rules.routing import SINGLE_IDENTITY, Route
 from orchestrata.rules.states import LIVE, BranchState
 
@@ -14,11 +16,18 @@ ROWS_SHOWN = 100
 
 
 @dataclass(frozen=True)
+class Row:
+    branch: Branch
+    unblocks: int
+    behind: int | None
+
+
+@dataclass(frozen=True)
 class Section:
     key: str
     title: str
     count: int
-    rows: list[Branch] = field(default_factory=list)
+    rows: list[Row]
 
     @property
     def hidden(self) -> int:
@@ -32,6 +41,10 @@ class Inbox:
     groups: list[Group]
     single_identity: bool
 
+    @property
+    def has_agents(self) -> bool:
+        return Identity.objects.filter(kind=Kind.AGENT).exists()
+
 
 _TITLES = {
     "needs-you": "Needs you",
@@ -43,25 +56,36 @@ _TITLES = {
 
 
 def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
-    live = repository.branches.filter(state__in=LIVE, group=None)
-    tests = _sections(viewer)
-    counts = live.aggregate(
-        single_identity=Count("pk", filter=Q(route_reason=SINGLE_IDENTITY)),
-        **{key: Count("pk", filter=test) for key, test in tests.items()},
-    )
+    turns, sorted_out = turn_order(repository), _by_section(repository, viewer)
+    shown = {
+        key: turns.sort(ids)[: None if key == expanded else ROWS_SHOWN]
+        for key, ids in sorted_out.items()
+    }
+    rows = repository.branches.select_related("task", "assignee", "revision")
+    branches = rows.prefetch_related("authors", "task__flags").in_bulk(list(chain(*shown.values())))
     needs_you, *others = (
-        Section(key, _TITLES[key], counts[key], _rows(live.filter(test), key == expanded))
-        for key, test in tests.items()
+        Section(
+            key,
+            title,
+            len(sorted_out[key]),
+            [Row(branches[pk], turns.unblocks[pk], turns.behind.get(pk)) for pk in shown[key]],
+        )
+        for key, title in _TITLES.items()
     )
-    running = (
-        groups.with_progress(repository).filter(settled_at=None).prefetch_related("task__flags")
-    )
-    return Inbox(needs_you, others, list(running), bool(counts["single_identity"]))
+    running = groups.with_progress(repository).filter(settled_at=None)
+    alone = any(branch.route_reason == SINGLE_IDENTITY for branch in branches.values())
+    return Inbox(needs_you, others, list(running.prefetch_related("task__flags")), alone)
+
+
+def queue(repository: Repository, viewer: Identity) -> list[int]:
+    """The branches that need the viewer, in the order in which to review them."""
+    waiting = needing(viewer).filter(repository=repository)
+    return turn_order(repository).sort(waiting.values_list("pk", flat=True))
 
 
 def needing(viewer: Identity) -> QuerySet[Branch]:
-    """Across every repository, in the order in which to review them."""
-    return _in_turn(Branch.objects.filter(_sections(viewer)["needs-you"]))
+    """Across every repository, oldest first."""
+    return Branch.objects.filter(_sections(viewer)["needs-you"]).order_by("proposed_at", "pk")
 
 
 def counts(viewer: Identity) -> dict[int, int]:
@@ -82,15 +106,16 @@ def _sections(viewer: Identity) -> dict[str, Q]:
         "blocked": Q(state=BranchState.PROPOSED, is_blocked=True),
         "landing": Q(state=BranchState.APPROVED),
         "other-reviewers": ready & Q(route=Route.HUMAN) & barred,
-        "with-agents": Q(state=BranchState.WORKING) | ready & Q(route=Route.AGENT),
     }
 
 
-def _in_turn(branches: QuerySet[Branch]) -> QuerySet[Branch]:
-    return branches.order_by("proposed_at", "pk")
-
-
-def _rows(branches: QuerySet[Branch], everything: bool) -> list[Branch]:
-    rows = _in_turn(branches).select_related("task", "assignee", "revision")
-    rows = rows.prefetch_related("authors", "task__flags")
-    return list(rows if everything else rows[:ROWS_SHOWN])
+def _by_section(repository: Repository, viewer: Identity) -> dict[str, list[int]]:
+    section = Case(
+        *(When(test, then=Value(key)) for key, test in _sections(viewer).items()),
+        default=Value("with-agents"),
+    )
+    live = repository.branches.filter(state__in=LIVE, group=None).order_by("proposed_at", "pk")
+    found: dict[str, list[int]] = {key: [] for key in _TITLES}
+    for pk, key in live.values_list("pk", section):
+        found[key].append(pk)
+    return found

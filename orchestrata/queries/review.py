@@ -1,5 +1,6 @@
 """The gate's answer for one branch, laid out as a checklist for one viewer."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,7 @@ class Checklist:
     passed: list[str]
     eligible: list[Actor]
     waiting_for: Sequence[int]
+    adopted: list[tuple[Branch, Identity, int]]
     may_review: bool
     may_hand_over: bool
 
@@ -51,8 +53,19 @@ def checklist(branch: Branch, candidate: gate.Candidate, viewer: Identity) -> Ch
         passed=[label for label, codes in _PASSED.items() if not codes & raised],
         eligible=routing.eligible(candidate, reviewers),
         waiting_for=candidate.reliance.waiting_for,
+        adopted=_adopted(branch),
         may_review=may_review,
         may_hand_over=may_review
         and bool(gate.why_only_a_human(candidate))
         and not any(other.is_human for other in others),
     )
+
+
+def _adopted(branch: Branch) -> list[tuple[Branch, Identity, int]]:
+    """Commits that count as its own although they were first pushed to another branch."""
+    sources = Counter(
+        (origin.first_branch, origin.first_pusher)
+        for origin in facts.commits.origins(branch)
+        if origin.owner == branch and origin.first_branch != branch
+    )
+    return [(source, pusher, count) for (source, pusher), count in sources.items()]

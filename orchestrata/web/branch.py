@@ -1,10 +1,15 @@
 """The branch page, and the decisions that are made on it."""
 
+from typing import Any
+
 from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django_htmx.http import reselect, reswap, retarget
 
 from orchestrata.actions import lease, pin, promote, review
-from orchestrata.models import Repository
-from orchestrata.queries import listings
+from orchestrata.models import Branch, Repository
+from orchestrata.queries import comparisons, inbox, listings
 from orchestrata.queries.review import checklist
 from orchestrata.rules.errors import Invalid
 from orchestrata.web.diffs import shown_diff
@@ -13,28 +18,49 @@ from orchestrata.web.pages import PageRequest, done, on_post, page, show
 
 
 def _decide(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
-    sent = DecisionForm(request.POST).values()
+    form = DecisionForm(request.POST)
+    if not form.values()["then_next"]:
+        return done(request, _carry_out(request, repository, id, form), request.path)
+    before = inbox.queue(repository, request.user)
+    outcome = _carry_out(request, repository, id, form)
+    passed = set(before[: before.index(id)] if id in before else ())
+    waiting = [pk for pk in inbox.queue(repository, request.user) if pk != id]
+    following = min(waiting, key=passed.__contains__, default=None)
+    url = (
+        reverse("branch", args=[repository.name, following])
+        if following
+        else repository.get_absolute_url()
+    )
+    return done(request, outcome, url)
+
+
+def _carry_out(request: PageRequest, repository: Repository, id: int, form: DecisionForm) -> str:
+    sent, notes = form.values(), form.line_comments()
     who, revision, comment = request.user, sent["revision"] or 0, sent["comment"]
     if sent["wait_for"]:
         pin.pin(repository, id, who, sent["wait_for"])
-        return done(request, f"Pinned #{id} to #{sent['wait_for']}. It can land only after that.")
+        return f"Pinned #{id} to #{sent['wait_for']}. It can land only after that."
     if sent["release"]:
-        return done(request, f"Released {pin.release(repository, sent['release'], who, comment)}.")
+        return f"Released {pin.release(repository, sent['release'], who, comment)}."
     match sent["decision"]:
+        case "request-changes":
+            review.request_changes(repository, id, who, revision, comment, notes)
+            return f"Sent #{id} back with your comments."
+        case _ if notes:
+            raise Invalid(
+                "comments", "Line comments go with a request for changes. Send or remove them."
+            )
         case "promote":
             promote.promote(repository, id, who, revision, accept=sent["accept"], reason=comment)
             if repository.branches.get(pk=id).commit:
-                return done(request, f"Promoted #{id} to {repository.trunk}.")
-            return done(request, f"Approved #{id}. It lands as soon as the gate allows.")
-        case "request-changes":
-            review.request_changes(repository, id, who, revision, comment)
-            return done(request, f"Sent #{id} back with your comment.")
+                return f"Promoted #{id} to {repository.trunk}."
+            return f"Approved #{id}. It lands as soon as the gate allows."
         case "hand-over":
             review.hand_over(repository, id, who, revision, accept=sent["accept"], reason=comment)
-            return done(request, f"Handed #{id} to a reviewer agent.")
+            return f"Handed #{id} to a reviewer agent."
         case "abandon":
             lease.abandon(repository, id, who, comment)
-            return done(request, f"Abandoned #{id}. Its task is open again.")
+            return f"Abandoned #{id}."
     raise Invalid("decision", "Choose one of the buttons.")
 
 
@@ -42,7 +68,11 @@ def _decide(request: PageRequest, repository: Repository, id: int) -> HttpRespon
 @on_post(_decide)
 def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
     branch, candidate = listings.judged_branch(repository, id)
-    revision = branch.revision
+    newest = str(branch.revision.number) if branch.revision else ""
+    if request.is_poll and request.headers.get("Shown-Revision", "") != newest:
+        # The form must go on naming the revision that the reader has before them.
+        news = render(request, "branch/news.html", {"branch": branch})
+        return reselect(reswap(retarget(news, "#news"), "innerHTML"), ".toast")
     context = {
         "branch": branch,
         "checklist": candidate
@@ -51,6 +81,25 @@ def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpRe
         "state_writes": branch.writes.filter(kind="state").order_by("name"),
         "timeline": listings.timeline(branch),
         "ticked": request.POST.getlist("accept"),
-        "diff": revision and shown_diff(request, repository, revision.onto, revision.commit),
+        **_neighbours(inbox.queue(repository, request.user), id),
+        **({} if request.is_poll else _diff(request, branch)),
     }
     return show(request, "branch/branch.html", repository, context)
+
+
+def _neighbours(queue: list[int], id: int) -> dict[str, int | None]:
+    at = queue.index(id) if id in queue else -1
+    return {
+        "position": at + 1,
+        "previous": queue[at - 1] if at > 0 else None,
+        "next": next(iter(queue[at + 1 :]), None),
+    }
+
+
+def _diff(request: PageRequest, branch: Branch) -> dict[str, Any]:
+    if not branch.revision:
+        return {}
+    views = comparisons.views(branch, branch.revision, request.user)
+    view = next((each for each in views if each.key == request.GET.get("view")), views[0])
+    diff = shown_diff(request, branch.repository, view.old, view.new, view.only)
+    return {"views": views, "view": view, "diff": diff}

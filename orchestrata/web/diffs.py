@@ -1,5 +1,7 @@
 """Diffs on any page, and the files in them that load on demand."""
 
+from collections.abc import Collection
+
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -9,19 +11,21 @@ from orchestrata.rules.errors import NotFound
 from orchestrata.web.pages import PageRequest, number, page
 
 
-def shown_diff(request: PageRequest, repository: Repository, old: str, new: str) -> diffs.Diff:
-    return diffs.load(repository.git, old, new, number(request, "files", 1))
+def shown_diff(
+    request: PageRequest, repository: Repository, old: str, new: str, only: Collection[str] = ()
+) -> diffs.Diff:
+    if request.GET.get("layout") in ("split", "unified"):
+        request.session["split"] = request.GET["layout"] == "split"
+    return diffs.load(repository.git, old, new, number(request, "files", 1), only)
 
 
 @page
 def file_diff(
     request: PageRequest, repository: Repository, old: str, new: str, index: str
 ) -> HttpResponse:
-    git = repository.git
-    if not (
-        git.has_tree(old)
-        and git.has_tree(new)
-        and (file := diffs.one_file(git, old, new, int(index)))
-    ):
+    git, whole = repository.git, "whole" in request.GET
+    known = git.has_tree(old) and git.has_tree(new)
+    if not (file := known and diffs.one_file(git, old, new, int(index), whole=whole)):
         raise NotFound("That diff has no such file.")
-    return render(request, "diff/file.html", {"file": file})
+    template = "diff/file.html" if request.htmx else "diff/file_page.html"
+    return render(request, template, {"file": file, "whole": whole})

@@ -1,22 +1,27 @@
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 
 from orchestrata.models import Repository
-from orchestrata.queries import events
+from orchestrata.queries import events, refusals
 from orchestrata.rules.errors import Invalid, NotFound
+from orchestrata.web import exports
 from orchestrata.web.forms import EventFilterForm
 from orchestrata.web.pages import PageRequest, older, page, show
 
 
 @page
-def history(request: PageRequest, repository: Repository) -> HttpResponse:
+def history(request: PageRequest, repository: Repository) -> HttpResponseBase:
     form = EventFilterForm(request.GET)
     try:
-        matching = events.matching(repository, events.Filters(**form.values()))
+        filters = events.Filters(**form.values())
     except Invalid as error:
         request.failure = error
         return show(request, "events/history.html", repository, {"form": form})
+    matching = events.matching(repository, filters)
+    if (suffix := request.GET.get("export", "")) in exports.FORMATS:
+        return exports.download(matching, repository.name, suffix)
     found, older_than = older(request, matching)
-    context = {"form": form, "events": found, "older_than": older_than}
+    summary = refusals.summary(matching, filters.since, filters.until)
+    context = {"form": form, "events": found, "older_than": older_than, "refusals": summary}
     return show(request, "events/history.html", repository, context)
 
 

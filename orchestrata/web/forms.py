@@ -9,12 +9,15 @@ from django import forms
 from orchestrata.models import EventKind
 from orchestrata.models.base import choices
 from orchestrata.queries.events import REFUSALS
+from orchestrata.rules.comments import LineComment, Side
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.groups import Policy
 from orchestrata.rules.refusals import Code
 from orchestrata.rules.wording import spoken
 
 MAX_ID = 2**63 - 1
+
+_COMMENT_FIELD = re.compile(r"note:(old|new):([0-9]{1,9}):([^\0]+)")
 
 
 class Form(forms.Form):
@@ -74,6 +77,15 @@ class Ids(forms.CharField):
         return [Id().clean(item) for item in super().clean(value).split(",") if item]
 
 
+class OptionalJson(forms.JSONField):
+    """Shows nothing as an empty box, and keeps an empty list or object apart from nothing."""
+
+    empty_values = [None, ""]
+
+    def prepare_value(self, value: Any) -> Any:
+        return "" if value is None else super().prepare_value(value)
+
+
 class DecisionForm(Form):
     decision = forms.CharField(required=False)
     wait_for = Id(required=False)
@@ -81,6 +93,29 @@ class DecisionForm(Form):
     revision = Id(required=False)
     comment = forms.CharField(required=False)
     accept = Repeated()
+    then_next = forms.BooleanField(required=False)
+
+    def line_comments(self) -> list[LineComment]:
+        """The page adds a field for each, named for the side, the line and the path."""
+        places = {name: _COMMENT_FIELD.fullmatch(name) for name in self.data}
+        return [
+            LineComment(
+                place[3], self.data[name].replace("\0", ""), int(place[2]) or None, Side(place[1])
+            )
+            for name, place in places.items()
+            if place and self.data[name].strip()
+        ]
+
+
+class SelectionForm(Form):
+    selected = Repeated()
+
+    def clean_selected(self) -> list[tuple[int, int]]:
+        """Each branch comes with the revision that its row showed."""
+        pairs = [value.partition(":") for value in self.cleaned_data["selected"]]
+        if not pairs:
+            raise forms.ValidationError("Tick the proposals to promote first.")
+        return [(Id().clean(branch), Id().clean(revision)) for branch, _, revision in pairs]
 
 
 class ReasonForm(Form):
@@ -122,7 +157,7 @@ class GroupForm(Form):
     reducers = Lines(
         help_text="One key to a line, as in “errors: add”. Also extend, union, max and min."
     )
-    context = forms.JSONField(
+    context = OptionalJson(
         required=False,
         widget=forms.Textarea(attrs={"rows": 2}),
         help_text="JSON. Each member gets a copy.",

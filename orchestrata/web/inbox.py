@@ -1,9 +1,15 @@
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
+from orchestrata.actions.promote import promote
 from orchestrata.models import Repository
 from orchestrata.queries import inbox as queries
-from orchestrata.web.pages import PageRequest, page, show
+from orchestrata.rules.errors import Refused
+from orchestrata.rules.wording import numbered
+from orchestrata.web.forms import SelectionForm
+from orchestrata.web.pages import PageRequest, done, on_post, page, show
+from orchestrata.web.settings_forms import RepositoryForm
 
 
 @page
@@ -12,10 +18,32 @@ def home(request: PageRequest) -> HttpResponse:
     waiting = queries.needing(request.user).select_related("repository").first()
     if repository := waiting.repository if waiting else Repository.objects.first():
         return redirect(repository)
-    return show(request, "welcome.html", None, {})
+    return show(request, "welcome.html", None, {"repository_form": RepositoryForm()})
+
+
+def _promote_selected(request: PageRequest, repository: Repository) -> HttpResponse:
+    """Each goes through the gate by itself, so one refusal stops no other."""
+    promoted = []
+    for branch, revision in SelectionForm(request.POST).values()["selected"]:
+        try:
+            promote(repository, branch, request.user, revision)
+            promoted.append(branch)
+        except Refused as refused:
+            messages.error(request, f"#{branch} was refused. {refused.first.detail}")
+    landed = list(
+        repository.branches.filter(pk__in=promoted).exclude(commit="").values_list("pk", flat=True)
+    )
+    waiting = [branch for branch in promoted if branch not in landed]
+    said = [
+        f"{verb} {numbered(ids)}."
+        for verb, ids in (("Promoted", landed), ("Approved", waiting))
+        if ids
+    ]
+    return done(request, " ".join(said))
 
 
 @page
+@on_post(_promote_selected)
 def inbox(request: PageRequest, repository: Repository) -> HttpResponse:
     found = queries.load(repository, request.user, request.GET.get("all", ""))
     return show(request, "inbox/inbox.html", repository, {"inbox": found})

@@ -28,6 +28,7 @@ class PageRequest(HttpRequest):
     user: Identity
     htmx: HtmxDetails
     latest_event: int
+    is_poll: bool
     failure: Failure | None
 
 
@@ -44,6 +45,7 @@ def page(view: View) -> View:
         # Read before the page's own rows, so that no change can fall between the two.
         request.latest_event = events.latest_id()
         request.failure = None
+        request.is_poll = "Latest-Event" in request.headers
         if request.headers.get("Latest-Event") == str(request.latest_event):
             return HttpResponse(status=204)
         try:
@@ -83,21 +85,28 @@ def show(
     *,
     status: int = 200,
 ) -> HttpResponse:
-    repositories, failure = list(Repository.objects.only("name")), request.failure
+    repositories, failure = list(Repository.objects.only("name", "halted")), request.failure
     waiting = inbox.counts(request.user)
+    # Pages about the whole server keep the sidebar on the repository that was last open.
+    last_open = request.COOKIES.get("repository")
+    here = repository or min(repositories, key=lambda each: each.name != last_open, default=None)
     frame = {
-        "repository": repository or next(iter(Repository.objects.all()[:1]), None),
+        "repository": here,
         "repositories": [(each, waiting.get(each.pk, 0)) for each in repositories],
-        "waiting_here": waiting.get(repository.pk, 0) if repository else 0,
+        "waiting_here": waiting.get(here.pk, 0) if here else 0,
         "waiting": sum(waiting.values()),
         "refused": failure if isinstance(failure, Refused) else None,
         "invalid": failure if isinstance(failure, Invalid) else None,
     }
-    return render(request, template, frame | context, status=_status(failure) or status)
+    response = render(request, template, frame | context, status=_status(failure) or status)
+    if repository and repository.name != last_open and not request.is_poll:
+        response.set_cookie("repository", repository.name, httponly=True, samesite="Lax")
+    return response
 
 
 def done(request: PageRequest, message: str, url: str = "") -> HttpResponse:
-    messages.success(request, message)
+    if message:
+        messages.success(request, message)
     url = url or request.get_full_path()
     return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
 

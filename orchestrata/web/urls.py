@@ -10,6 +10,7 @@ from orchestrata.web import (
     health,
     inbox,
     provenance,
+    settings,
     tasks,
     trunk,
 )
@@ -25,6 +26,7 @@ repository_pages = [
     ),
     path("groups/new", groups.new_group, name="new-group"),
     path("groups/<int:id>", groups.group_page, name="group"),
+    path("settings", settings.gate_page, name="gate-settings"),
     path("trunk", trunk.history, name="trunk"),
     path("trunk/rollback", trunk.identity_rollback_page, name="identity-rollback"),
     path("provenance", provenance.graph_page, name="provenance"),
@@ -44,5 +46,7 @@ urlpatterns = [
     path("sign-in/<str:secret>", account.follow_link, name="sign-in-link"),
     path("sign-out", LogoutView.as_view(), name="sign-out"),
     path("account", account.account, name="account"),
+    path("settings/repositories", settings.repositories_page, name="repositories"),
+    path("settings/identities", settings.identities_page, name="identities"),
     path("r/<str:repo>/", include(repository_pages)),
 ]

@@ -35,7 +35,7 @@ def test_the_demo_leads_to_a_promotion_that_git_can_fetch(page, demo, tmp_path):
     page.get_by_label("I accept this").check()
     page.get_by_label("Comment or reason").fill("The pool has been doubled.")
     page.get_by_role("button", name="Promote revision 1").click()
-    expect(page.get_by_text("Promoted #")).to_be_visible()
+    expect(page.get_by_text("Landed on main")).to_be_visible()
 
     for query, story in {
         "code=duplicate": "is already in flight",

@@ -49,10 +49,11 @@ def notify(
     *,
     paths: Iterable[str] = (),
     author: Identity | None = None,
+    **where: Any,
 ) -> None:
     revision = branch.revision.number if branch.revision else None
     branch.notices.create(
-        kind=kind, detail=detail, paths=list(paths), author=author, revision=revision
+        kind=kind, detail=detail, paths=list(paths), author=author, revision=revision, **where
     )
 
 

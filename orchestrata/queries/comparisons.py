@@ -1,0 +1,58 @@
+"""The ways in which a revision can be compared."""
+
+from dataclasses import dataclass
+
+from orchestrata.git import merges
+from orchestrata.models import Branch, EventKind, Identity, Revision
+
+_DECISIONS = (
+    EventKind.BRANCH_CHANGES_REQUESTED,
+    EventKind.BRANCH_APPROVED,
+    EventKind.BRANCH_HANDED_OVER,
+)
+
+
+@dataclass(frozen=True)
+class View:
+    key: str
+    title: str
+    old: str
+    new: str
+    only: tuple[str, ...] = ()
+    # The sides whose line numbers are the revision's own, and so can be commented on.
+    commentable: str = ""
+
+
+def views(branch: Branch, revision: Revision, viewer: Identity) -> list[View]:
+    found = [View("", "Whole change", revision.onto, revision.commit, commentable="old new")]
+    if revision.number == 1:
+        return found
+    decided = branch.events.filter(actor=viewer, kind__in=_DECISIONS).order_by("-pk")
+    numbers = (event.data["revision"] for event in decided)
+    reviewed = next((number for number in numbers if number < revision.number), None)
+    previous = branch.revisions.get(number=revision.number - 1)
+    moved = revision.moved_underneath
+    if reviewed or not moved:
+        earlier = branch.revisions.get(number=reviewed) if reviewed else previous
+        title = "Since my last review" if reviewed else f"Since revision {earlier.number}"
+        found.append(
+            View(
+                "since",
+                title,
+                _brought_forward(branch, earlier, revision),
+                revision.commit,
+                commentable="new",
+            )
+        )
+    if moved:
+        found.append(
+            View("underneath", "What moved underneath", previous.onto, revision.onto, moved.paths)
+        )
+    return found
+
+
+def _brought_forward(branch: Branch, earlier: Revision, revision: Revision) -> str:
+    """The earlier change on today's base, so that trunk's own moves do not show as the author's."""
+    git = branch.repository.git
+    merge = merges.replay(git, before=earlier.onto, after=earlier.commit, onto=revision.onto)
+    return earlier.commit if merge.conflicts else merge.tree

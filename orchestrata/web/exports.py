@@ -1,0 +1,47 @@
+"""The history as a file."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+
+from orchestrata.models import Event
+
+_COLUMNS = ("id", "at", "kind", "code", "actor", "task", "branch", "summary", "data")
+# A spreadsheet runs a cell that starts so. One that splits on semicolons or tabs finds more cells.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+_BATCH = 2000
+
+
+def _csv(events: Iterable[Event]) -> Iterator[str]:
+    # Without the mark, Excel takes UTF-8 for the local code page.
+    yield "\N{BYTE ORDER MARK}" + _row(_COLUMNS)
+    for event in events:
+        fields = event.as_json() | {"data": json.dumps(event.data, ensure_ascii=False)}
+        yield _row(_FORMULA.sub(r"\1'", str(fields[column] or "")) for column in _COLUMNS)
+
+
+def _json_lines(events: Iterable[Event]) -> Iterator[str]:
+    return (json.dumps(event.as_json()) + "\n" for event in events)
+
+
+FORMATS: dict[str, tuple[str, Callable[[Iterable[Event]], Iterator[str]]]] = {
+    "csv": ("text/csv; charset=utf-8", _csv),
+    "jsonl": ("application/jsonl", _json_lines),
+}
+
+
+def download(events: QuerySet[Event], name: str, suffix: str) -> StreamingHttpResponse:
+    content_type, write = FORMATS[suffix]
+    headers = {"Content-Disposition": f'attachment; filename="{name}-events.{suffix}"'}
+    rows = events.order_by("pk").iterator(chunk_size=_BATCH)
+    return StreamingHttpResponse(write(rows), content_type=content_type, headers=headers)
+
+
+def _row(cells: Iterable[str]) -> str:
+    csv.writer(line := io.StringIO()).writerow(cells)
+    return line.getvalue()

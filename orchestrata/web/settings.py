@@ -1,0 +1,97 @@
+"""Who may do what: repositories, their gates, and identities."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpResponse
+from django.urls import reverse
+
+from orchestrata.actions import identities, repositories
+from orchestrata.models import Identity, Repository
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.identity import Role
+from orchestrata.web.pages import PageRequest, done, on_post, page, show
+from orchestrata.web.settings_forms import GateForm, IdentityForm, RepositoryForm, RolesForm
+
+
+def _configure(request: PageRequest, repository: Repository) -> HttpResponse:
+    if "resume" in request.POST:
+        repositories.resume(repository, request.user)
+        return done(request, f"Resumed {repository} at {repository.tip[:10]}.")
+    repositories.configure(repository, request.user, GateForm(request.POST).values())
+    return done(request, f"Saved the settings of {repository}.")
+
+
+@page
+@on_post(_configure)
+def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
+    current = {key: getattr(repository, key) for key in GateForm.base_fields}
+    form = GateForm(request.POST if "lease_seconds" in request.POST else None, initial=current)
+    return show(request, "settings/gate.html", repository, {"form": form, "url": _url(request)})
+
+
+def _import(request: PageRequest) -> HttpResponse:
+    added = repositories.add_repository(request.user, **RepositoryForm(request.POST).values())
+    return done(
+        request,
+        f"Imported {added}, with {added.trunk} at {added.tip[:10]}.",
+        added.get_absolute_url(),
+    )
+
+
+@page
+@on_post(_import)
+def repositories_page(request: PageRequest) -> HttpResponse:
+    context = {
+        "repository_form": RepositoryForm(request.POST or None),
+        "hosted": Repository.objects.all(),
+        "url": _url(request),
+    }
+    return show(request, "settings/repositories.html", None, context)
+
+
+def _manage(request: PageRequest) -> HttpResponse:
+    operator = request.user
+    if not (verb := request.POST.get("verb")):
+        return _secrets(
+            request, identities.add_identity(operator, **IdentityForm(request.POST).values())
+        )
+    identity = Identity.objects.named(request.POST.get("identity", "").replace("\0", ""))
+    match verb:
+        case "token":
+            return _secrets(request, identities.issue_token(operator, identity))
+        case "link":
+            return _secrets(request, identities.issue_link(operator, identity))
+        case "roles":
+            identities.set_roles(operator, identity, RolesForm(request.POST).values()["roles"])
+            return done(request, f"{identity} is now {', '.join(identity.roles)}.")
+        case "revoke":
+            identities.revoke(operator, identity)
+            return done(request, f"Revoked {identity}.")
+    raise Invalid("verb", "Choose one of the buttons.")
+
+
+@page
+@on_post(_manage)
+def identities_page(request: PageRequest) -> HttpResponse:
+    typed = request.POST if "name" in request.POST else None
+    return _identities(request, form=IdentityForm(typed))
+
+
+def _secrets(request: PageRequest, issued: identities.Issued) -> HttpResponse:
+    """Shown in the reply itself, as a redirect would have to keep them somewhere."""
+    link = issued.link and _url(request) + reverse("sign-in-link", args=[issued.link])
+    return _identities(request, form=IdentityForm(), issued=issued, link=link)
+
+
+def _identities(request: PageRequest, **context: Any) -> HttpResponse:
+    context |= {
+        "identities": Identity.objects.all(),
+        "roles": list(map(str, Role)),
+        "url": _url(request),
+    }
+    return show(request, "settings/identities.html", None, context)
+
+
+def _url(request: PageRequest) -> str:
+    return str(settings.PUBLIC_URL or request.build_absolute_uri("/")).rstrip("/")

@@ -1,0 +1,47 @@
+// Small conveniences on top of controls that work without them.
+
+const boxes = () => [...document.querySelectorAll("[name=selected]")];
+
+// Only what was ticked at this revision stays ticked when the list is redrawn.
+let ticked = new Set();
+
+function countSelection() {
+  const chosen = boxes().filter((box) => box.checked);
+  const count = document.getElementById("selected");
+  ticked = new Set(chosen.map((box) => box.value));
+  if (count) count.textContent = chosen.length || "";
+  document.getElementById("promote-selected")?.classList.toggle("primary", chosen.length > 0);
+}
+
+function addCopyButtons() {
+  for (const block of document.querySelectorAll("pre:not(.log, :has(button))")) {
+    const text = block.textContent;
+    const button = Object.assign(document.createElement("button"), { className: "button compact copy", type: "button", ariaLabel: "Copy" });
+    button.addEventListener("click", async () => {
+      // The clipboard is closed to pages that are served without TLS.
+      if (!isSecureContext) return getSelection().selectAllChildren(block);
+      await navigator.clipboard.writeText(text);
+      button.classList.add("copied");
+    });
+    block.prepend(button);
+  }
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (target.id === "select-all") for (const box of boxes()) box.checked = target.checked;
+  countSelection();
+});
+
+document.addEventListener("click", (event) => {
+  const { confirm: question, opens } = event.target.closest("button")?.dataset ?? {};
+  if (question && !confirm(question)) event.preventDefault();
+  if (opens) document.getElementById(opens).showModal();
+});
+
+document.addEventListener("htmx:afterSwap", () => {
+  for (const box of boxes()) box.checked = ticked.has(box.value);
+  countSelection();
+  addCopyButtons();
+});
+
+addCopyButtons();

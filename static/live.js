@@ -1,0 +1,54 @@
+// Polling. The server says what to fetch; this decides when the page may change under its reader.
+
+const isPoll = (event) => event.detail.requestConfig?.elt.id === "poll";
+const show = (id, visible) => (document.getElementById(id).hidden = !visible);
+const catchUp = () => htmx.trigger(document.getElementById("poll") ?? document.body, "catch-up");
+
+let asked = false;
+let sending = false;
+
+function readerIsBusy(region) {
+  const edited = (field) =>
+    field.type === "checkbox"
+      ? field.checked !== field.defaultChecked
+      : field.value !== field.defaultValue;
+  const selection = getSelection();
+  return (
+    region.querySelector(":is(li, tr, a, button):hover, details[open], :is(input, textarea):focus") ||
+    [...region.querySelectorAll("input:not([type=hidden]), textarea")].some(edited) ||
+    (!selection.isCollapsed && region.contains(selection.anchorNode))
+  );
+}
+
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (!isPoll(event)) sending = true;
+  else if (document.hidden || sending) event.preventDefault();
+});
+
+document.addEventListener("htmx:afterRequest", (event) => {
+  const { xhr } = event.detail;
+  if (!isPoll(event)) sending = Boolean(xhr.getResponseHeader("HX-Redirect"));
+  show("offline", xhr.status === 0 || xhr.status >= 500);
+});
+
+document.addEventListener("htmx:beforeSwap", (event) => {
+  const { target, shouldSwap, serverResponse } = event.detail;
+  if (!isPoll(event) || !shouldSwap) return;
+  // An announcement stays put once it is made, so that a screen reader says it once.
+  const repeated = target.id === "news" && target.dataset.said === serverResponse;
+  const held = target.id === "live" && (sending || (!asked && readerIsBusy(target)));
+  if (target.id === "news") target.dataset.said = serverResponse;
+  if (held) document.title = new DOMParser().parseFromString(serverResponse, "text/html").title;
+  event.detail.shouldSwap = !repeated && !held;
+  show("held", held);
+  asked = false;
+});
+
+document.addEventListener("click", (event) => {
+  if (!event.target.closest("#held button")) return;
+  asked = true;
+  catchUp();
+});
+
+document.addEventListener("visibilitychange", catchUp);
+addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -1,0 +1,51 @@
+"""A world with something on every page, in which every free text is the given one."""
+
+from urllib.parse import quote
+
+from tests.world import lines
+
+
+def every_page(world, text):
+    name = text.replace("/", "")
+    need = {"state": text, "equals": text}
+    provider = world.land({name: f"{text}\n"}, {text: text}, summary=text, requirement=f"{text} 1")
+    dependent = world.land({"b": ""}, requires=[need, {"file": name, "contains": text}])
+    blocked = world.refused(world.reviewer.call, provider, "rollback", reason=text)
+    gone = world.reviewer.call(world.land({"c": ""}), "rollback", reason=text)
+
+    waiting = world.builder.offer(
+        {"src/app.py": lines(l3=text, l4="line 4 too")}, {"k": text}, paths=[name], flags=[text]
+    )
+    comments = [{"path": "src/app.py", "line": 3, "comment": text}]
+    world.reviewer.call(waiting, "request-changes", revision=1, comment=text, comments=comments)
+    world.builder.report(waiting, {name: "changed\n"})
+    dangling = world.tester.offer({"d": ""}, requires=[{"state": "k", "equals": text}])
+    pinned = world.tester.pin(world.tester.offer({"e": ""}), on=waiting)
+    world.reviewer.promote(pinned)
+
+    members = [{"name": each, "assignee": "builder"} for each in (text, "second", "third")]
+    group, failed, done, _ = world.lead.fan_out(
+        requirement=f"{text} 2", members=members, context=text, reducers={text: "union"}
+    )
+    world.builder.call(failed, "fail", error=text, flags=[text])
+    world.builder.report(done, state={text: [text]}, summary=text)
+
+    branches = (provider, dependent, gone, waiting, dangling, pinned, failed, done)
+    pages = [
+        *("", "tasks", "tasks/new", f"tasks/{waiting.task}", "groups/new", f"groups/{group.id}"),
+        *(f"branches/{branch.id}" for branch in branches),
+        *(f"branches/{waiting.id}?{query}" for query in ("view=since", "layout=split")),
+        *(
+            f"branches/{provider.id}/rollback",
+            "trunk",
+            "trunk/rollback?identity=tester&since=2000-01-01",
+        ),
+        *("provenance", "state", f"state/{quote(text)}", "settings"),
+        *("events", f"events?text={quote(text)}", f"events/{blocked.event}"),
+    ]
+    return [
+        *(f"/r/app/{page}" for page in pages),
+        "/settings/identities",
+        "/settings/repositories",
+        "/account",
+    ]
