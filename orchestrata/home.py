@@ -56,8 +56,12 @@ class Home:
         (self.path / "url").write_text(url)
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
-        """Exclude every other thread and process that uses this home."""
+    def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        """Exclude every other thread and process that uses this home. False if it is taken."""
         with (self.path / "locks" / name).open("a") as handle:
-            fcntl.flock(handle, fcntl.LOCK_EX)
-            yield
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                taken = False
+            except BlockingIOError:
+                taken = True
+            yield not taken

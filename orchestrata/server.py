@@ -7,6 +7,7 @@ from typing import Any
 
 from celery.beat import Scheduler, Service
 from celery.worker import WorkController
+from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 from django.db import connections
@@ -15,6 +16,7 @@ from gunicorn.app.base import BaseApplication
 from orchestrata.celery import app as celery
 
 THREADS = 32
+JOB_THREADS = 16
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -52,8 +54,9 @@ def _start_jobs(_gunicorn_worker: Any) -> None:
     """The threads are daemons: a job cut short at exit is redone from its rows."""
     worker = WorkController(
         app=celery,
-        pool="solo",
-        concurrency=1,
+        pool="threads",
+        concurrency=JOB_THREADS + settings.CHECK_SLOTS,
+        prefetch_multiplier=0,
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,

@@ -106,12 +106,18 @@ if _public.scheme == "https":
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 MAX_PUSH_BYTES = 2 * 1024**3
+CHECK_SLOTS = int(os.environ.get("ORCHESTRATA_CHECK_SLOTS") or 2)
+BATCH_QUIET_SECONDS = 1.0
+UPSTREAM_TIMEOUT = float(os.environ.get("ORCHESTRATA_UPSTREAM_TIMEOUT") or 30)
 
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_TASK_QUEUES = {name: {"exchange": name, "routing_key": name} for name in ("gate", "checks")}
+CELERY_TASK_DEFAULT_QUEUE = "gate"
+CELERY_TASK_ROUTES = {"orchestrata.check": {"queue": "checks"}}
 CELERY_IMPORTS = ["orchestrata.jobs"]
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {"sweep": {"task": "orchestrata.sweep", "schedule": 2.0}}
@@ -123,5 +129,9 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # A 4xx is the client's news, and refusals have their own history.
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        # It would quote notification URLs, which hold tokens.
+        "apprise": {"level": "CRITICAL"},
+    },
 }

@@ -75,7 +75,7 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("input", ({ target }) => "draft" in target.dataset && save());
 
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig } }) => {
-  const decided = requestConfig.elt.id === "decision" && !requestConfig.formData.has("wait_for");
+  const decided = requestConfig.elt.id === "decision" && requestConfig.formData.has("decision");
   if (decided && xhr.getResponseHeader("HX-Redirect")) sessionStorage.removeItem(STORE);
 });
 

@@ -55,6 +55,12 @@ class Clone:
         self.git("commit", "--allow-empty", "--message", message)
         return self.git("rev-parse", "HEAD")
 
+    def hook(self, name, script):
+        (hook := self.path / "hooks" / name).parent.mkdir(exist_ok=True)
+        hook.write_text(f"#!/bin/sh\n{script}\n")
+        hook.chmod(0o755)
+        return hook
+
     def files(self, commit):
         names = self.raw("ls-tree", "-r", "-z", "--name-only", commit).split(b"\0")
         return {os.fsdecode(name) for name in names if name}

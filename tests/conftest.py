@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -52,3 +53,9 @@ def served_world(server, tmp_path):
     world = World(tmp_path, server.url, in_process=False)
     yield world
     invariants.check(world)
+
+
+@pytest.fixture
+def sandbox():
+    if not shutil.which("bwrap"):
+        pytest.skip("bubblewrap is not on the PATH.")

@@ -5,6 +5,7 @@ from collections import Counter
 from orchestrata.models import (
     Approval,
     Branch,
+    CheckRun,
     Event,
     Group,
     Intent,
@@ -27,6 +28,7 @@ def check(world):
         for move in Move.objects.filter(kind="promotion"):
             _promotion_was_reviewed_by_another(world, move)
         _states_agree()
+        _trunk_moved_only_to_checked_trees(world)
         _pins_rest_on_what_landed()
     world.hosted.git("fsck", "--connectivity-only", "--no-dangling")
 
@@ -102,3 +104,20 @@ def _pins_rest_on_what_landed():
         assert pin.dependent.state in (*LIVE, "promoted")
         allowed = ("promoted",) if pin.dependent.state == "promoted" else (*LIVE, "promoted")
         assert pin.provider is None or pin.provider.state in allowed
+
+
+def _trunk_moved_only_to_checked_trees(world):
+    """The reflog says where the ref really stood. A batch's inner commits never were its tip."""
+    stood_at = set(world.hosted.git("reflog", "--format=%H", world.repository.trunk_ref).split())
+    required, passed = [], set()
+    for event in Event.objects.filter(repository=world.repository):
+        if event.kind == "repository.configured" and event.data["key"] == "checks":
+            required = [check["name"] for check in event.data["value"]]
+        elif event.kind == "check.passed":
+            run = CheckRun.objects.get(pk=event.data["run"])
+            passed.add((run.tree, run.definition["name"]))
+        elif event.kind in ("branch.promoted", "branch.rolled_back"):
+            commit = event.data["commit"]
+            if required and commit in stood_at and not event.data.get("unchecked"):
+                tree = world.hosted.git("rev-parse", f"{commit}^{{tree}}")
+                assert {(tree, name) for name in required} <= passed

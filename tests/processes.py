@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 import httpx
 from django.db import connection
 
-COMMAND = [sys.executable, "-m", "orchestrata"]
+_INSTALLED = os.environ.get("INSTALLED_ORCHESTRATA")
+COMMAND = [_INSTALLED] if _INSTALLED else [sys.executable, "-m", "orchestrata"]
 
 
 def environment(**extra):

@@ -30,7 +30,13 @@ def every_page(world, text):
     world.builder.call(failed, "fail", error=text, flags=[text])
     world.builder.report(done, state={text: [text]}, summary=text)
 
-    branches = (provider, dependent, gone, waiting, dangling, pinned, failed, done)
+    world.configure(checks=[{"name": text}])
+    checked = world.builder.offer({"f": ""})
+    run = world.repository.check_runs.get(branches=checked.id)
+    world.agent("ci", "checker").post(f"/checks/{run.pk}", passed=False, log=text + "\0")
+    world.settle()
+
+    branches = (checked, provider, dependent, gone, waiting, dangling, pinned, failed, done)
     pages = [
         *("", "tasks", "tasks/new", f"tasks/{waiting.task}", "groups/new", f"groups/{group.id}"),
         *(f"branches/{branch.id}" for branch in branches),
@@ -40,7 +46,7 @@ def every_page(world, text):
             "trunk",
             "trunk/rollback?identity=tester&since=2000-01-01",
         ),
-        *("provenance", "state", f"state/{quote(text)}", "settings"),
+        *("queue", f"checks/{run.pk}", "provenance", "state", f"state/{quote(text)}", "settings"),
         *("events", f"events?text={quote(text)}", f"events/{blocked.event}"),
     ]
     return [

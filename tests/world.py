@@ -13,8 +13,8 @@ from django.core.wsgi import get_wsgi_application
 from django.db import connections
 from django.utils import timezone
 
-from orchestrata.actions import identities, repositories, tend
-from orchestrata.models import Branch, Event, Repository
+from orchestrata.actions import checks, identities, repositories, tend, upstream
+from orchestrata.models import Branch, CheckRun, Event, Repository
 from orchestrata.rules.identity import Kind, Role
 from tests.clones import Clone, GitFailed
 
@@ -180,14 +180,18 @@ class Player:
 class World:
     """`builder` and `tester` are agents, `critic` a reviewer agent, the other two humans."""
 
-    def __init__(self, folder, url, *, in_process):
+    def __init__(self, folder, url, *, in_process, upstream=False):
         self.folder, self.url, self.in_process = folder, url, in_process
         self.counter = itertools.count(1)
         self.source = Clone.init(folder / "source")
         self.source.commit(SEED)
-        self.hosted = Clone(
-            repositories.add_repository(None, "app", str(self.source.path)).git.path
-        )
+        origin = self.source
+        if upstream:
+            self.source.git("clone", "--bare", ".", str(folder / "upstream.git"))
+            origin = self.upstream = Clone(folder / "upstream.git")
+        added = repositories.add_repository(None, "app", str(origin.path), upstream=upstream)
+        self.hosted = Clone(added.git.path)
+        self.hosted.git("config", "core.logAllRefUpdates", "true")
         self.builder, self.tester = self.agent("builder"), self.agent("tester")
         self.critic = self.agent("critic", Role.REVIEWER)
         self.reviewer, self.lead = self.human("reviewer"), self.human("lead")
@@ -209,6 +213,24 @@ class World:
 
     def settle(self):
         tend.tend(self.repository)
+
+    def run_checks(self):
+        """Jobs and checks in turn, until neither has anything left."""
+        self.settle()
+        while CheckRun.objects.awaited().filter(is_outside=False).exists():
+            checks.run_waiting()
+            self.settle()
+
+    def push_upstream(self, files):
+        self.source.git("fetch", str(self.upstream.path), TRUNK)
+        self.source.git("reset", "--hard", "FETCH_HEAD")
+        commit = self.source.commit(files, "From elsewhere")
+        self.source.git("push", str(self.upstream.path), TRUNK)
+        return commit
+
+    def poll(self):
+        self.repository.update(upstream_read_at=None)
+        upstream.poll(self.repository)
 
     def land(self, files=None, state=None, by=None, **proposal):
         return self.reviewer.promote((by or self.tester).offer(files, state, **proposal))

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from django.db import transaction
 
 from orchestrata import facts
-from orchestrata.actions.lock import locked
+from orchestrata.actions.lock import locked, require_not_landing
 from orchestrata.actions.steps import branches, groups, tasks
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository, Task
@@ -80,6 +80,7 @@ def cancel(repository: Repository, task_id: int, actor: Identity, reason: str) -
             raise NotFound(f"{repository} has no task {task_id}.")
         request.about = task
         rules.require_may_cancel(actor.actor, task.known, task.requester.name)
+        require_not_landing(repository, task.latest_branch_id)
         tasks.cancel(task, actor, reason)
         if group := repository.groups.filter(task=task, settled_at=None).first():
             groups.close(group, Outcome(failure=f"{actor} cancelled it: {reason}"))

@@ -5,16 +5,18 @@ begins, never inside one, so the two cannot deadlock.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from orchestrata.actions.steps import branches, groups, intents
+from orchestrata.actions.steps import branches, groups, intents, trunk
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import Branch, EventKind, Identity, Repository, Task
 from orchestrata.rules.errors import Forbidden, NotFound, Refused
+from orchestrata.rules.refusals import in_flight_upstream
 
 
 @dataclass
@@ -38,6 +40,8 @@ def recording_refusals(
     except Refused as refused:
         # A missing role is no verdict of the gate's. Pushes have just the one kind.
         ungated = isinstance(refused, Forbidden) and kind is not EventKind.PUSH_REFUSED
+        if refused.about:
+            request.about = Branch.objects.get(pk=refused.about)
         refused.event = record(
             EventKind.REQUEST_REFUSED if ungated else kind,
             request.about,
@@ -76,11 +80,32 @@ def on_branch(
         yield branch
 
 
+@contextmanager
+def moving_trunk(repository: Repository, *, catch_up: bool = True) -> Iterator[None]:
+    """Goes outside the repository's lock, which is let go while the upstream is spoken to."""
+    if not repository.upstream:
+        yield
+        return
+    with settings.HOME.lock(f"trunk-{repository.pk}"):
+        # What this refuses is an earlier caller's push, and is on the record against that.
+        if catch_up:
+            with suppress(Refused), locked(repository, refusal=EventKind.PROMOTION_REFUSED):
+                trunk.catch_up(repository)
+        yield
+
+
+def require_not_landing(repository: Repository, branch_id: int | None) -> None:
+    open_intents = repository.intents.all() if repository.upstream else []
+    if branch_id and any(each.is_gated and branch_id in each.branch_ids for each in open_intents):
+        raise Refused(in_flight_upstream(branch_id), about=branch_id)
+
+
 def current_branch(repository: Repository, branch_id: int, caller: Identity | None) -> Branch:
     """The branch with its lease settled: lapsed if it ran out, renewed if its holder calls."""
     found = repository.branches.select_related("task", "assignee", "revision")
     if not (branch := found.filter(pk=branch_id).first()):
         raise NotFound(f"{repository} has no branch #{branch_id}.")
+    require_not_landing(repository, branch_id)
     branch.task.repository = repository
     if branch.group:
         branch.group.repository, branch.group.task = repository, branch.task

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from orchestrata.actions.lock import on_branch
-from orchestrata.actions.steps import approvals, intents, promotions, verdicts
-from orchestrata.models import EventKind, Identity, Repository
+from orchestrata.actions.lock import moving_trunk, on_branch
+from orchestrata.actions.steps import approvals, promotions, queue, trunk, verdicts
+from orchestrata.actions.steps.journal import wake
+from orchestrata.models import Branch, EventKind, Identity, Repository
 from orchestrata.rules import gate
 from orchestrata.rules.errors import refuse_if_any
 from orchestrata.rules.identity import Role, require_role
@@ -24,17 +25,35 @@ def promote(
 ) -> None:
     attempt = gate.Attempt(actor.actor, revision, frozenset(accept))
     reason = clean_text("reason", reason, required=bool(attempt.accepted))
-    with on_branch(repository, branch_id, actor, EventKind.PROMOTION_REFUSED) as branch:
-        with transaction.atomic():
-            case = verdicts.refresh(branch)
-        if actor.principal not in case.candidate.barred_principals:
-            require_role(actor.actor, Role.REVIEWER, "promote")
-        refuse_if_any(gate.judge(case.candidate, attempt))
-        with transaction.atomic(durable=True):
-            reviewed = branch.revisions.get(number=revision)
-            approvals.grant(branch, reviewed, actor, gate.accepted(case.candidate, attempt), reason)
-            if not verdicts.may_land(branch, case):
-                verdicts.refresh(branch)
-                return
-            intent = promotions.intend(branch, case)
-        intents.move_trunk(repository, intent)
+    with moving_trunk(repository):
+        for tries_left in reversed(range(trunk.ATTEMPTS)):
+            with on_branch(repository, branch_id, actor, EventKind.PROMOTION_REFUSED) as branch:
+                try:
+                    _approve_and_land(branch, actor, attempt, reason)
+                    return
+                except trunk.Overtaken:
+                    if not tries_left:
+                        approvals.void(branch)
+                        raise trunk.too_busy() from None
+
+
+def _approve_and_land(branch: Branch, actor: Identity, attempt: gate.Attempt, reason: str) -> None:
+    repository = branch.repository
+    with transaction.atomic():
+        case = verdicts.refresh(branch)
+    if actor.principal not in case.candidate.barred_principals:
+        require_role(actor.actor, Role.REVIEWER, "promote")
+    refuse_if_any(gate.judge(case.candidate, attempt))
+    trunk.require_in_step(repository)
+    with transaction.atomic(durable=True):
+        reviewed = branch.revisions.get(number=attempt.revision)
+        approvals.grant(branch, reviewed, actor, gate.accepted(case.candidate, attempt), reason)
+        if at_once := verdicts.may_land(branch, case):
+            intent = promotions.intend(repository, [(branch, case)])
+        else:
+            verdicts.refresh(branch)
+    if at_once:
+        trunk.move(repository, intent)
+    elif repository.checks:
+        queue.advance(repository)
+        wake(repository)

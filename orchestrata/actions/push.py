@@ -36,8 +36,8 @@ def _decide(repository: Repository, actor: Identity, push: transport.Push) -> No
                 ref=update.ref,
                 old=update.old,
                 new=update.new,
-                branch=branch,
                 actor=actor,
+                steps=[{"branch": branch.pk}],
             )
         push.accept()
         intents.settle(repository)

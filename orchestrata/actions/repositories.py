@@ -1,5 +1,6 @@
 """An operator's actions on repositories. With no actor, the caller is the server's own shell."""
 
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -7,21 +8,34 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from orchestrata.actions.lock import locked
+from orchestrata.actions import notifications
+from orchestrata.actions.checks import hidden_from_checks
+from orchestrata.actions.lock import locked, moving_trunk
 from orchestrata.actions.operators import require_operator
-from orchestrata.actions.steps import moves
+from orchestrata.actions.steps import outside
 from orchestrata.actions.steps.journal import mark_due, record
+from orchestrata.checks import sandbox
 from orchestrata.git import importing
+from orchestrata.git.remotes import Progress, without_credentials
 from orchestrata.git.repository import GitRepository
-from orchestrata.models import EventKind, Identity, Move, Repository
+from orchestrata.git.upstream import Unreachable, fetch
+from orchestrata.models import CheckRun, EventKind, Identity, Repository
 from orchestrata.models.repositories import BRANCH_REFS
+from orchestrata.rules.checks import Check
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import clean_name
 from orchestrata.rules.settings import clean_setting
+from orchestrata.rules.settings import shown as shown_setting
 
 
 def add_repository(
-    actor: Identity | None, name: str, source: str, *, trunk: str | None = None
+    actor: Identity | None,
+    name: str,
+    source: str,
+    *,
+    trunk: str | None = None,
+    upstream: bool = False,
+    progress: Progress | None = None,
 ) -> Repository:
     require_operator(actor, "add a repository")
     name = clean_name("name", name)
@@ -29,19 +43,26 @@ def add_repository(
     _require_unused(name, folder)
     source = source.strip()
     source = str(Path(source).expanduser()) if source.startswith("~/") else source
+    source = str(Path(source).resolve()) if source and Path(source).exists() else source
     trunk = importing.choose_trunk(source, trunk)
     if f"refs/heads/{trunk}/".startswith(BRANCH_REFS):
         raise Invalid("trunk", f"{trunk!r} is where agents' branches go. Rename it in the source.")
+    if upstream:
+        importing.require_pushable(source, trunk)
+    shown = without_credentials(source)
     with TemporaryDirectory(dir=folder.parent, prefix=".importing-") as scratch:
         copy = Path(scratch) / folder.name
-        importing.clone(source, trunk, copy)
+        importing.clone(source, trunk, copy, upstream=upstream, progress=progress)
         tip = str(GitRepository(copy).read_ref(f"refs/heads/{trunk}"))
         with settings.HOME.lock("repositories"), transaction.atomic():
             _require_unused(name, folder)
             repository = Repository.objects.create(
-                name=name, trunk=trunk, imported_commit=tip, tip=tip
+                name=name,
+                trunk=trunk,
+                imported_commit=tip,
+                tip=tip,
+                upstream=shown if upstream else "",
             )
-            shown = importing.without_credentials(source)
             summary = f"{name} was imported from {shown}, with {trunk} at {tip[:10]}."
             record(EventKind.REPOSITORY_ADDED, repository, summary, actor=actor, commit=tip)
             copy.rename(folder)
@@ -51,30 +72,60 @@ def add_repository(
 def configure(repository: Repository, actor: Identity | None, values: dict[str, Any]) -> None:
     require_operator(actor, "change settings")
     cleaned = {key: clean_setting(key, value) for key, value in values.items()}
+    for definition in cleaned.get("checks", []):
+        if "run" in definition:
+            sandbox.require_usable(Check(**definition), hidden_from_checks())
+    notifications.require_understood(cleaned.get("notify", []))
     with locked(repository, actor), transaction.atomic():
         for key, value in cleaned.items():
-            if (old := getattr(repository, key)) != value:
-                repository.update(**{key: value})
-                record(
-                    EventKind.REPOSITORY_CONFIGURED,
-                    repository,
-                    f"{key} of {repository} changed from {old} to {value}.",
-                    actor=actor,
-                    key=key,
-                    old=old,
-                    value=value,
-                )
-                mark_due(repository, repository.branches.all())
+            if getattr(repository, key) != value:
+                _change(repository, actor, key, value)
+
+
+def _change(repository: Repository, actor: Identity | None, key: str, value: Any) -> None:
+    old, new = shown_setting(key, getattr(repository, key)), shown_setting(key, value)
+    repository.update(**{key: value})
+    summary = f"{key} of {repository} changed from {json.dumps(old)} to {json.dumps(new)}."
+    event = record(
+        EventKind.REPOSITORY_CONFIGURED,
+        repository,
+        summary,
+        actor=actor,
+        key=key,
+        old=old,
+        value=new,
+    )
+    if key == "checks":
+        wanted = [check.digest for check in repository.required_checks]
+        unfinished = CheckRun.objects.unfinished().filter(repository=repository)
+        unfinished.exclude(digest__in=wanted).update(superseded=True)
+    if key == "notify":
+        repository.update(notified_event=event.pk, notify_error="")
+    mark_due(repository, repository.branches.all())
 
 
 def resume(repository: Repository, actor: Identity | None) -> None:
     """End a halt, adopting trunk as it stands."""
     require_operator(actor, "resume a repository")
+    with moving_trunk(repository):
+        _adopt(repository, actor, _upstream_tip(repository))
+
+
+def _upstream_tip(repository: Repository) -> str | None:
+    if not repository.upstream:
+        return None
+    try:
+        return fetch(repository.git, repository.trunk_ref, settings.UPSTREAM_TIMEOUT)
+    except Unreachable as error:
+        raise Invalid("name", f"The upstream cannot be read ({error}). Mend that first.") from error
+
+
+def _adopt(repository: Repository, actor: Identity | None, upstream_tip: str | None) -> None:
     with locked(repository, actor), transaction.atomic():
         if not repository.halted:
             raise Invalid("name", f"{repository} is not halted, so there is nothing to resume.")
-        for commit in _outside_commits(repository):
-            moves.advance(repository, Move.Kind.OUTSIDE, commit, actor=actor)
+        repository.intents.all().delete()
+        outside.take_in(repository, _outside_commits(repository, upstream_tip), actor)
         repository.update(halted="")
         mark_due(repository, repository.branches.all())
         summary = f"{repository} was resumed, with {repository.trunk} at {repository.tip[:10]}."
@@ -83,8 +134,10 @@ def resume(repository: Repository, actor: Identity | None) -> None:
         )
 
 
-def _outside_commits(repository: Repository) -> list[str]:
+def _outside_commits(repository: Repository, upstream_tip: str | None) -> list[str]:
     git = repository.git
+    if upstream_tip:
+        git.write_ref(repository.trunk_ref, upstream_tip)
     found = git.read_ref(repository.trunk_ref)
     if found is None:
         git.write_ref(repository.trunk_ref, repository.tip)

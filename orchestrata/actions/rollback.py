@@ -1,58 +1,114 @@
 """Taking promoted work off trunk, as new commits."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 
+from django.db import transaction
+
 from orchestrata import facts
-from orchestrata.actions.lock import locked, on_branch
-from orchestrata.actions.steps import intents, rollbacks
+from orchestrata.actions.lock import current_branch, locked, moving_trunk
+from orchestrata.actions.steps import checks, rollbacks, trunk
+from orchestrata.actions.steps.journal import record
 from orchestrata.facts.rollback import Plan
-from orchestrata.models import EventKind, Identity, Repository
+from orchestrata.models import Branch, EventKind, Identity, Repository, WaitingRollback
 from orchestrata.rules import rollback as rules
+from orchestrata.rules.checks import CheckState
 from orchestrata.rules.errors import Invalid, Refused, refuse_if_any
 from orchestrata.rules.identity import require_human_reviewer
 from orchestrata.rules.text import clean_text
+from orchestrata.rules.wording import numbered
 
 
-def roll_back(
-    repository: Repository,
-    branch_id: int,
-    actor: Identity,
-    reason: str,
-    *,
-    cascade: Collection[int] = (),
-) -> None:
-    reason = clean_text("reason", reason, required=True)
-    with on_branch(repository, branch_id, actor, EventKind.ROLLBACK_REFUSED) as branch:
-        require_human_reviewer(actor.actor, "roll back")
-        _carry_out(repository, facts.rollback.plan(repository, [branch]), actor, reason, cascade)
+@dataclass(frozen=True)
+class Order:
+    actor: Identity
+    reason: str
+    cascade: Collection[int] = ()
+    accept: Collection[str] = ()
+
+
+def roll_back(repository: Repository, branch_id: int, order: Order) -> list[int]:
+    """Gives the branches that went, or that will go once the checks pass."""
+    return _carry_out(
+        repository, order, lambda: [current_branch(repository, branch_id, None)], alone=True
+    )
 
 
 def roll_back_identity(
-    repository: Repository,
-    actor: Identity,
-    reason: str,
-    *,
-    identity: str,
-    since: datetime,
-    cascade: Collection[int],
+    repository: Repository, order: Order, *, identity: str, since: datetime
 ) -> list[int]:
-    """Here `cascade` names all that goes, so that nothing lands unseen after the preview."""
-    reason = clean_text("reason", reason, required=True)
+    """Here the cascade names all that goes, so that nothing lands unseen after the preview."""
     whose = Identity.objects.named(identity, field="identity")
-    with locked(repository, actor, EventKind.ROLLBACK_REFUSED, identity=whose.name):
-        require_human_reviewer(actor.actor, "roll back")
+
+    def landed() -> list[Branch]:
         if not (targets := facts.rollback.landed_by(repository, whose, since)):
             raise Invalid("identity", f"Nothing that {whose} landed since then is still on trunk.")
-        plan = facts.rollback.plan(repository, targets)
-        if set(cascade) != set(plan.retreat.leaving):
-            raise Refused(rules.outdated_preview(plan.retreat.leaving))
-        _carry_out(repository, plan, actor, reason, cascade)
-        return list(plan.retreat.leaving)
+        return targets
+
+    return _carry_out(repository, order, landed, alone=False)
+
+
+def go_on(repository: Repository, waiting: WaitingRollback) -> None:
+    """It meets the gate afresh, so it can still be refused."""
+
+    def targets() -> list[Branch]:
+        return list(repository.branches.filter(pk__in=waiting.targets))
+
+    try:
+        _carry_out(
+            repository, Order(waiting.actor, waiting.reason, waiting.leaving), targets, alone=False
+        )
+    except Refused:
+        repository.waiting_rollbacks.filter(pk=waiting.pk).delete()
 
 
 def _carry_out(
-    repository: Repository, plan: Plan, actor: Identity, reason: str, cascade: Collection[int]
-) -> None:
-    refuse_if_any(rules.judge(plan.retreat, cascade))
-    intents.move_trunk(repository, rollbacks.intend(repository, plan.steps, actor, reason))
+    repository: Repository, order: Order, find: Callable[[], list[Branch]], *, alone: bool
+) -> list[int]:
+    order = replace(order, reason=clean_text("reason", order.reason, required=True))
+    with (
+        moving_trunk(repository),
+        locked(repository, order.actor, EventKind.ROLLBACK_REFUSED) as request,
+    ):
+        for _ in range(trunk.ATTEMPTS):
+            targets = find()
+            request.about = targets[0] if len(targets) == 1 else repository
+            require_human_reviewer(order.actor.actor, "roll back")
+            plan = facts.rollback.plan(repository, targets)
+            leaving = list(plan.retreat.leaving)
+            if not alone and leaving and set(order.cascade) != set(leaving):
+                raise Refused(rules.outdated_preview(leaving))
+            refuse_if_any(rules.judge(plan.retreat, order.cascade, order.accept))
+            trunk.require_in_step(repository)
+            with suppress(trunk.Overtaken):
+                _move_or_wait(repository, plan, order)
+                return leaving
+        raise trunk.too_busy()
+
+
+def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
+    retreat, tree = plan.retreat, plan.steps[-1].tree
+    unchecked = retreat.skip_checks in order.accept
+    same = repository.waiting_rollbacks.filter(targets=sorted(retreat.targets))
+    with transaction.atomic(durable=True):
+        runs = (
+            [] if unchecked else checks.request(repository, tree, retreat.leaving, for_landing=True)
+        )
+        if any(run.state != CheckState.PASSED for run in runs):
+            particulars = {
+                "leaving": retreat.leaving,
+                "actor": order.actor,
+                "reason": order.reason,
+                "tree": tree,
+            }
+            if not same.update(**particulars):
+                repository.waiting_rollbacks.create(targets=sorted(retreat.targets), **particulars)
+                going = numbered(retreat.leaving)
+                summary = f"{order.actor} is rolling back {going}, once checks pass: {order.reason}"
+                record(EventKind.ROLLBACK_QUEUED, plan.steps[-1].branch, summary, actor=order.actor)
+            return
+        same.delete()
+        intent = rollbacks.intend(repository, plan.steps, order.actor, order.reason, unchecked)
+    trunk.move(repository, intent)

@@ -1,37 +1,106 @@
 """The background work. All of it is found from rows, so it may run early, late or twice."""
 
 import logging
+from collections.abc import Callable
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from orchestrata import facts
-from orchestrata.actions.lock import locked, on_branch
-from orchestrata.actions.steps import groups, intents, promotions, verdicts
-from orchestrata.models import Branch, Repository
+from orchestrata.actions import checks, rollback
+from orchestrata.actions.lock import locked, moving_trunk, on_branch
+from orchestrata.actions.steps import groups, promotions, queue, trunk, verdicts
+from orchestrata.facts.gate import Case
+from orchestrata.models import Branch, CheckRun, EventKind, Repository
+from orchestrata.rules.errors import Refused
 from orchestrata.rules.states import IN_REVIEW, BranchState
 
 logger = logging.getLogger(__name__)
 
+# Whatever is left after these is found by the next sweep.
+MAX_ROUNDS = 2000
+
 
 def tend(repository: Repository) -> None:
     """Goes on until nothing is due, as one landing can let the next one land."""
-    failed: set[int] = set()
-    while waiting := _waiting(repository, failed):
+    stuck: set[int] = set()
+    for _ in range(MAX_ROUNDS):
+        waiting = _waiting(repository, stuck)
         # The lock is taken anew for each, so that a long list delays no request by more than one.
         for branch_id in waiting:
-            try:
-                _tend_branch(repository, branch_id)
-            except Exception:
-                failed.add(branch_id)
-                logger.exception("Could not tend #%s of %s", branch_id, repository)
+            if not _isolated(f"#{branch_id}", _tend_branch, repository, branch_id):
+                stuck.add(branch_id)
+        if not waiting and not _isolated("the queue", _advance_queue, repository):
+            break
     for group_id in _groups_to_settle(repository):
-        try:
-            with locked(repository), transaction.atomic():
-                groups.settle_if_complete(repository.groups.get(pk=group_id))
-        except Exception:
-            logger.exception("Could not settle group %s of %s", group_id, repository)
+        _isolated(f"group {group_id}", _settle_group, repository, group_id)
+
+
+def _isolated(
+    what: str, step: Callable[..., bool], repository: Repository, *arguments: int
+) -> bool:
+    """One bad entry never blocks the rest. Gives False if the step got nowhere."""
+    try:
+        return step(repository, *arguments)
+    except trunk.Overtaken:
+        return True
+    except Refused:
+        return False
+    except Exception:
+        logger.exception("Could not tend %s of %s", what, repository)
+        return False
+
+
+def _waiting(repository: Repository, stuck: set[int]) -> list[int]:
+    with locked(repository):
+        _find_affected_branches(repository)
+        _follow_reviewer_agents(repository)
+        checks.expire(repository)
+        landing = [pk for intent in repository.intents.all() for pk in intent.branch_ids]
+    expired = Q(state=BranchState.WORKING, unclaimed=False, lease_expires_at__lte=timezone.now())
+    waiting = repository.branches.filter(Q(due=True) | expired).exclude(pk__in=[*stuck, *landing])
+    return list(waiting.values_list("pk", flat=True))
+
+
+def _tend_branch(repository: Repository, branch_id: int) -> bool:
+    with on_branch(repository, branch_id) as branch:
+        with transaction.atomic():
+            case = verdicts.refresh(branch)
+        if not verdicts.may_land(branch, case):
+            return True
+        if not repository.upstream:
+            return _land(branch, case)
+    if repository.upstream_error:
+        return False
+    with (
+        moving_trunk(repository),
+        on_branch(repository, branch_id, None, EventKind.PROMOTION_REFUSED) as branch,
+    ):
+        with transaction.atomic():
+            case = verdicts.refresh(branch)
+        return (
+            trunk.is_in_step(repository) and verdicts.may_land(branch, case) and _land(branch, case)
+        )
+
+
+def _land(branch: Branch, case: Case) -> bool:
+    trunk.move(branch.repository, promotions.intend(branch.repository, [(branch, case)]))
+    return True
+
+
+def _advance_queue(repository: Repository) -> bool:
+    for waiting in repository.waiting_rollbacks.select_related("actor"):
+        if not CheckRun.objects.unfinished().filter(repository=repository, tree=waiting.tree):
+            rollback.go_on(repository, waiting)
+    if not repository.checks or not repository.branches.filter(state=BranchState.APPROVED).exists():
+        return False
+    # The poll keeps up with the upstream, and a lost lease makes up for the time between polls.
+    with (
+        moving_trunk(repository, catch_up=False),
+        locked(repository, refusal=EventKind.PROMOTION_REFUSED),
+    ):
+        return trunk.is_in_step(repository) and queue.advance(repository)
 
 
 def _groups_to_settle(repository: Repository) -> list[int]:
@@ -40,21 +109,10 @@ def _groups_to_settle(repository: Repository) -> list[int]:
     return list(repository.groups.filter(complete, settled_at=None).values_list("pk", flat=True))
 
 
-def _waiting(repository: Repository, failed: set[int]) -> list[int]:
-    with locked(repository):
-        _find_affected_branches(repository)
-        _follow_reviewer_agents(repository)
-    expired = Q(state=BranchState.WORKING, unclaimed=False, lease_expires_at__lte=timezone.now())
-    waiting = repository.branches.filter(Q(due=True) | expired).exclude(pk__in=failed)
-    return list(waiting.values_list("pk", flat=True))
-
-
-def _tend_branch(repository: Repository, branch_id: int) -> None:
-    with on_branch(repository, branch_id) as branch:
-        with transaction.atomic():
-            case = verdicts.refresh(branch)
-        if verdicts.may_land(branch, case):
-            intents.move_trunk(repository, promotions.intend(branch, case))
+def _settle_group(repository: Repository, group_id: int) -> bool:
+    with locked(repository), transaction.atomic():
+        groups.settle_if_complete(repository.groups.get(pk=group_id))
+    return True
 
 
 def _find_affected_branches(repository: Repository) -> None:

@@ -168,3 +168,8 @@ class Group(Body):
     context: Any = Field(None, description="Any JSON. Each member's branch gets a copy.")
     deadline_seconds: StrictInt | None = None
     members: list[Member]
+
+
+class Report(Body):
+    passed: StrictBool
+    log: str = ""

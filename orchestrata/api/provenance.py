@@ -1,6 +1,6 @@
 """State, pins and rollback."""
 
-from ninja import Query, Router
+from ninja import Query, Router, Status
 
 from orchestrata import facts
 from orchestrata.actions import pin as pinning
@@ -11,6 +11,7 @@ from orchestrata.api.branches import reply
 from orchestrata.models import Repository
 from orchestrata.queries import listings
 from orchestrata.queries import rollback as previews
+from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import Subject, clean_key
 
 router = Router(tags=["Provenance"])
@@ -54,12 +55,17 @@ def preview_rollback(request: ApiRequest, repo: str, id: int) -> replies.Rollbac
     return _preview(previews.of_branch(Repository.objects.named(repo), id))
 
 
-@router.post("/{repo}/branches/{int:id}/rollback", response=replies.Branch)
-def roll_back(request: ApiRequest, repo: str, id: int, body: bodies.Rollback) -> replies.Branch:
-    """Revert a promoted branch with a new commit, unless that would strand a dependent."""
+@router.post(
+    "/{repo}/branches/{int:id}/rollback", response={200: replies.Branch, 202: replies.Branch}
+)
+def roll_back(
+    request: ApiRequest, repo: str, id: int, body: bodies.Rollback
+) -> Status[replies.Branch]:
+    """Revert it with a new commit, unless that would strand a dependent. 202 waits for checks."""
     repository = Repository.objects.named(repo)
-    rollback.roll_back(repository, id, request.auth, body.reason, cascade=body.cascade)
-    return reply(repository, id)
+    rollback.roll_back(repository, id, _order(request, body))
+    branch = reply(repository, id)
+    return Status(_status(branch), branch)
 
 
 @router.get("/{repo}/rollback", response=replies.RollbackPreview)
@@ -72,28 +78,34 @@ def preview_identity_rollback(
     )
 
 
-@router.post("/{repo}/rollback", response=list[replies.Branch])
+@router.post("/{repo}/rollback", response={200: list[replies.Branch], 202: list[replies.Branch]})
 def roll_back_identity(
     request: ApiRequest, repo: str, body: bodies.IdentityRollback
-) -> list[replies.Branch]:
+) -> Status[list[replies.Branch]]:
     """Roll back exactly the set that the preview showed, all or nothing."""
     repository = Repository.objects.named(repo)
     gone = rollback.roll_back_identity(
-        repository,
-        request.auth,
-        body.reason,
-        identity=body.identity,
-        since=body.since,
-        cascade=body.cascade,
+        repository, _order(request, body), identity=body.identity, since=body.since
     )
-    return [
-        replies.Branch.of(branch) for branch in listings.branches(repository).filter(pk__in=gone)
+    branches = [
+        replies.Branch.of(each) for each in listings.branches(repository).filter(pk__in=gone)
     ]
+    return Status(_status(branches[0]), branches)
+
+
+def _order(request: ApiRequest, body: bodies.Rollback) -> rollback.Order:
+    return rollback.Order(request.auth, body.reason, body.cascade, body.accept)
+
+
+def _status(branch: replies.Branch) -> int:
+    return 200 if branch.state is BranchState.ROLLED_BACK else 202
 
 
 def _preview(preview: previews.Preview) -> replies.RollbackPreview:
+    retreat = preview.plan.retreat
     return replies.RollbackPreview(
         blockers=preview.blockers,
         cascade=preview.cascade,
-        strandings=list(preview.plan.retreat.strandings),
+        skip_checks=retreat.skip_checks,
+        strandings=list(retreat.strandings),
     )

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from orchestrata import models
+from orchestrata.rules.checks import CheckState
 from orchestrata.rules.groups import GroupState
 from orchestrata.rules.pins import PinKind
 from orchestrata.rules.refusals import Refusal
@@ -192,6 +193,32 @@ class Task(BaseModel):
 class DispatchedTask(Task):
     overlaps: list[int]
     similar: list[int]
+
+
+class CheckRun(BaseModel):
+    id: int
+    name: str
+    commit: str
+    tree: str
+    ref: str
+    state: CheckState
+    cause: str | None
+    deadline: datetime | None
+    log: str
+
+    @classmethod
+    def of(cls, run: models.CheckRun) -> Self:
+        return cls(
+            id=run.pk,
+            name=run.spec.name,
+            commit=run.commit,
+            tree=run.tree,
+            ref=run.ref,
+            state=CheckState(run.state),
+            cause=run.cause or None,
+            deadline=run.deadline,
+            log=run.log,
+        )
 
 
 class Member(BaseModel):

@@ -6,8 +6,10 @@ from ninja.openapi.schema import OpenAPISchema
 
 from orchestrata.api import (
     branches,
+    checks,
     git,
     groups,
+    hooks,
     problems,
     provenance,
     replies,
@@ -49,7 +51,7 @@ api = Api(
     urls_namespace="api",
 )
 api.add_decorator(envelope, mode="view")
-for door in (repositories, tasks, branches, reviews, provenance, groups):
+for door in (repositories, tasks, branches, reviews, provenance, groups, checks):
     api.add_router("/repos", door.router)
 for error in problems.EXPECTED:
     api.add_exception_handler(error, problems.respond)
@@ -57,6 +59,7 @@ for error in problems.EXPECTED:
 urlpatterns = [
     path("api/v1/", api.urls),
     path("api/<path:call>", problems.no_such_call),
+    path("hooks/<str:repo>", hooks.push_hook, name="push-hook"),
     path("git/<str:repo>.git/info/refs", git.advertise),
     path("git/<str:repo>.git/git-upload-pack", git.upload_pack),
     path("git/<str:repo>.git/git-receive-pack", git.receive_pack),

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from orchestrata.cli import identity, repo, serving
+from orchestrata.cli import author, connecting, group, identity, repo, reviewer, serving
 from orchestrata.cli.output import CommandError
 
 app = typer.Typer(
@@ -17,6 +17,10 @@ app = typer.Typer(
 app.add_typer(serving.app)
 app.add_typer(repo.app, name="repo")
 app.add_typer(identity.app, name="identity")
+app.add_typer(author.app)
+app.add_typer(reviewer.app)
+app.add_typer(group.app, name="group")
+app.add_typer(connecting.app)
 
 
 def main() -> None:
@@ -24,4 +28,4 @@ def main() -> None:
         app(prog_name="orchestrata")
     except CommandError as error:
         error.show(as_json="--json" in sys.argv)
-        sys.exit(error.exit_status)
+        sys.exit(1)

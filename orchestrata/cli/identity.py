@@ -100,6 +100,19 @@ def _show(issued: "Issued", as_json: bool, *lines: str) -> None:
         as_json,
         {"name": issued.identity.name, "token": issued.token, "login_url": url},
         *lines,
-        *([f"Token, shown only this once: {issued.token}"] if issued.token else []),
+        *(_connecting(issued.token) if issued.token else []),
         *([f"Sign-in link, good for one use: {url}"] if url else []),
     )
+
+
+def _connecting(token: str) -> list[str]:
+    from django.conf import settings
+
+    from orchestrata.models import Repository
+
+    return [
+        "Its token is shown only this once. These lines connect it:\n",
+        f"    export ORCHESTRATA_URL={settings.HOME.url()}",
+        f"    export ORCHESTRATA_REPO={Repository.objects.order_by('pk').last() or 'NAME'}",
+        f"    export ORCHESTRATA_TOKEN={token}\n",
+    ]

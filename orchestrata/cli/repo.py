@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from orchestrata.cli.home import opened_home
-from orchestrata.cli.output import AsJson, CommandError, emit, table
-from orchestrata.rules.settings import SETTINGS
+from orchestrata.cli.output import AsJson, CommandError, emit, note, table
+from orchestrata.rules.settings import SETTINGS, shown
 
 if TYPE_CHECKING:
     from orchestrata.models import Repository
@@ -16,15 +16,21 @@ app = typer.Typer(help="Import and configure repositories, on the server.", no_a
 @app.command()
 def add(
     name: str,
-    source: Annotated[str, typer.Argument(help="A path or git URL. It is only read.")],
+    source: Annotated[str, typer.Argument(help="A path or git URL.")],
     trunk: Annotated[str | None, typer.Option(help="Default: the source's default branch.")] = None,
+    upstream: Annotated[
+        bool,
+        typer.Option("--upstream", help="Keep trunk in step with the source, by pushing to it."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Import a repository."""
+    """Import a repository. Without --upstream, the source is only read."""
     with opened_home():
         from orchestrata.actions.repositories import add_repository
 
-        added = _described(add_repository(None, name, source, trunk=trunk))
+        added = _described(
+            add_repository(None, name, source, trunk=trunk, upstream=upstream, progress=note)
+        )
         emit(
             as_json,
             added,
@@ -92,5 +98,10 @@ def _described(repository: "Repository") -> dict[str, Any]:
         "commit": repository.tip,
         "git_url": f"{settings.HOME.url()}/git/{repository.name}.git",
         "halted": repository.halted or None,
-        **{key: getattr(repository, key) for key in SETTINGS},
+        "upstream": repository.upstream or None,
+        "webhook_url": f"{settings.HOME.url()}/hooks/{repository.name}"
+        if repository.upstream
+        else None,
+        "webhook_secret": repository.webhook_secret if repository.upstream else None,
+        **{key: shown(key, getattr(repository, key)) for key in SETTINGS},
     }

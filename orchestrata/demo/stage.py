@@ -17,7 +17,7 @@ from orchestrata.demo.cast import Cast, Player, git
 
 # The demo must never reach a real server's data.
 _NOT_INHERITED = ("DATABASE_URL", "CELERY_BROKER_URL", "ORCHESTRATA_")
-_ORCHESTRATA = (sys.executable, "-m", "orchestrata")
+_ORCHESTRATA = (sys.executable, "-P", "-m", "orchestrata")
 
 
 @dataclass(frozen=True)

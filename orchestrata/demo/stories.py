@@ -1,6 +1,5 @@
 """What has happened in the demo by the time its visitor arrives."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -103,8 +102,7 @@ def _flag_in_shared_state(cast: Cast) -> None:
         cast.maintainer.promote(discount)
     cast.maintainer.promote(cast.fixer.call(discount, "pins", on=coupons["id"]))
     cast.maintainer.promote(coupons)
-    while cast.fixer.api.get(f"/branches/{discount['id']}")["state"] == "approved":
-        time.sleep(0.05)
+    cast.fixer.api.wait(discount["id"])
     with refused("dangling_dependency"):
         cast.maintainer.call(coupons, "rollback", reason="The migration failed on a replica.")
 

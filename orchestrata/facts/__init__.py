@@ -2,12 +2,14 @@
 
 from orchestrata.facts import (
     builds,
+    checks,
     commits,
     dispatch,
     gate,
     pins,
     provenance,
     providers,
+    queue,
     reviewers,
     rollback,
     snapshots,
@@ -17,12 +19,14 @@ from orchestrata.facts import (
 
 __all__ = [
     "builds",
+    "checks",
     "commits",
     "dispatch",
     "gate",
     "pins",
     "provenance",
     "providers",
+    "queue",
     "reviewers",
     "rollback",
     "snapshots",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from orchestrata.facts import commits, pins, provenance, providers, staleness, state
+from orchestrata.facts import checks, commits, pins, provenance, providers, staleness, state
 from orchestrata.facts.provenance import Ground
 from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import merges, trees
@@ -59,6 +59,7 @@ def load(branch: Branch) -> Case:
         is_empty=not changed and not _changes_state(revision, ground.before),
         human_paths=paths.matching(repository.human_paths, changed),
         collisions=list(trees.collisions(git, before, after)),
+        results=checks.results(repository, revision.tree, [branch.pk]),
         reliance=_reliance(branch, ground, changed, revision.state_writes),
     )
     return Case(candidate, drift, git.tree_of(after), carried)

@@ -1,6 +1,7 @@
 """Who supplies each of a branch's preconditions."""
 
 from dataclasses import dataclass, replace
+from hashlib import sha256
 
 from orchestrata.facts import builds, commits, snapshots, state
 from orchestrata.facts.snapshots import Snapshot, reading_of
@@ -24,6 +25,12 @@ def standings(branch: Branch, ground: Ground) -> list[Standing]:
     return [_standing(branch, row.predicate, ground) for row in branch.preconditions.all()]
 
 
+def readings(branch: Branch, snapshot: Snapshot) -> str:
+    """A digest of the values that its preconditions read."""
+    found = [snapshot.read(row.predicate) for row in branch.preconditions.all()]
+    return sha256(ascii(found).encode()).hexdigest()
+
+
 def provider_on_trunk(repository: Repository, predicate: Predicate) -> int | None:
     """The promoted branch that turned it true. Call it only for a predicate that holds."""
     if predicate.subject.is_file:
@@ -44,7 +51,7 @@ def _standing(branch: Branch, predicate: Predicate, ground: Ground) -> Standing:
         found=trunk.describe(predicate),
         once=predicate.is_once(survives_own_writes=survives),
     )
-    if trunk.holds(predicate):
+    if trunk.holds(predicate) and (not ground.pinned or ground.before.holds(predicate)):
         if provider := provider_on_trunk(branch.repository, predicate):
             return replace(standing, provenance=Provenance.COMMITTED, providers=(provider,))
         return replace(standing, provenance=Provenance.BASE)

@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 
 from django.db.models import Q
 
-from orchestrata.facts import pins
+from orchestrata.facts import checks, pins
 from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import merges, trees
 from orchestrata.models import Branch, Identity, Move, Pin, Repository
@@ -44,7 +44,17 @@ def plan(repository: Repository, targets: Sequence[Branch]) -> Plan:
     newest_first = [branch.pk for branch in sorted(leaving, key=lambda b: -b.landed_move)]
     collisions = trees.collisions(repository.git, repository.tip, walk.tree)
     conflicts = sorted({*walk.conflicts, *(path for path, _ in collisions)})
-    return Plan(Retreat(states, repository.halted, strandings, conflicts, newest_first), walk.steps)
+    results = checks.results(repository, walk.tree, newest_first)
+    retreat = Retreat(
+        states,
+        repository.halted,
+        strandings,
+        conflicts,
+        newest_first,
+        bool(repository.checks),
+        results,
+    )
+    return Plan(retreat, walk.steps)
 
 
 def landed_by(repository: Repository, identity: Identity, since: datetime) -> list[Branch]:

@@ -29,10 +29,10 @@ def of_branch(branch: Branch) -> Drift:
         return Drift()
     written = {write.subject for write in branch.writes.defer("encoded")}
     read = {precondition.subject for precondition in branch.preconditions.all()}
-    impact = _impact(branch.repository, branch.task.paths, branch.task.keys, written | read)
+    inside = impact(branch.repository, branch.task.paths, branch.task.keys, written | read)
     expected = providers.landed_as_pinned(branch)
     news = [touch for touch in touches if touch.branch not in expected]
-    return staleness.drift(impact, written, news, seen)
+    return staleness.drift(inside, written, news, seen)
 
 
 def of_plan(repository: Repository, work: Work, base: str) -> Drift:
@@ -45,7 +45,7 @@ def of_plan(repository: Repository, work: Work, base: str) -> Drift:
     if move is None:
         before_import = trees.changes(git, commit, repository.imported_commit)
         touches += [Touch(0, Subject.file(change.path)) for change in before_import]
-    return Drift.of(_impact(repository, work.paths, work.keys).within(touches))
+    return Drift.of(impact(repository, work.paths, work.keys).within(touches))
 
 
 def move_at(repository: Repository, commit: str) -> int | None:
@@ -76,7 +76,7 @@ def branches_affected(repository: Repository, touches: list[Touch]) -> list[int]
             "pk", "task__paths", "task__keys", "blockers"
         )
         if blockers
-        or _impact(repository, patterns, keys, written[branch] | read[branch]).within(touches)
+        or impact(repository, patterns, keys, written[branch] | read[branch]).within(touches)
         or any(spellings.clash_with(subject.name) for subject in written[branch])
     ]
 
@@ -88,7 +88,7 @@ def _by_branch(rows: QuerySet[Write] | QuerySet[Precondition]) -> defaultdict[in
     return subjects
 
 
-def _impact(
+def impact(
     repository: Repository,
     patterns: Iterable[str],
     keys: Iterable[str],

@@ -1,21 +1,14 @@
 """Copying a repository in from a path or URL. The source is only ever read."""
 
-import os
 import re
-import subprocess
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
-from orchestrata.git import process
+from orchestrata.git import process, remotes
+from orchestrata.git.remotes import Progress, without_credentials
+from orchestrata.git.upstream import REMOTE
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.wording import listed
-
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
-# Inside a git hook these would point git at the caller's repository.
-_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
-
-
-def without_credentials(words: str) -> str:
-    return _CREDENTIALS.sub("", words)
 
 
 def choose_trunk(source: str, wanted: str | None) -> str:
@@ -36,28 +29,38 @@ def choose_trunk(source: str, wanted: str | None) -> str:
     raise Invalid("trunk", f"{shown} {problem}. Name one of {listed(names, most=10)} as trunk.")
 
 
-def clone(source: str, trunk: str, destination: Path) -> None:
+def require_pushable(source: str, trunk: str) -> None:
+    folder = unquote(urlsplit(source).path) if source.startswith("file://") else source
+    if not Path(folder).is_dir():
+        return
+    checkouts = remotes.run("-C", folder, "worktree", "list", "--porcelain").output
+    if f"branch refs/heads/{trunk}" in checkouts.splitlines():
+        raise Invalid(
+            "source",
+            f"{source} has {trunk} checked out, and a push would leave its files out of step. "
+            "Use its forge's URL or a bare clone as the upstream, or import it without one.",
+        )
+
+
+def clone(
+    source: str, trunk: str, destination: Path, *, upstream: bool, progress: Progress | None
+) -> None:
     _read_source(
         source,
-        *("-c", "core.fsync=all", "clone", "--quiet", "--bare", "--no-local", "--template="),
-        *("--origin=origin", "--single-branch", f"--branch={trunk}"),
+        *("-c", "core.fsync=all", "clone", "--progress", "--bare", "--no-local", "--template="),
+        *(f"--origin={REMOTE}", "--single-branch", f"--branch={trunk}"),
         *("--", source, str(destination)),
+        progress=progress,
     )
-    # The source's address may hold a password.
-    process.run(destination, "config", "--remove-section", "remote.origin")
+    # The source's address may hold a password, so it is kept only where it is needed.
+    if not upstream:
+        process.run(destination, "config", "--remove-section", f"remote.{REMOTE}")
 
 
-def _read_source(source: str, *arguments: str) -> str:
-    """Unlike every other call, this keeps the user's git configuration, for its credentials."""
-    inherited = {key: value for key, value in os.environ.items() if key not in _LOCATION_VARIABLES}
-    done = subprocess.run(
-        ["git", *arguments],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        env={**inherited, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
-    )
-    if done.returncode:
-        cause = process.text(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
+def _read_source(source: str, *arguments: str, progress: Progress | None = None) -> str:
+    answer = remotes.run(*arguments, progress=progress)
+    if not answer.ok:
+        cause = next(iter(re.findall(r"^fatal: (.*)", answer.errors, re.MULTILINE)), "git failed")
         message = f"Cannot read {source} as a git repository ({cause}). Check the path or URL."
         raise Invalid("source", without_credentials(message))
-    return process.text(done.stdout)
+    return answer.output

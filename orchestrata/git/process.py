@@ -41,14 +41,18 @@ def environment(**extra: str) -> dict[str, str]:
 
 
 def run(
-    git_dir: Path, *arguments: str, ok: Collection[int] = (0,), inherit: Sequence[int] = ()
+    git_dir: Path,
+    *arguments: str,
+    ok: Collection[int] = (0,),
+    inherit: Sequence[int] = (),
+    **variables: str,
 ) -> subprocess.CompletedProcess[bytes]:
     done = subprocess.run(
         command(git_dir, *arguments),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         cwd=git_dir,
-        env=environment(),
+        env=environment(**variables),
         pass_fds=inherit,
         timeout=TIMEOUT_SECONDS,
     )

@@ -57,6 +57,16 @@ class GitRepository:
             finally:
                 fcntl.flock(descriptor, fcntl.LOCK_UN)
 
+    @contextmanager
+    def unlocked(self) -> Iterator[None]:
+        """Inside `locked`, let others in for as long as the network takes."""
+        with self.lock_descriptor() as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+            try:
+                yield
+            finally:
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+
     def read_ref(self, ref: str) -> str | None:
         found = self.objects.references.get(ref)
         return str(found.resolve().target) if found else None
@@ -93,6 +103,10 @@ class GitRepository:
 
     def parents(self, commit: str) -> list[str]:
         return [str(parent) for parent in self.objects[commit].peel(pygit2.Commit).parent_ids]
+
+    def subject(self, commit: str) -> str:
+        message = self.objects[commit].peel(pygit2.Commit).raw_message
+        return process.text(message.replace(b"\0", b"").partition(b"\n")[0][:200])
 
     def merge_base(self, commit: str, *others: str) -> str | None:
         found = process.run(self.path, "merge-base", commit, *others, ok=(0, 1))

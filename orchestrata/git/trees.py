@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import pygit2
 
+from orchestrata.git import process
 from orchestrata.git.process import text
 from orchestrata.git.repository import NO_OBJECT, GitRepository
 from orchestrata.rules.paths import folded
@@ -57,6 +59,14 @@ def entry(git: GitRepository, commit_or_tree: str, path: str) -> Entry:
     except KeyError:
         return Entry()
     return Entry(f"{found.filemode:06o}", str(found.id))
+
+
+def check_out(git: GitRepository, commit: str, scratch: Path) -> Path:
+    """Unlike `git archive`, this lets no attribute leave a file out."""
+    (files := scratch / "files").mkdir()
+    arguments = (f"--work-tree={files}", "read-tree", "--reset", "-u", commit)
+    process.run(git.path, *arguments, GIT_INDEX_FILE=str(scratch / "index"))
+    return files
 
 
 def entries(raw_header: bytes) -> tuple[Entry, Entry]:

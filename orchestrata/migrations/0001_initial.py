@@ -266,6 +266,7 @@ class Migration(migrations.Migration):
                             ("write_dropped", "Write Dropped"),
                             ("changes_requested", "Changes Requested"),
                             ("comment", "Comment"),
+                            ("check_failed", "Check Failed"),
                             ("provider_gone", "Provider Gone"),
                             ("ended", "Ended"),
                         ],
@@ -384,6 +385,22 @@ class Migration(migrations.Migration):
                 ("barrier_paths", models.JSONField(blank=True, default=list)),
                 ("quiet_paths", models.JSONField(blank=True, default=list)),
                 ("lease_seconds", models.PositiveIntegerField(default=7200)),
+                ("checks", models.JSONField(blank=True, default=list)),
+                ("poll_seconds", models.PositiveIntegerField(default=5)),
+                (
+                    "notify",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Apprise URLs, which are secret."
+                    ),
+                ),
+                (
+                    "upstream",
+                    models.TextField(blank=True, help_text="Its address, less any credentials."),
+                ),
+                ("upstream_read_at", models.DateTimeField(null=True)),
+                ("upstream_error", models.TextField(blank=True)),
+                ("notified_event", models.PositiveBigIntegerField(default=0)),
+                ("notify_error", models.TextField(blank=True)),
                 (
                     "swept_move",
                     models.PositiveIntegerField(
@@ -608,6 +625,7 @@ class Migration(migrations.Migration):
                             ("push", "Push"),
                             ("promotion", "Promotion"),
                             ("rollback", "Rollback"),
+                            ("outside", "Outside"),
                         ],
                         max_length=16,
                     ),
@@ -616,23 +634,19 @@ class Migration(migrations.Migration):
                 ("old", models.CharField(max_length=40)),
                 ("new", models.CharField(max_length=40)),
                 (
-                    "plan",
-                    models.JSONField(default=dict, help_text="What the bookkeeping needs to know."),
+                    "steps",
+                    models.JSONField(
+                        help_text="For each commit, what the bookkeeping needs to know."
+                    ),
                 ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "actor",
                     models.ForeignKey(
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "branch",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="orchestrata.branch",
                     ),
                 ),
                 (
@@ -656,6 +670,69 @@ class Migration(migrations.Migration):
                 related_name="groups",
                 to="orchestrata.repository",
             ),
+        ),
+        migrations.CreateModel(
+            name="CheckRun",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("tree", models.CharField(max_length=40)),
+                ("commit", models.CharField(max_length=40)),
+                ("digest", models.CharField(max_length=32)),
+                ("definition", models.JSONField()),
+                ("is_outside", models.BooleanField()),
+                ("is_for_landing", models.BooleanField(default=False)),
+                ("superseded", models.BooleanField(default=False)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("passed", "Passed"),
+                            ("failed", "Failed"),
+                        ],
+                        default="pending",
+                        max_length=8,
+                    ),
+                ),
+                ("cause", models.TextField(blank=True, help_text="Why it failed.")),
+                ("log", models.TextField(blank=True)),
+                ("starts", models.PositiveSmallIntegerField(default=0)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "deadline",
+                    models.DateTimeField(help_text="For an outside checker's report.", null=True),
+                ),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "branches",
+                    models.ManyToManyField(related_name="check_runs", to="orchestrata.branch"),
+                ),
+                (
+                    "reporter",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="check_runs",
+                        to="orchestrata.repository",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
         ),
         migrations.CreateModel(
             name="BranchCommit",
@@ -731,6 +808,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("commit", models.CharField(max_length=40)),
+                ("tree", models.CharField(max_length=40)),
+                (
+                    "readings",
+                    models.CharField(
+                        help_text="A digest of what its preconditions read.", max_length=64
+                    ),
+                ),
                 (
                     "state_writes",
                     models.JSONField(default=dict, help_text="Each key's value, encoded."),
@@ -794,6 +878,12 @@ class Migration(migrations.Migration):
                 ),
                 ("accepted", models.JSONField(default=list)),
                 ("reason", models.TextField(blank=True)),
+                (
+                    "queued_at",
+                    models.DateTimeField(
+                        help_text="When its own checks were seen to pass.", null=True
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "promoter",
@@ -1053,6 +1143,40 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="WaitingRollback",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("targets", models.JSONField()),
+                ("leaving", models.JSONField()),
+                ("reason", models.TextField()),
+                ("tree", models.CharField(max_length=40)),
+                (
+                    "actor",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="waiting_rollbacks",
+                        to="orchestrata.repository",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Write",
             fields=[
                 (
@@ -1169,6 +1293,20 @@ class Migration(migrations.Migration):
                     _connector="OR",
                 ),
                 name="gated_move_names_who",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="checkrun",
+            index=models.Index(
+                fields=["repository", "state"], name="orchestrata_reposit_22bd74_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="checkrun",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("superseded", False)),
+                fields=("repository", "tree", "digest"),
+                name="checked_once",
             ),
         ),
         migrations.AddIndex(

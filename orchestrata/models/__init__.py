@@ -1,6 +1,7 @@
 """Rows and their constraints. Only `orchestrata.actions` writes them."""
 
 from orchestrata.models.branches import Branch, BranchCommit, Notice, Write
+from orchestrata.models.checks import CheckRun, WaitingRollback
 from orchestrata.models.events import Event, EventKind
 from orchestrata.models.groups import Group
 from orchestrata.models.identities import Credential, Identity, Receipt
@@ -14,6 +15,7 @@ __all__ = [
     "Approval",
     "Branch",
     "BranchCommit",
+    "CheckRun",
     "Credential",
     "Event",
     "EventKind",
@@ -31,5 +33,6 @@ __all__ = [
     "Revision",
     "Task",
     "Touch",
+    "WaitingRollback",
     "Write",
 ]

@@ -163,6 +163,7 @@ class Notice(Row):
         WRITE_DROPPED = "write_dropped"
         CHANGES_REQUESTED = "changes_requested"
         COMMENT = "comment"
+        CHECK_FAILED = "check_failed"
         PROVIDER_GONE = "provider_gone"
         ENDED = "ended"
 

@@ -7,9 +7,11 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from orchestrata.git.repository import GitRepository
 from orchestrata.models.base import Row
+from orchestrata.rules.checks import Check
 from orchestrata.rules.errors import NotFound
 
 BRANCH_REFS = "refs/heads/orchestrata/"
@@ -36,6 +38,16 @@ class Repository(Row):
     barrier_paths = models.JSONField(default=list, blank=True)
     quiet_paths = models.JSONField(default=list, blank=True)
     lease_seconds = models.PositiveIntegerField(default=2 * 3600)
+
+    checks = models.JSONField(default=list, blank=True)
+    poll_seconds = models.PositiveIntegerField(default=5)
+    notify = models.JSONField(default=list, blank=True, help_text="Apprise URLs, which are secret.")
+
+    upstream = models.TextField(blank=True, help_text="Its address, less any credentials.")
+    upstream_read_at = models.DateTimeField(null=True)
+    upstream_error = models.TextField(blank=True)
+    notified_event = models.PositiveBigIntegerField(default=0)
+    notify_error = models.TextField(blank=True)
 
     swept_move = models.PositiveIntegerField(
         default=0, help_text="The last move whose effect on live branches has been looked for."
@@ -64,6 +76,19 @@ class Repository(Row):
     @property
     def trunk_ref(self) -> str:
         return f"refs/heads/{self.trunk}"
+
+    @property
+    def required_checks(self) -> list[Check]:
+        return [Check(**definition) for definition in self.checks]
+
+    @property
+    def webhook_secret(self) -> str:
+        return salted_hmac("webhook", self.name, algorithm="sha256").hexdigest()
+
+    @property
+    def upstream_is_due(self) -> bool:
+        since = timezone.now() - timedelta(seconds=self.poll_seconds)
+        return bool(self.upstream) and (not self.upstream_read_at or self.upstream_read_at <= since)
 
     def new_lease(self) -> datetime:
         return timezone.now() + timedelta(seconds=self.lease_seconds)

@@ -17,6 +17,8 @@ class Revision(Row):
     trunk_move = models.PositiveIntegerField()
     onto = models.CharField(max_length=40, help_text="The change runs from here to `commit`.")
     commit = models.CharField(max_length=40)
+    tree = models.CharField(max_length=40)
+    readings = models.CharField(max_length=64, help_text="A digest of what its preconditions read.")
     state_writes = models.JSONField(default=dict, help_text="Each key's value, encoded.")
     files = models.PositiveIntegerField()
     additions = models.PositiveIntegerField()
@@ -79,6 +81,7 @@ class Approval(Row):
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
     accepted = models.JSONField(default=list)
     reason = models.TextField(blank=True)
+    queued_at = models.DateTimeField(null=True, help_text="When its own checks were seen to pass.")
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

@@ -76,18 +76,27 @@ class Intent(Row):
         PUSH = "push"
         PROMOTION = "promotion"
         ROLLBACK = "rollback"
+        OUTSIDE = "outside"
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="intents")
     kind = models.CharField(max_length=16, choices=Kind)
     ref = models.TextField()
     old = models.CharField(max_length=40)
     new = models.CharField(max_length=40)
-    branch = models.ForeignKey(Branch, models.PROTECT, related_name="+")
-    actor = models.ForeignKey(Identity, models.PROTECT, related_name="+")
-    plan = models.JSONField(default=dict, help_text="What the bookkeeping needs to know.")
+    actor = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
+    steps = models.JSONField(help_text="For each commit, what the bookkeeping needs to know.")
+    created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["id"]
 
     def __str__(self) -> str:
         return f"{self.kind} of {self.ref} to {self.new}"
+
+    @property
+    def branch_ids(self) -> list[int]:
+        return [step["branch"] for step in self.steps if "branch" in step]
+
+    @property
+    def is_gated(self) -> bool:
+        return self.kind in (self.Kind.PROMOTION, self.Kind.ROLLBACK)

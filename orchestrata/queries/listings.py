@@ -3,7 +3,7 @@
 from django.db.models import Prefetch, QuerySet
 
 from orchestrata import facts
-from orchestrata.models import Branch, Event, Group, Identity, Move, Repository, Task
+from orchestrata.models import Branch, CheckRun, Event, Group, Identity, Move, Repository, Task
 from orchestrata.rules.errors import NotFound
 from orchestrata.rules.gate import Candidate
 from orchestrata.rules.identity import Role
@@ -66,6 +66,12 @@ def group(repository: Repository, group_id: int) -> Group:
     if found := groups(repository).filter(pk=group_id).first():
         return found
     raise NotFound(f"{repository} has no group {group_id}.")
+
+
+def check_run(repository: Repository, run_id: int) -> CheckRun:
+    if found := repository.check_runs.filter(pk=run_id).first():
+        return found
+    raise NotFound(f"{repository} has no check run {run_id}.")
 
 
 def _whole(rows: QuerySet[Branch]) -> QuerySet[Branch]:

@@ -4,11 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.db.models import Q
+
 from orchestrata import facts
-from orchestrata.models import Branch, Identity
+from orchestrata.models import Branch, CheckRun, Event, Identity
 from orchestrata.rules import gate, routing
+from orchestrata.rules.checks import CheckState, overall
 from orchestrata.rules.identity import Actor, Role
 from orchestrata.rules.refusals import Code, Refusal
+
+CHECK_RUNS_SHOWN = 40
 
 _PASSED = {
     "You had no part in it": {Code.SELF_MERGE},
@@ -28,6 +33,8 @@ class Checklist:
     eligible: list[Actor]
     waiting_for: Sequence[int]
     adopted: list[tuple[Branch, Identity, int]]
+    upstream_refusal: Event | None
+    checks_pending: bool
     may_review: bool
     may_hand_over: bool
 
@@ -48,12 +55,17 @@ def checklist(branch: Branch, candidate: gate.Candidate, viewer: Identity) -> Ch
     reviewers = facts.reviewers.everyone()
     others = routing.distinct(reviewers, candidate.barred_principals)
     may_review = Role.REVIEWER in viewer.actor.roles
+    checks = overall([result.state for result in candidate.results], len(branch.repository.checks))
     return Checklist(
         failures=failures,
         passed=[label for label, codes in _PASSED.items() if not codes & raised],
         eligible=routing.eligible(candidate, reviewers),
         waiting_for=candidate.reliance.waiting_for,
         adopted=_adopted(branch),
+        upstream_refusal=branch.events.filter(code=Code.UPSTREAM_REFUSED).last()
+        if branch.repository.upstream
+        else None,
+        checks_pending=checks in (None, CheckState.PENDING),
         may_review=may_review,
         may_hand_over=may_review
         and bool(gate.why_only_a_human(candidate))
@@ -69,3 +81,12 @@ def _adopted(branch: Branch) -> list[tuple[Branch, Identity, int]]:
         if origin.owner == branch and origin.first_branch != branch
     )
     return [(source, pusher, count) for (source, pusher), count in sources.items()]
+
+
+def check_runs(branch: Branch) -> list[CheckRun]:
+    """Those on its revision, and those since on a batch that it was in."""
+    if not (revision := branch.revision):
+        return []
+    in_batches = branch.check_runs.filter(created_at__gte=revision.created_at).values("pk")
+    runs = branch.repository.check_runs.filter(Q(tree=revision.tree) | Q(pk__in=in_batches))
+    return list(runs.filter(superseded=False).order_by("-pk")[:CHECK_RUNS_SHOWN])

@@ -8,7 +8,9 @@ from orchestrata.rules.refusals import Code, Refusal, in_order
 class Refused(Exception):
     """The rules said no. `event` is filled in once the refusal is on the record."""
 
-    def __init__(self, *refusals: Refusal) -> None:
+    def __init__(self, *refusals: Refusal, about: int | None = None) -> None:
+        # The branch to record it against, where that is not the one that was asked about.
+        self.about = about
         self.refusals = in_order(refusals)
         self.first = self.refusals[0]
         self.event: int | None = None

@@ -13,6 +13,7 @@ class Code(StrEnum):
     HALTED = auto()
     LEASE_LAPSED = auto()
     PIN_CYCLE = auto()
+    UPSTREAM_REFUSED = auto()
     DUPLICATE = auto()
     SELF_MERGE = auto()
     STALE = auto()
@@ -25,6 +26,7 @@ class Code(StrEnum):
     BREAKS_DEPENDENT = auto()
     UNDOES_PROMOTION = auto()
     CONFLICT = auto()
+    CHECK_FAILED = auto()
     EMPTY_CHANGE = auto()
     PATH_COLLISION = auto()
     FLAGGED = auto()
@@ -72,4 +74,21 @@ def halted(reason: str) -> Refusal:
         Code.HALTED,
         f"The repository is halted. {reason}",
         "An operator must inspect trunk, then run `orchestrata repo resume`.",
+    )
+
+
+def upstream_refused(words: str) -> Refusal:
+    return Refusal(
+        Code.UPSTREAM_REFUSED,
+        f"The upstream did not take it: {words}",
+        "The work is kept. Try again once the upstream lets this server push to trunk.",
+    )
+
+
+def in_flight_upstream(branch: int) -> Refusal:
+    return Refusal(
+        Code.WRONG_STATE,
+        f"#{branch} has been sent to the upstream, which has not answered yet.",
+        "Try again in a moment.",
+        branches=(branch,),
     )

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from orchestrata.rules import refusals
-from orchestrata.rules.refusals import Code, Refusal, in_order
+from orchestrata.rules import checks, refusals
+from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.wording import listed, numbered, spoken
 
@@ -30,15 +30,27 @@ class Retreat:
     conflicts: Sequence[str] = ()
     # The targets and their dependents, newest first.
     leaving: Sequence[int] = ()
+    has_checks: bool = False
+    results: Sequence[checks.Result] = ()
+
+    @property
+    def skip_checks(self) -> str | None:
+        """The token with which a human accepts going without checks."""
+        token = accept_token(Code.CHECK_FAILED, sorted(self.targets))
+        return token if self.has_checks else None
 
     @property
     def dependents(self) -> list[int]:
         return [branch for branch in self.leaving if branch not in self.targets]
 
 
-def judge(retreat: Retreat, cascade: Collection[int] = ()) -> list[Refusal]:
+def judge(
+    retreat: Retreat, cascade: Collection[int] = (), accepted: Collection[str] = ()
+) -> list[Refusal]:
     """`cascade` must be exactly the dependents, so that nothing goes that no preview showed."""
     found = [*_wrong_states(retreat), *_dependents(retreat, set(cascade) - set(retreat.targets))]
+    if retreat.skip_checks not in accepted:
+        found += checks.failures(retreat.results, accept=retreat.skip_checks)
     if retreat.halted:
         found.append(refusals.halted(retreat.halted))
     if retreat.conflicts:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from orchestrata.rules.checks import clean_checks
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.paths import clean_patterns
 
@@ -27,12 +28,28 @@ def clean_seconds(key: str, value: Any) -> int:
     return value
 
 
+def _targets(key: str, value: Any) -> list[str]:
+    if not isinstance(value, list) or not all(
+        isinstance(item, str) and "://" in item for item in value
+    ):
+        raise Invalid(key, 'Use a list of Apprise URLs, such as ["ntfys://ntfy.example/topic"].')
+    return [item.strip() for item in value]
+
+
+def shown(key: str, value: Any) -> Any:
+    """A notification URL holds its service's token, so only its scheme is ever shown."""
+    return [f"{url.partition('://')[0]}://…" for url in value] if key == "notify" else value
+
+
 SETTINGS: dict[str, Callable[[str, Any], Any]] = {
     "requester_may_promote": _boolean,
     "human_paths": _patterns,
     "barrier_paths": _patterns,
     "quiet_paths": _patterns,
     "lease_seconds": clean_seconds,
+    "checks": clean_checks,
+    "poll_seconds": clean_seconds,
+    "notify": _targets,
 }
 
 

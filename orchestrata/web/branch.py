@@ -7,10 +7,10 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import reselect, reswap, retarget
 
-from orchestrata.actions import lease, pin, promote, review
+from orchestrata.actions import checks, lease, pin, promote, review
 from orchestrata.models import Branch, Repository
 from orchestrata.queries import comparisons, inbox, listings
-from orchestrata.queries.review import checklist
+from orchestrata.queries.review import check_runs, checklist
 from orchestrata.rules.errors import Invalid
 from orchestrata.web.diffs import shown_diff
 from orchestrata.web.forms import DecisionForm
@@ -40,6 +40,8 @@ def _carry_out(request: PageRequest, repository: Repository, id: int, form: Deci
     if sent["wait_for"]:
         pin.pin(repository, id, who, sent["wait_for"])
         return f"Pinned #{id} to #{sent['wait_for']}. It can land only after that."
+    if sent["rerun"]:
+        return f"Asked for {checks.rerun(repository, sent['rerun'], who).spec.name} again."
     if sent["release"]:
         return f"Released {pin.release(repository, sent['release'], who, comment)}."
     match sent["decision"]:
@@ -79,6 +81,7 @@ def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpRe
         and candidate.awaits_decision
         and checklist(branch, candidate, request.user),
         "state_writes": branch.writes.filter(kind="state").order_by("name"),
+        "runs": check_runs(branch),
         "timeline": listings.timeline(branch),
         "ticked": request.POST.getlist("accept"),
         **_neighbours(inbox.queue(repository, request.user), id),

@@ -88,6 +88,7 @@ class OptionalJson(forms.JSONField):
 
 class DecisionForm(Form):
     decision = forms.CharField(required=False)
+    rerun = Id(required=False)
     wait_for = Id(required=False)
     release = Id(required=False)
     revision = Id(required=False)
@@ -125,6 +126,7 @@ class ReasonForm(Form):
 class RollbackForm(ReasonForm):
     release = Id(required=False)
     cascade = Ids()
+    accept = Repeated()
 
 
 class LandingsForm(Form):

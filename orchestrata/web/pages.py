@@ -85,7 +85,10 @@ def show(
     *,
     status: int = 200,
 ) -> HttpResponse:
-    repositories, failure = list(Repository.objects.only("name", "halted")), request.failure
+    repositories, failure = (
+        list(Repository.objects.only("name", "halted", "upstream_error")),
+        request.failure,
+    )
     waiting = inbox.counts(request.user)
     # Pages about the whole server keep the sidebar on the repository that was last open.
     last_open = request.COOKIES.get("repository")

@@ -10,15 +10,23 @@ from orchestrata.actions import identities, repositories
 from orchestrata.models import Identity, Repository
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import Role
+from orchestrata.rules.settings import shown
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
-from orchestrata.web.settings_forms import GateForm, IdentityForm, RepositoryForm, RolesForm
+from orchestrata.web.settings_forms import (
+    GateForm,
+    IdentityForm,
+    NotifyForm,
+    RepositoryForm,
+    RolesForm,
+)
 
 
 def _configure(request: PageRequest, repository: Repository) -> HttpResponse:
     if "resume" in request.POST:
         repositories.resume(repository, request.user)
         return done(request, f"Resumed {repository} at {repository.tip[:10]}.")
-    repositories.configure(repository, request.user, GateForm(request.POST).values())
+    form = NotifyForm if "notify" in request.POST else GateForm
+    repositories.configure(repository, request.user, form(request.POST).values())
     return done(request, f"Saved the settings of {repository}.")
 
 
@@ -27,7 +35,13 @@ def _configure(request: PageRequest, repository: Repository) -> HttpResponse:
 def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
     current = {key: getattr(repository, key) for key in GateForm.base_fields}
     form = GateForm(request.POST if "lease_seconds" in request.POST else None, initial=current)
-    return show(request, "settings/gate.html", repository, {"form": form, "url": _url(request)})
+    context = {
+        "form": form,
+        "notify_form": NotifyForm(),
+        "targets": shown("notify", repository.notify),
+        "url": _url(request),
+    }
+    return show(request, "settings/gate.html", repository, context)
 
 
 def _import(request: PageRequest) -> HttpResponse:

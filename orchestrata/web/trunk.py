@@ -10,6 +10,7 @@ from orchestrata.models import Identity, Repository
 from orchestrata.queries import graph, listings
 from orchestrata.queries import rollback as previews
 from orchestrata.rules.errors import Invalid
+from orchestrata.rules.states import BranchState
 from orchestrata.rules.wording import numbered
 from orchestrata.web.diffs import shown_diff
 from orchestrata.web.forms import LandingsForm, RollbackForm
@@ -30,8 +31,9 @@ def _roll_back(request: PageRequest, repository: Repository, id: int) -> HttpRes
     sent = RollbackForm(request.POST).values()
     if sent["release"]:
         return _release(request, repository, sent)
-    rollback.roll_back(repository, id, request.user, sent["reason"], cascade=sent["cascade"])
-    return _rolled_back(request, repository, [*sent["cascade"], id])
+    return _rolled_back(
+        request, repository, rollback.roll_back(repository, id, _order(request, sent))
+    )
 
 
 @page
@@ -46,9 +48,7 @@ def _roll_back_identity(request: PageRequest, repository: Repository) -> HttpRes
     sent, whose = RollbackForm(request.POST).values(), LandingsForm(request.GET).values()
     if sent["release"]:
         return _release(request, repository, sent)
-    gone = rollback.roll_back_identity(
-        repository, request.user, sent["reason"], cascade=sent["cascade"], **whose
-    )
+    gone = rollback.roll_back_identity(repository, _order(request, sent), **whose)
     return _rolled_back(request, repository, gone)
 
 
@@ -68,6 +68,10 @@ def identity_rollback_page(request: PageRequest, repository: Repository) -> Http
     return show(request, "trunk/identity_rollback.html", repository, context)
 
 
+def _order(request: PageRequest, sent: dict[str, Any]) -> rollback.Order:
+    return rollback.Order(request.user, sent["reason"], sent["cascade"], sent["accept"])
+
+
 def _release(request: PageRequest, repository: Repository, sent: dict[str, Any]) -> HttpResponse:
     return done(
         request,
@@ -76,6 +80,12 @@ def _release(request: PageRequest, repository: Repository, sent: dict[str, Any])
 
 
 def _rolled_back(request: PageRequest, repository: Repository, gone: list[int]) -> HttpResponse:
+    if repository.branches.filter(pk__in=gone, state=BranchState.PROMOTED).exists():
+        return done(
+            request,
+            f"The rollback of {numbered(gone)} is under way.",
+            reverse("queue", args=[repository.name]),
+        )
     return done(request, f"Rolled back {numbered(gone)}.", reverse("trunk", args=[repository.name]))
 
 

@@ -16,6 +16,7 @@ def demo(tmp_path):
 def test_the_demo_leads_to_a_promotion_that_git_can_fetch(page, demo, tmp_path):
     page.goto(demo.announcement["login_url"])
     expect(page.get_by_text("Single-identity mode")).to_be_visible()
+    expect(page.locator(".frame")).to_have_css("display", "grid")
 
     page.get_by_role("link", name="Retry card charges that time out").click()
     expect(page.get_by_text("ATTEMPTS = 3")).to_be_visible()

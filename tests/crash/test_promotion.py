@@ -12,11 +12,8 @@ from tests.world import TRUNK, eventually
 
 def on_trunk_update(world, phase, script):
     """Run `script` once, at git's `prepared` (ref locked) or `committed` (ref moved) phase."""
-    hook = world.hosted.path / "hooks/reference-transaction"
-    hook.parent.mkdir(exist_ok=True)
     guard = f'[ "$1" = {phase} ] && grep -q refs/heads/{TRUNK} || exit 0'
-    hook.write_text(f'#!/bin/sh\n{guard}\nrm "$0"\n{script}\n')
-    hook.chmod(0o755)
+    world.hosted.hook("reference-transaction", f'{guard}\nrm "$0"\n{script}')
 
 
 def assert_landed_once(world, branch, before):
@@ -80,7 +77,7 @@ def test_a_push_that_outran_the_database_is_recovered_with_its_pusher(world):
         ref=branch.ref,
         old=branch.head,
         new=head,
-        branch_id=branch.id,
+        steps=[{"branch": branch.id}],
         actor=world.reviewer.identity,
     )
     world.reviewer.clone.git("push", str(world.hosted.path), f"HEAD:{branch.ref}")

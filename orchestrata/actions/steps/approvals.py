@@ -35,6 +35,11 @@ def grant(
     return approval
 
 
+def carry_over(branch: Branch, old: Revision, new: Revision) -> None:
+    if Approval.objects.filter(branch=branch).update(revision=new, queued_at=None):
+        new.update(handed_over=old.handed_over)
+
+
 def void(branch: Branch) -> None:
     if branch.state == BranchState.APPROVED:
         branch.parties.filter(side=Party.Side.PROMOTER).delete()

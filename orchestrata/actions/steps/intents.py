@@ -8,7 +8,7 @@ import logging
 
 from django.db import transaction
 
-from orchestrata.actions.steps import promotions, pushes, rollbacks
+from orchestrata.actions.steps import outside, promotions, pushes, rollbacks
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.git.process import GitError
 from orchestrata.models import EventKind, Intent, Repository
@@ -21,10 +21,11 @@ _FINISH = {
     Intent.Kind.PUSH: pushes.finish,
     Intent.Kind.PROMOTION: promotions.finish,
     Intent.Kind.ROLLBACK: rollbacks.finish,
+    Intent.Kind.OUTSIDE: outside.finish,
 }
 
 
-def move_trunk(repository: Repository, intent: Intent) -> None:
+def move_hosted_trunk(repository: Repository, intent: Intent) -> None:
     failure = None
     try:
         repository.git.write_ref(intent.ref, intent.new, expected=intent.old)
@@ -40,20 +41,22 @@ def move_trunk(repository: Repository, intent: Intent) -> None:
 
 def settle(repository: Repository) -> None:
     for intent in repository.intents.select_related("actor"):
-        with transaction.atomic(durable=True):
-            if repository.git.read_ref(intent.ref) == intent.new:
-                branch = repository.branches.get(pk=intent.branch_id)
-                _FINISH[Intent.Kind(intent.kind)](intent, branch)
-            intent.delete()
+        moved = repository.git.read_ref(intent.ref) == intent.new
+        # Only the upstream can say that it did not take a commit.
+        if moved or not (repository.upstream and intent.is_gated):
+            with transaction.atomic(durable=True):
+                if moved:
+                    _FINISH[Intent.Kind(intent.kind)](intent)
+                intent.delete()
     found = repository.git.read_ref(repository.trunk_ref)
     if found != repository.tip and not repository.halted:
-        _halt(repository, found)
+        where = f"moved to {found[:10]}" if found else "was deleted"
+        halt(repository, f"{repository.trunk} {where} outside the gate", found)
 
 
 @transaction.atomic
-def _halt(repository: Repository, found: str | None) -> None:
-    where = f"moved to {found[:10]}" if found else "was deleted"
-    reason = f"{repository.trunk} {where} outside the gate, which left it at {repository.tip[:10]}."
+def halt(repository: Repository, what: str, found: str | None) -> None:
+    reason = f"{what}, and the gate had left it at {repository.tip[:10]}."
     repository.update(halted=reason)
     mark_due(repository, repository.branches.all())
     record(

@@ -33,10 +33,10 @@ def record(
     return event
 
 
-def wake(repository: Repository) -> None:
+def wake(repository: Repository, job: str = "tend") -> None:
     """A message that is lost costs only time: the next sweep finds the same rows."""
     transaction.on_commit(
-        lambda: app.send_task("orchestrata.tend", [repository.name], ignore_result=True),
+        lambda: app.send_task(f"orchestrata.{job}", [repository.name], ignore_result=True),
         robust=True,
     )
 

@@ -1,22 +1,52 @@
 """The two halves of a promotion: the intent before trunk moves, and the bookkeeping after."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 from orchestrata import facts
 from orchestrata.actions.steps import moves, neighbours, pins, writes
 from orchestrata.actions.steps.branches import OUT_OF_REVIEW
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts.gate import Case
-from orchestrata.models import Approval, Branch, EventKind, Identity, Intent, Move
+from orchestrata.models import Approval, Branch, EventKind, Identity, Intent, Move, Repository
 from orchestrata.rules import messages
 from orchestrata.rules.pins import Tie
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 from orchestrata.rules.subjects import paths_in
 
 
-def intend(branch: Branch, case: Case) -> Intent:
-    repository = branch.repository
-    promoter = Approval.objects.get(branch=branch).promoter
+def intend(repository: Repository, landings: Sequence[tuple[Branch, Case]]) -> Intent:
+    """A commit for each branch, with its case's tree, and one move of the ref for them all."""
+    tip, steps = repository.tip, []
+    for branch, case in landings:
+        tip = _commit(branch, case, parent=tip)
+        # What a branch rests on is known only once its providers are booked.
+        known = {} if case.candidate.reliance.waiting_for else _pins(branch, case)
+        steps.append({"branch": branch.pk, "commit": tip, **known})
+    return repository.intents.create(
+        kind=Intent.Kind.PROMOTION,
+        ref=repository.trunk_ref,
+        old=repository.tip,
+        new=tip,
+        steps=steps,
+    )
+
+
+def finish(intent: Intent) -> None:
+    related = ("task", "revision", "approval__promoter", "approval__revision")
+    for step in intent.steps:
+        branch = intent.repository.branches.select_related(*related).get(pk=step["branch"])
+        planned = step if "ties" in step else _pins(branch, facts.gate.load(branch))
+        _book(branch, branch.approval, step["commit"])
+        for pin in intent.repository.pins.filter(pk__in=planned["released"]):
+            pins.release(pin, *_acceptance(branch.approval))
+        pins.tie_up(branch, [Tie(**tie) for tie in planned["ties"]])
+        neighbours.nudge(branch)
+
+
+def _commit(branch: Branch, case: Case, parent: str) -> str:
+    promoter = Approval.objects.select_related("promoter").get(branch=branch).promoter.name
     authors = [author.name for author in case.candidate.authors]
     message = messages.promotion(
         requirement=branch.task.requirement,
@@ -24,58 +54,47 @@ def intend(branch: Branch, case: Case) -> Intent:
         task=branch.task_id,
         branch=branch.pk,
         authors=authors,
-        promoter=promoter.name,
+        promoter=promoter,
     )
     author = branch.assignee.name if branch.assignee.name in authors else authors[0]
-    commit = repository.git.commit(
-        case.tree, [repository.tip], message, author=author, committer=promoter.name
+    return branch.repository.git.commit(
+        case.tree, [parent], message, author=author, committer=promoter
     )
+
+
+def _pins(branch: Branch, case: Case) -> dict[str, Any]:
     reliance = case.candidate.reliance
-    ties = facts.pins.ties(branch, reliance.standings, case.carried)
-    return repository.intents.create(
-        kind=Intent.Kind.PROMOTION,
-        ref=repository.trunk_ref,
-        old=repository.tip,
-        new=commit,
-        branch=branch,
-        actor=promoter,
-        plan={
-            "ties": [asdict(tie) for tie in ties],
-            "released": [breakage.pin for breakage in reliance.breakages],
-        },
-    )
+    return {
+        "ties": [asdict(tie) for tie in facts.pins.ties(branch, reliance.standings, case.carried)],
+        "released": [breakage.pin for breakage in reliance.breakages],
+    }
 
 
-def finish(intent: Intent, branch: Branch) -> None:
-    approval = Approval.objects.select_related("revision").get(branch=branch)
+def _book(branch: Branch, approval: Approval, commit: str) -> None:
     move, touched = moves.advance(
         branch.repository,
         Move.Kind.PROMOTION,
-        intent.new,
+        commit,
         branch=branch,
-        actor=intent.actor,
+        actor=approval.promoter,
         reason=approval.reason,
-        keys=facts.state.written_by(branch),
+        keys=approval.revision.state_writes,
     )
     writes.set_files(branch, paths_in(touched))
     branch.writes.update(status=WriteStatus.COMMITTED, move=move.number)
     branch.update(
-        state=BranchState.PROMOTED, commit=move.commit, landed_move=move.number, **OUT_OF_REVIEW
+        state=BranchState.PROMOTED, commit=commit, landed_move=move.number, **OUT_OF_REVIEW
     )
     branch.task.update(state=TaskState.PROMOTED)
     record(
         EventKind.BRANCH_PROMOTED,
         branch,
-        f"{intent.actor} promoted {branch} as {move.commit[:10]}.",
-        actor=intent.actor,
+        f"{approval.promoter} promoted {branch} as {commit[:10]}.",
+        actor=approval.promoter,
         revision=approval.revision.number,
-        commit=move.commit,
+        commit=commit,
         move=move.number,
     )
-    for pin in branch.repository.pins.filter(pk__in=intent.plan["released"]):
-        pins.release(pin, *_acceptance(approval))
-    pins.tie_up(branch, [Tie(**tie) for tie in intent.plan["ties"]])
-    neighbours.nudge(branch)
 
 
 def _acceptance(approval: Approval) -> tuple[Identity | None, str]:

@@ -8,19 +8,21 @@ from orchestrata.git.repository import EMPTY_TREE
 from orchestrata.models import Branch, BranchCommit, EventKind, Identity, Intent
 
 
-def finish(intent: Intent, branch: Branch) -> None:
-    repository, git = branch.repository, branch.repository.git
+def finish(intent: Intent) -> None:
+    repository, git = intent.repository, intent.repository.git
+    branch = repository.branches.get(pk=intent.branch_ids[0])
+    pusher = Identity.objects.get(pk=intent.actor_id or 0)
     fork = git.merge_base(intent.new, repository.tip)
     head_move = facts.staleness.move_at(repository, fork) if fork else None
     branch.update(head=intent.new, head_move=head_move or 0, due=True)
-    revisions.outdate(branch, intent.actor)
-    _note_commits(branch, intent.actor)
+    revisions.outdate(branch, pusher)
+    _note_commits(branch, pusher)
     authorship.adopt_carried_work(branch)
     changes = trees.changes(git, fork or EMPTY_TREE, branch.head)
     writes.set_files(branch, (change.path for change in changes))
     neighbours.edited(branch)
-    summary = f"{intent.actor} pushed {branch.head[:10]} to {branch}."
-    record(EventKind.BRANCH_PUSHED, branch, summary, actor=intent.actor, head=branch.head)
+    summary = f"{pusher} pushed {branch.head[:10]} to {branch}."
+    record(EventKind.BRANCH_PUSHED, branch, summary, actor=pusher, head=branch.head)
 
 
 def _note_commits(branch: Branch, pusher: Identity) -> None:

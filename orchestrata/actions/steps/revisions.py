@@ -2,9 +2,10 @@
 
 from orchestrata.actions.steps import approvals, authorship, branches, neighbours, writes
 from orchestrata.actions.steps.journal import record
-from orchestrata.facts import builds, providers, staleness, state
-from orchestrata.git import diffs
-from orchestrata.models import Branch, EventKind, Identity, Notice, Revision
+from orchestrata.facts import builds, provenance, providers, staleness, state
+from orchestrata.facts.snapshots import Snapshot
+from orchestrata.git import diffs, trees
+from orchestrata.models import Branch, CheckRun, EventKind, Identity, Notice, Revision
 from orchestrata.rules.refusals import Code
 from orchestrata.rules.staleness import Drift
 from orchestrata.rules.states import BranchState
@@ -46,7 +47,6 @@ def rebase(branch: Branch, overtaken: Revision, drift: Drift) -> None:
 
 
 def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> Revision | None:
-    approvals.void(branch)
     authorship.adopt_carried_work(branch)
     build = builds.build(branch)
     # The old revision may conflict where the head does not, as when commits in it have landed.
@@ -60,12 +60,24 @@ def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> 
         _redispatch(branch, drift)
         return None
     revision = _freeze(branch, build, drift)
+    if overtaken and not drift.providers and _reads_as_before(branch, overtaken, revision):
+        approvals.carry_over(branch, overtaken, revision)
+    else:
+        approvals.void(branch)
     if drift:
         summary = f"{branch} was re-based onto {branch.base[:10]}, as revision {revision.number}."
         record(
             EventKind.BRANCH_REBASED, branch, summary, revision=revision.number, **drift.as_json()
         )
     return revision
+
+
+def _reads_as_before(branch: Branch, old: Revision, new: Revision) -> bool:
+    """Then only the code around the change is new, and the checks will judge that."""
+    if not branch.repository.checks or old.readings != new.readings:
+        return False
+    git = branch.repository.git
+    return trees.changes(git, old.onto, old.commit) == trees.changes(git, new.onto, new.commit)
 
 
 def _freeze(branch: Branch, build: builds.Build, drift: Drift) -> Revision:
@@ -80,6 +92,8 @@ def _freeze(branch: Branch, build: builds.Build, drift: Drift) -> Revision:
         trunk_move=repository.last_move,
         onto=build.onto,
         commit=commit,
+        tree=build.merge.tree,
+        readings=provenance.readings(branch, Snapshot(repository, build.onto)),
         state_writes=state.written_by(branch),
         files=len(files),
         additions=sum(file.additions for file in files),
@@ -88,7 +102,10 @@ def _freeze(branch: Branch, build: builds.Build, drift: Drift) -> Revision:
     )
     git.write_ref(revision.ref, commit)
     writes.add_files(branch, {path for file in files for path in (file.path, file.old_path)})
-    branch.update(state=BranchState.PROPOSED, revision=revision, base=repository.tip)
+    if repository.checks:
+        branch.check_runs.remove(*CheckRun.objects.unfinished().filter(branches=branch))
+    reviewed = branch.state if branch.in_review else BranchState.PROPOSED
+    branch.update(state=reviewed, revision=revision, base=repository.tip)
     note_providers(branch)
     neighbours.nudge(branch)
     return revision

@@ -1,6 +1,7 @@
 """The two halves of a rollback. A cascade is a commit for each branch, and one move of the ref."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from orchestrata import facts
 from orchestrata.actions.steps import branches, moves, pins
@@ -11,7 +12,9 @@ from orchestrata.rules import messages
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 
 
-def intend(repository: Repository, steps: Sequence[Step], actor: Identity, reason: str) -> Intent:
+def intend(
+    repository: Repository, steps: Sequence[Step], actor: Identity, reason: str, unchecked: bool
+) -> Intent:
     tip, reverts = repository.tip, []
     for step in steps:
         message = messages.rollback(
@@ -25,29 +28,31 @@ def intend(repository: Repository, steps: Sequence[Step], actor: Identity, reaso
         tip = repository.git.commit(
             step.tree, [tip], message, author=actor.name, committer=actor.name
         )
-        reverts.append((step.branch.pk, tip))
+        reverts.append(
+            {"branch": step.branch.pk, "commit": tip, "reason": reason, "unchecked": unchecked}
+        )
     return repository.intents.create(
         kind=Intent.Kind.ROLLBACK,
         ref=repository.trunk_ref,
         old=repository.tip,
         new=tip,
-        branch=steps[-1].branch,
         actor=actor,
-        plan={"reverts": reverts, "reason": reason},
+        steps=reverts,
     )
 
 
-def finish(intent: Intent, branch: Branch) -> None:
+def finish(intent: Intent) -> None:
     gone = []
-    for branch_id, commit in intent.plan["reverts"]:
-        gone.append(branch.repository.branches.get(pk=branch_id))
-        _book(gone[-1], commit, intent.actor, intent.plan["reason"])
+    for step in intent.steps:
+        gone.append(intent.repository.branches.get(pk=step["branch"]))
+        _book(gone[-1], intent.actor, step)
     for provider in gone:
         pins.move_to_other_sources(provider)
         branches.let_down_dependents(provider)
 
 
-def _book(branch: Branch, commit: str, actor: Identity, reason: str) -> None:
+def _book(branch: Branch, actor: Identity | None, step: dict[str, Any]) -> None:
+    commit, reason, unchecked = step["commit"], step["reason"], step["unchecked"]
     move, _ = moves.advance(
         branch.repository,
         Move.Kind.ROLLBACK,
@@ -60,7 +65,9 @@ def _book(branch: Branch, commit: str, actor: Identity, reason: str) -> None:
     branch.writes.update(status=WriteStatus.RETRACTED)
     branch.update(state=BranchState.ROLLED_BACK)
     branch.task.update(state=TaskState.ROLLED_BACK)
-    summary = f"{actor} rolled back {branch} as {commit[:10]}: {reason}"
+    summary = (
+        f"{actor} rolled back {branch} as {commit[:10]}{', without checks' * unchecked}: {reason}"
+    )
     record(
         EventKind.BRANCH_ROLLED_BACK,
         branch,
@@ -69,6 +76,7 @@ def _book(branch: Branch, commit: str, actor: Identity, reason: str) -> None:
         reason=reason,
         commit=commit,
         move=move.number,
+        unchecked=unchecked,
     )
     branches.notify(branch, Notice.Kind.ENDED, summary, author=actor)
     pins.release_all(branch, actor, f"{branch} was rolled back.")

@@ -2,19 +2,23 @@
 
 from collections.abc import Collection, Sequence
 
+from django.utils import timezone
+
 from orchestrata import facts
 from orchestrata.actions.steps import (
     approvals,
     authorship,
     branches,
+    checks,
     pins,
     preconditions,
     revisions,
 )
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts.gate import Case
-from orchestrata.models import Branch, EventKind, Identity, Notice, Revision
+from orchestrata.models import Approval, Branch, EventKind, Identity, Notice, Revision
 from orchestrata.rules import gate, routing
+from orchestrata.rules.checks import CheckState
 from orchestrata.rules.identity import Actor, Role
 from orchestrata.rules.refusals import Refusal, accept_token
 from orchestrata.rules.states import BranchState
@@ -31,6 +35,8 @@ def refresh(branch: Branch, author: Identity | None = None) -> Case:
     if case.drift and branch.revision:
         revisions.rebase(branch, branch.revision, case.drift)
         case = facts.gate.load(branch)
+    if case.candidate.awaits_decision and branch.revision and branch.repository.checks:
+        _follow_checks(branch, branch.revision)
     if branch.in_review and branch.revision:
         pins.follow_carried(branch, case.carried)
         preconditions.note(branch, case.candidate.reliance.standings)
@@ -44,7 +50,26 @@ def refresh(branch: Branch, author: Identity | None = None) -> Case:
 
 
 def may_land(branch: Branch, case: Case) -> bool:
-    return branch.state == BranchState.APPROVED and not case.candidate.reliance.waiting_for
+    """By itself and at once. Where there are checks, only the queue lands anything."""
+    waits = case.candidate.reliance.waiting_for or branch.repository.checks
+    return branch.state == BranchState.APPROVED and not waits
+
+
+def _follow_checks(branch: Branch, revision: Revision) -> None:
+    repository = branch.repository
+    runs = checks.request(repository, revision.tree, [branch.pk])
+    state = facts.checks.state_of(repository, runs)
+    where = f"on revision {revision.number}"
+    if branch.state != BranchState.APPROVED:
+        for run in runs:
+            if run.state == CheckState.FAILED:
+                checks.tell_author(branch, run, where)
+    elif state is CheckState.FAILED:
+        checks.return_culprit(branch, runs, where)
+    elif state is CheckState.PASSED:
+        Approval.objects.filter(branch=branch, queued_at=None).update(queued_at=timezone.now())
+    else:
+        Approval.objects.filter(branch=branch).update(queued_at=None)
 
 
 def set_route(branch: Branch, barred: Collection[str], present: Sequence[Actor]) -> None:

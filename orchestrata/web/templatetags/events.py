@@ -19,6 +19,8 @@ _LOOKS = {
     "created": ("info", "pin"),
     "moved": ("info", "pin"),
     "reconciled": ("good", "group"),
+    "passed": ("good", "check"),
+    "returned": ("warn", "undo"),
     "blocked": ("warn", "warning"),
     "stale": ("warn", "clock"),
     "flagged": ("warn", "flag"),

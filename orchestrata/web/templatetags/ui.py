@@ -41,12 +41,16 @@ _STATUSES = {
     "speculative": ("warn", "dashed"),
     "retracted": ("neutral", "slash"),
     "none": ("bad", "cross"),
+    # Checks.
+    "pending": ("warn", "clock"),
+    "passed": ("good", "check"),
     # Pins.
     "held": ("info", "pin"),
     "released": ("neutral", "slash"),
     "broken": ("bad", "cross"),
 }
 _UNITS = (("d", 86_400), ("h", 3600), ("m", 60))
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _MENTION = re.compile(r"(`[^`\n]+`|(?<![\w&])#\d{1,18}\b|\b(?:[Tt]ask|[Gg]roup) \d{1,18}\b)")
 
 register.filter("spoken", wording.spoken)
@@ -121,6 +125,13 @@ def value(encoded: str, absent: str = "absent") -> SafeString:
     )
     folded = f" … ({len(readable):,} characters)" if len(readable) > VALUE_SHOWN else ""
     return format_html("<code>{}{}</code>", highlighting.visible(readable[:VALUE_SHOWN]), folded)
+
+
+@register.filter
+def without_colours(log: str) -> str:
+    return highlighting.visible(
+        _TERMINAL_CODE.sub("", log).replace("\r\n", "\n").replace("\r", "\n")
+    )
 
 
 @register.filter

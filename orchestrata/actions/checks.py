@@ -1,0 +1,114 @@
+"""Running a check, taking an outside checker's report, and asking for a check again."""
+
+import logging
+import socket
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import F
+from django.utils import timezone
+
+from orchestrata.actions.lock import current_branch, locked
+from orchestrata.actions.steps import checks, revisions, verdicts
+from orchestrata.checks import runner
+from orchestrata.models import CheckRun, Identity, Repository
+from orchestrata.rules.checks import CheckState, require_may_report
+from orchestrata.rules.errors import NotFound
+from orchestrata.rules.identity import Role, require_role
+from orchestrata.rules.states import IN_REVIEW
+
+logger = logging.getLogger(__name__)
+
+MAX_STARTS = 3
+
+
+def hidden_from_checks() -> list[Path]:
+    database = Path(str(connection.settings_dict["NAME"])).resolve()
+    on_disk = (
+        [database, *database.parent.glob(f"{database.name}-*")]
+        if connection.vendor == "sqlite"
+        else []
+    )
+    home = settings.HOME.path
+    return [home, *(path for path in on_disk if not path.is_relative_to(home))]
+
+
+def run_waiting() -> None:
+    """Slots keep checks from taking every core. A dead worker's locks free themselves."""
+    for slot in range(settings.CHECK_SLOTS):
+        with settings.HOME.lock(f"check-slot-{socket.gethostname()}-{slot}", wait=False) as free:
+            if free:
+                while _run_next():
+                    pass
+                return
+
+
+def report(
+    repository: Repository, run_id: int, actor: Identity, passed: bool, log: str
+) -> CheckRun:
+    with locked(repository, actor):
+        expire(repository)
+        run = _run(repository, run_id)
+        authors = Identity.objects.filter(pk__in=run.branches.values("authors"))
+        require_may_report(actor.actor, run.spec, CheckState(run.state), (a.actor for a in authors))
+        with transaction.atomic():
+            checks.finish(run, "" if passed else f"{actor} reported a failure", log, actor)
+        return run
+
+
+def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
+    with locked(repository, actor), transaction.atomic():
+        require_role(actor.actor, Role.REVIEWER, "run a check again")
+        old = _run(repository, run_id)
+        new = checks.create(repository, old.spec, old.tree, actor)
+        concerned = repository.branches.filter(state__in=IN_REVIEW, revision__tree=old.tree)
+        new.branches.add(*old.branches.all())
+        for branch_id in list(concerned.values_list("pk", flat=True)):
+            branch = current_branch(repository, branch_id, None)
+            # The fault may have been trunk's, and mended since.
+            if old.state == CheckState.FAILED and branch.base != repository.tip:
+                revisions.supersede(branch)
+            verdicts.refresh(branch)
+        return new
+
+
+def expire(repository: Repository) -> None:
+    """Call with the lock held."""
+    overdue = CheckRun.objects.filter(repository=repository, deadline__lte=timezone.now())
+    if not repository.checks or not overdue.unfinished().exists():
+        return
+    with transaction.atomic():
+        for run in overdue.awaited():
+            checks.finish(run, f"it timed out, with no report in {run.spec.timeout} seconds", "")
+        # Nobody was asked for these any more, so their silence says nothing of the tree.
+        overdue.unfinished().update(superseded=True)
+
+
+def _run_next() -> bool:
+    waiting = CheckRun.objects.awaited().filter(is_outside=False).order_by("-is_for_landing", "pk")
+    for run in waiting.select_related("repository")[:50]:
+        with settings.HOME.lock(f"check-{run.pk % 256}", wait=False) as free:
+            if free and waiting.filter(pk=run.pk).update(starts=F("starts") + 1):
+                _execute(run)
+                return True
+    return False
+
+
+def _execute(run: CheckRun) -> None:
+    repository = run.repository
+    outcome = runner.Outcome("the server stopped each time that it ran", "")
+    try:
+        if run.starts < MAX_STARTS:
+            outcome = runner.run(run.spec, repository.git, run.commit, hidden_from_checks())
+    except Exception as error:
+        logger.exception("Could not run the check %s", run)
+        outcome = runner.Outcome(f"it could not be run ({type(error).__name__})", "")
+    with locked(repository), transaction.atomic():
+        checks.finish(run, outcome.cause, outcome.log)
+
+
+def _run(repository: Repository, run_id: int) -> CheckRun:
+    if run := repository.check_runs.filter(pk=run_id).first():
+        return run
+    raise NotFound(f"{repository} has no check run {run_id}.")

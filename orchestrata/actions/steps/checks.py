@@ -1,0 +1,99 @@
+"""Asking for checks on a tree, and recording how they end."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.utils import timezone
+
+from orchestrata import facts
+from orchestrata.actions.steps import branches
+from orchestrata.actions.steps.journal import mark_due, record, wake
+from orchestrata.models import Branch, CheckRun, EventKind, Identity, Notice, Repository
+from orchestrata.rules.checks import Check, CheckState, clean_log
+from orchestrata.rules.refusals import Code
+from orchestrata.rules.wording import listed
+
+LOG_IN_NOTICE = 8000
+
+
+def request(
+    repository: Repository, tree: str, of: Collection[int], *, for_landing: bool = False
+) -> list[CheckRun]:
+    """Every required check on the tree. One that has been asked for before is not asked again."""
+    known = {run.digest: run for run in facts.checks.runs_on(repository, [tree], of)[tree]}
+    runs = [
+        known.get(check.digest) or create(repository, check, tree)
+        for check in repository.required_checks
+    ]
+    for run in runs:
+        if run.state == CheckState.PENDING:
+            run.branches.add(*of)
+            if for_landing and not run.is_for_landing:
+                run.update(is_for_landing=True)
+    return runs
+
+
+def create(
+    repository: Repository, check: Check, tree: str, actor: Identity | None = None
+) -> CheckRun:
+    repository.check_runs.filter(tree=tree, digest=check.digest).update(superseded=True)
+    run = repository.check_runs.create(
+        tree=tree,
+        commit=repository.git.scaffold(tree, repository.tip),
+        digest=check.digest,
+        definition=asdict(check),
+        is_outside=not check.run,
+        deadline=None if check.run else timezone.now() + timedelta(seconds=check.timeout),
+    )
+    repository.git.write_ref(run.ref, run.commit)
+    asked = f"{actor} asked again for" if actor else "The gate asked for"
+    record(
+        EventKind.CHECK_REQUESTED, repository, f"{asked} the check {run}.", actor=actor, run=run.pk
+    )
+    if check.run:
+        wake(repository, "check")
+    return run
+
+
+def finish(run: CheckRun, cause: str, log: str, reporter: Identity | None = None) -> None:
+    """It passed if nothing caused it to fail."""
+    state = CheckState.FAILED if cause else CheckState.PASSED
+    run.update(
+        state=state, cause=cause, log=clean_log(log), reporter=reporter, finished_at=timezone.now()
+    )
+    concerned = list(run.branches.all())
+    record(
+        EventKind.CHECK_FAILED if cause else EventKind.CHECK_PASSED,
+        concerned[0] if len(concerned) == 1 else run.repository,
+        f"The check {run} {f'failed: {cause}' if cause else 'passed'}.",
+        actor=reporter,
+        run=run.pk,
+    )
+    mark_due(run.repository, run.branches.filter(revision__tree=run.tree))
+    wake(run.repository)
+
+
+def tell_author(branch: Branch, run: CheckRun, where: str) -> None:
+    said = f"The check {run.spec.name} failed {where}: {run.cause}."
+    detail = f"{said}\n\n{run.log[-LOG_IN_NOTICE:]}".strip()
+    revision = branch.revision.number if branch.revision else None
+    if not branch.notices.filter(revision=revision, detail=detail).exists():
+        branches.notify(branch, Notice.Kind.CHECK_FAILED, detail)
+
+
+def return_culprit(branch: Branch, runs: Collection[CheckRun], where: str) -> None:
+    failed = [run for run in runs if run.state == CheckState.FAILED]
+    for run in failed:
+        run.branches.add(branch)
+        tell_author(branch, run, where)
+    branches.send_back(branch)
+    names = listed(run.spec.name for run in failed)
+    summary = f"{branch} went back to {branch.assignee}: {names} failed {where}."
+    record(
+        EventKind.BRANCH_RETURNED,
+        branch,
+        summary,
+        code=Code.CHECK_FAILED,
+        runs=[run.pk for run in failed],
+    )

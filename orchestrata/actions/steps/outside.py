@@ -1,0 +1,41 @@
+"""Taking in commits that reached trunk without the gate. They cannot be refused."""
+
+from collections.abc import Sequence
+
+from orchestrata import facts
+from orchestrata.actions.steps import moves, pins
+from orchestrata.actions.steps.journal import record
+from orchestrata.models import EventKind, Identity, Intent, Move, Repository
+from orchestrata.rules.predicates import Predicate
+
+
+def intend(repository: Repository, tip: str) -> Intent:
+    commits = repository.git.commits_between(repository.tip, tip, first_parent=True)
+    return repository.intents.create(
+        kind=Intent.Kind.OUTSIDE,
+        ref=repository.trunk_ref,
+        old=repository.tip,
+        new=tip,
+        steps=[{"commit": commit} for commit in commits],
+    )
+
+
+def finish(intent: Intent) -> None:
+    take_in(intent.repository, [step["commit"] for step in intent.steps])
+
+
+def take_in(repository: Repository, commits: Sequence[str], actor: Identity | None = None) -> None:
+    touched = set()
+    for commit in commits:
+        subject = repository.git.subject(commit)
+        move, subjects = moves.advance(
+            repository, Move.Kind.OUTSIDE, commit, actor=actor, reason=subject
+        )
+        touched.update(subjects)
+        summary = f"{repository.trunk} moved to {commit[:10]} from outside the gate: {subject}"
+        record(EventKind.REPOSITORY_MOVED, repository, summary, commit=commit, move=move.number)
+    trunk = facts.snapshots.trunk(repository)
+    for pin in list(facts.pins.binding(repository, touched)):
+        if not trunk.holds(predicate := Predicate(pin.encoded)):
+            found = f"after commits from outside the gate, {trunk.describe(predicate)}"
+            pins.mark_broken(pin, f"it needs {predicate}, and {found}.")

@@ -1,0 +1,129 @@
+"""Moving trunk. With an upstream, the upstream's answer decides.
+
+The network is used with the repository's lock let go and no transaction open, so a slow upstream
+delays only other moves of trunk. The open intent keeps its branches from changing meanwhile.
+"""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from orchestrata.actions.steps import approvals, intents, outside
+from orchestrata.actions.steps.journal import mark_due
+from orchestrata.git import upstream
+from orchestrata.git.upstream import Pushed, Verdict
+from orchestrata.models import Intent, Repository
+from orchestrata.rules.errors import Refused
+from orchestrata.rules.refusals import upstream_refused
+
+ATTEMPTS = 5
+# A push that timed out may yet arrive. Until this has passed, the same commit is offered again.
+PATIENCE = timedelta(minutes=10)
+
+
+class Overtaken(Exception):
+    """The upstream moved first. Its commits are taken in, and the gate must be asked again."""
+
+
+def move(repository: Repository, intent: Intent) -> None:
+    """Returns with trunk moved, or with the intent still open if the upstream has not answered."""
+    if not repository.upstream:
+        intents.move_hosted_trunk(repository, intent)
+        return
+    with repository.git.unlocked():
+        pushed = upstream.push(
+            repository.git, intent.ref, intent.old, intent.new, settings.UPSTREAM_TIMEOUT
+        )
+    _resume(repository)
+    if pushed.verdict is Verdict.ACCEPTED:
+        intents.move_hosted_trunk(repository, intent)
+    else:
+        _read_back(repository, intent, pushed)
+
+
+def catch_up(repository: Repository) -> None:
+    """Learn what became of an open intent, and take in what others have pushed."""
+    if not repository.upstream or repository.halted:
+        return
+    if (tip := _read(repository)) is None:
+        return
+    if intent := repository.intents.first():
+        if tip == intent.old:
+            with suppress(Overtaken):
+                move(repository, intent)
+            return
+        _conclude(repository, intent, tip)
+    _follow(repository, tip)
+
+
+def is_in_step(repository: Repository) -> bool:
+    return not repository.upstream or not (repository.upstream_error or repository.intents.exists())
+
+
+def require_in_step(repository: Repository) -> None:
+    if not is_in_step(repository):
+        words = repository.upstream_error or "it has not answered an earlier push."
+        raise Refused(upstream_refused(words))
+
+
+def too_busy() -> Refused:
+    return Refused(upstream_refused(f"others pushed to it first, {ATTEMPTS} times in a row."))
+
+
+def _read_back(repository: Repository, intent: Intent, pushed: Pushed) -> None:
+    tip = _read(repository)
+    if tip and tip != intent.old:
+        landed = _conclude(repository, intent, tip)
+        _follow(repository, tip)
+        if not landed:
+            raise Overtaken
+        return
+    unknown = pushed.verdict is Verdict.TIMED_OUT or (pushed.verdict is Verdict.FAILED and not tip)
+    if unknown and (not tip or timezone.now() - intent.created_at < PATIENCE):
+        return
+    with transaction.atomic():
+        for branch in repository.branches.filter(pk__in=intent.branch_ids):
+            approvals.void(branch)
+        mark_due(repository, repository.branches.filter(pk__in=intent.branch_ids))
+        intent.delete()
+    raise Refused(upstream_refused(pushed.words), about=intent.branch_ids[0])
+
+
+def _conclude(repository: Repository, intent: Intent, tip: str) -> bool:
+    """The upstream has left the old commit, so the push can no longer arrive if it has not."""
+    if landed := repository.git.is_ancestor(intent.new, tip):
+        intents.move_hosted_trunk(repository, intent)
+    else:
+        intent.delete()
+    return landed
+
+
+def _follow(repository: Repository, tip: str) -> None:
+    if tip == repository.tip:
+        return
+    if repository.git.is_ancestor(repository.tip, tip):
+        intents.move_hosted_trunk(repository, outside.intend(repository, tip))
+    else:
+        intents.halt(repository, f"The upstream rewrote {repository.trunk} to {tip[:10]}", tip)
+
+
+def _read(repository: Repository) -> str | None:
+    tip, error = None, ""
+    repository.update(upstream_read_at=timezone.now())
+    with repository.git.unlocked():
+        try:
+            tip = upstream.fetch(repository.git, repository.trunk_ref, settings.UPSTREAM_TIMEOUT)
+        except upstream.Unreachable as unreachable:
+            error = str(unreachable)
+    _resume(repository)
+    if error != repository.upstream_error:
+        repository.update(upstream_error=error)
+    return tip
+
+
+def _resume(repository: Repository) -> None:
+    repository.refresh_from_db()
+    intents.settle(repository)

@@ -1,0 +1,39 @@
+"""An outside checker's calls."""
+
+from ninja import Query, Router
+
+from orchestrata.actions import checks
+from orchestrata.api import bodies, replies
+from orchestrata.api.auth import ApiRequest
+from orchestrata.api.paging import Page, Paging
+from orchestrata.models import CheckRun, Repository
+from orchestrata.queries import listings
+
+router = Router(tags=["Checks"])
+
+
+@router.get("/{repo}/checks", response=Page[replies.CheckRun])
+def list_checks(request: ApiRequest, repo: str, paging: Query[Paging]) -> Page[replies.CheckRun]:
+    """The runs that await an outside checker's report. Fetch `ref` to get the commit."""
+    awaited = CheckRun.objects.awaited().filter(
+        repository=Repository.objects.named(repo), is_outside=True
+    )
+    return paging.page(awaited, replies.CheckRun.of)
+
+
+@router.get("/{repo}/checks/{int:id}", response=replies.CheckRun)
+def get_check(request: ApiRequest, repo: str, id: int) -> replies.CheckRun:
+    return replies.CheckRun.of(listings.check_run(Repository.objects.named(repo), id))
+
+
+@router.post("/{repo}/checks/{int:id}", response=replies.CheckRun)
+def report_check(request: ApiRequest, repo: str, id: int, body: bodies.Report) -> replies.CheckRun:
+    """Needs the checker role, and no principal in common with an author."""
+    run = checks.report(Repository.objects.named(repo), id, request.auth, body.passed, body.log)
+    return replies.CheckRun.of(run)
+
+
+@router.post("/{repo}/checks/{int:id}/rerun", response=replies.CheckRun)
+def rerun_check(request: ApiRequest, repo: str, id: int) -> replies.CheckRun:
+    """For a reviewer. Gives the new run, and the old result no longer counts."""
+    return replies.CheckRun.of(checks.rerun(Repository.objects.named(repo), id, request.auth))

@@ -1,0 +1,223 @@
+"""An author's commands, shaped for an agent in a clone."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrata.cli import describing
+from orchestrata.cli.output import AsJson, emit, note, table
+from orchestrata.cli.remote import (
+    BranchArgument,
+    BranchOption,
+    Id,
+    connected,
+    parse_id,
+    parsed,
+    show,
+    which,
+)
+from orchestrata.client import Client, OrchestrataError
+from orchestrata.client.clones import Clone
+from orchestrata.client.replies import Task
+
+app = typer.Typer()
+
+Checkout = Annotated[bool, typer.Option("--checkout", help="Start its branch in this clone.")]
+Flags = Annotated[list[str] | None, typer.Option(help="A risk that a human must accept.")]
+
+
+@app.command()
+def clone(folder: Annotated[Path | None, typer.Argument()] = None, as_json: AsJson = False) -> None:
+    """Clone the repository, set up so that git takes the token from the environment."""
+    with connected(as_json) as client:
+        folder = folder or Path(client.repository()["name"])
+        Clone(client).create(folder)
+        emit(as_json, {"folder": str(folder.resolve())}, f"Cloned {client.repo} into {folder}.")
+
+
+@app.command()
+def dispatch(
+    requirement: str,
+    path: Annotated[
+        list[str] | None, typer.Option(help="A file, folder or glob, from the root.")
+    ] = None,
+    key: Annotated[list[str] | None, typer.Option(help="A state key that it will write.")] = None,
+    base: Annotated[
+        str | None, typer.Option(help="The trunk commit that it was planned on.")
+    ] = None,
+    follows: Annotated[
+        int | None, typer.Option(help="A promoted task to repeat on purpose.")
+    ] = None,
+    assignee: str | None = None,
+    checkout: Checkout = False,
+    as_json: AsJson = False,
+) -> None:
+    """Create a task, unless it is a duplicate or stale."""
+
+    def take(client: Client) -> Task:
+        return client.dispatch(
+            requirement,
+            paths=path or (),
+            keys=key or (),
+            base=base,
+            follows=follows,
+            assignee=assignee,
+        )
+
+    _start(take, checkout, as_json)
+
+
+@app.command()
+def claim(
+    task: Annotated[int | None, typer.Argument(parser=parse_id)] = None,
+    checkout: Checkout = False,
+    as_json: AsJson = False,
+) -> None:
+    """Take the named task, or the oldest open one."""
+    _start(lambda client: client.claim(task), checkout, as_json)
+
+
+@app.command("checkout")
+def check_out(branch: Id, as_json: AsJson = False) -> None:
+    """Switch this clone to a branch that exists, such as yours in a group."""
+    with connected(as_json) as client:
+        Clone(client).require_exists()
+        Clone(client).check_out(found := client.branch(branch))
+        show(as_json, found)
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def write(
+    key: str,
+    value: Annotated[str | None, typer.Argument(help="In JSON.")] = None,
+    delete: Annotated[bool, typer.Option("--delete", help="Remove the key.")] = False,
+    withdraw: Annotated[
+        bool, typer.Option("--withdraw", help="Take this branch's write back.")
+    ] = False,
+    branch: BranchOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a state key on the branch. It commits when the branch lands."""
+    if (value is not None) + delete + withdraw != 1:
+        raise typer.BadParameter("Give one of VALUE, --delete and --withdraw.")
+    with connected(as_json) as client:
+        id = which(client, branch)
+        if value is not None:
+            show(as_json, client.write(id, key, parsed("VALUE", value, "true, 5 or '\"text\"'")))
+        else:
+            show(as_json, client.delete(id, key) if delete else client.withdraw(id, key))
+
+
+@app.command()
+def state(key: str, as_json: AsJson = False) -> None:
+    """Read a state key's committed value, and the writes that have not landed."""
+    with connected(as_json) as client:
+        found = client.state(key)
+    lines = [f"{key} = {json.dumps(found['value'])}" if found["exists"] else f"{key} is absent."]
+    for each in found["speculative"]:
+        pending = json.dumps(each["value"]) if each["exists"] else "deleted"
+        lines.append(f"Pending on #{each['branch']}: {pending}")
+    emit(as_json, found, *lines)
+
+
+@app.command()
+def propose(
+    branch: BranchArgument = None,
+    summary: Annotated[str | None, typer.Option(help="What changed and why.")] = None,
+    requires: Annotated[
+        list[str] | None,
+        typer.Option(help="A precondition or a list, in JSON. Replaces any before."),
+    ] = None,
+    flag: Flags = None,
+    allow_dirty: Annotated[
+        bool, typer.Option("--allow-dirty", help="Leave uncommitted changes out.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Push this clone's commits, and put the branch up for review."""
+    example = """'{"state": "flag", "equals": true}'"""
+    given = [parsed("--requires", each, example) for each in requires or ()]
+    needs = [one for each in given for one in (each if isinstance(each, list) else [each])]
+    with connected(as_json) as client:
+        id = which(client, branch)
+        Clone(client).push_if_current(id, allow_dirty=allow_dirty)
+        show(
+            as_json,
+            client.propose(
+                id, summary=summary, requires=needs if requires else None, flags=flag or ()
+            ),
+        )
+
+
+@app.command()
+def pin(provider: Id, branch: BranchOption = None, as_json: AsJson = False) -> None:
+    """Build the branch on a provider's work, and land it only after that."""
+    with connected(as_json) as client:
+        show(as_json, client.pin(which(client, branch), on=provider))
+
+
+@app.command()
+def status(branch: BranchArgument = None, as_json: AsJson = False) -> None:
+    """Show a branch with its blockers and notices. Outside one, list the live branches."""
+    with connected(as_json) as client:
+        if id := branch or Clone(client).current_branch():
+            show(as_json, client.branch(id))
+            return
+        live = client.live_branches()
+        rows = [
+            [f"#{b['id']}", b["state"], b["assignee"], " ".join(b["summary"].split())[:60]]
+            for b in live
+        ]
+        emit(as_json, {"items": live, "next": None}, *(table(rows) or ["No branch is live."]))
+
+
+@app.command()
+def wait(
+    branch: BranchArgument = None,
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds. Then it exits with 1.")] = 600,
+    as_json: AsJson = False,
+) -> None:
+    """Block until there is a decision, a comment or a notice."""
+    with connected(as_json) as client:
+        found, has_news = client.wait(which(client, branch), timeout)
+        show(as_json, found)
+        if not has_news:
+            note(f"Timed out after {timeout:g} seconds, with nothing new.")
+            raise typer.Exit(1)
+
+
+@app.command()
+def fail(
+    error: str, flag: Flags = None, branch: BranchOption = None, as_json: AsJson = False
+) -> None:
+    """Report that the work could not be done."""
+    with connected(as_json) as client:
+        show(as_json, client.fail(which(client, branch), error, flags=flag or ()))
+
+
+@app.command()
+def abandon(branch: BranchArgument = None, reason: str = "", as_json: AsJson = False) -> None:
+    """Give the branch up. Its task is open again."""
+    with connected(as_json) as client:
+        show(as_json, client.abandon(which(client, branch), reason))
+
+
+def _start(take: Callable[[Client], Task | None], checkout: bool, as_json: bool) -> None:
+    with connected(as_json) as client:
+        if checkout:
+            Clone(client).require_exists()
+        task = take(client)
+        emit(as_json, task, *(describing.task(task) if task else ["No task is open."]))
+        if not (checkout and task):
+            return
+        if not (branch := task["branch"]):
+            note(f"It has no branch yet. Run `orchestrata claim {task['id']} --checkout`.")
+            raise typer.Exit(1)
+        try:
+            Clone(client).check_out(branch)
+        except OrchestrataError as error:
+            note(f"Error: {error.detail}", f"Then run `orchestrata checkout {branch['id']}`.")
+            raise typer.Exit(1) from error

@@ -1,0 +1,57 @@
+"""What the commands that call a server share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from orchestrata.cli import describing
+from orchestrata.cli.output import CommandError, emit, note
+from orchestrata.client import Client, OrchestrataError, RefusedError
+from orchestrata.client.clones import Clone
+from orchestrata.client.replies import Branch
+
+REFUSED = 3
+
+
+def parse_id(typed: str) -> int:
+    if not (digits := str(typed).strip().removeprefix("#")).isdecimal():
+        raise typer.BadParameter(f"{typed!r} is not a number such as 12.")
+    return int(digits)
+
+
+_THIS_CLONE = "Default: the branch that this clone is on."
+Id = Annotated[int, typer.Argument(parser=parse_id)]
+BranchArgument = Annotated[int | None, typer.Argument(parser=parse_id, help=_THIS_CLONE)]
+BranchOption = Annotated[int | None, typer.Option(parser=parse_id, metavar="ID", help=_THIS_CLONE)]
+
+
+@contextmanager
+def connected(as_json: bool, *, rolling_back: bool = False) -> Iterator[Client]:
+    try:
+        with Client.from_environment() as client:
+            yield client
+    except OrchestrataError as error:
+        if as_json:
+            emit(as_json, error.problem)
+        note(*describing.failure(error, pinning=not rolling_back))
+        raise typer.Exit(REFUSED if isinstance(error, RefusedError) else 1) from error
+
+
+def which(client: Client, branch: int | None) -> int:
+    if found := branch or Clone(client).current_branch():
+        return found
+    raise CommandError("Name the branch, or run this in a clone after `orchestrata checkout ID`.")
+
+
+def show(as_json: bool, branch: Branch) -> None:
+    emit(as_json, branch, *describing.branch(branch))
+
+
+def parsed(what: str, text: str | bytes, example: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise CommandError(f"{what} is not JSON ({error}). Write it like {example}.") from error

@@ -1,0 +1,210 @@
+"""The same calls as tools for a model, over stdio."""
+
+import json
+from collections import deque
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from mcp.server import MCPServer
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from pydantic import Field
+
+from orchestrata.client.api import Client
+from orchestrata.client.clones import Clone
+from orchestrata.client.errors import OrchestrataError
+from orchestrata.client.replies import Task
+
+INSTRUCTIONS = """\
+Orchestrata is the merge gate of this git repository. You propose, and someone else promotes.
+1. `dispatch` your requirement, or `claim` an open task, with checkout=true.
+2. Edit and commit with git, on the branch that was checked out. Never push to trunk.
+3. `propose`, which pushes. Say in `requires` what your change needs from other work.
+4. `wait`. If the branch comes back `working`, act on its notices, commit and `propose` again.
+A refusal is an error with `code`, `detail` and `hint`. Follow the hint: the same call will only
+be refused again.
+"""
+
+BranchId = Annotated[int, Field(description="The branch's `id`.")]
+Revision = Annotated[int, Field(description="The revision that you read, from `status`.")]
+Checkout = Annotated[bool, Field(description="Also switch the git clone to the new branch.")]
+Directory = Annotated[str, Field(description="The git clone, if it is not where this server runs.")]
+
+
+class Tools:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def dispatch(
+        self,
+        requirement: Annotated[str, Field(description="What the change must achieve, in a line.")],
+        paths: Annotated[
+            tuple[str, ...], Field(description="Files, folders or globs to change.")
+        ] = (),
+        keys: Annotated[tuple[str, ...], Field(description="State keys to write.")] = (),
+        base: Annotated[
+            str | None, Field(description="The trunk commit that you planned on.")
+        ] = None,
+        follows: Annotated[int | None, Field(description="A promoted task to repeat.")] = None,
+        checkout: Checkout = False,
+        directory: Directory = ".",
+    ) -> Any:
+        """Register work before you start it, and get a branch for it.
+
+        `duplicate` means that someone has done it or is doing it, so do not. Without `checkout`,
+        push your commits to `branch.ref` at `git_url`, with your token as the password.
+        """
+        return self._start(
+            lambda: self._client.dispatch(
+                requirement, paths=paths, keys=keys, base=base, follows=follows
+            ),
+            checkout,
+            directory,
+        )
+
+    def claim(
+        self, task: int | None = None, checkout: Checkout = False, directory: Directory = "."
+    ) -> Any:
+        """Take the named task, or the oldest open one, and get a branch for it."""
+        return self._start(lambda: self._client.claim(task), checkout, directory)
+
+    def checkout(self, branch: BranchId, directory: Directory = ".") -> Any:
+        """Switch the git clone to a branch that exists, such as yours in a group."""
+        found = self._client.branch(branch)
+        Clone(self._client, Path(directory)).check_out(found)
+        return found
+
+    def write(
+        self,
+        branch: BranchId,
+        key: str,
+        value: Any = None,
+        delete: bool = False,
+        withdraw: bool = False,
+    ) -> Any:
+        """Set a key of the repository's shared state to any JSON value, when the branch lands.
+
+        `delete` removes the key instead, and `withdraw` takes back this branch's write to it.
+        """
+        if withdraw:
+            return self._client.withdraw(branch, key)
+        return (
+            self._client.delete(branch, key) if delete else self._client.write(branch, key, value)
+        )
+
+    def state(self, key: str) -> Any:
+        """Read a state key's committed value. `speculative` lists writes that have not landed."""
+        return self._client.state(key)
+
+    def propose(
+        self,
+        branch: BranchId,
+        summary: Annotated[str | None, Field(description="What changed and why.")] = None,
+        requires: list[dict[str, Any]] | None = None,
+        flags: Annotated[
+            tuple[str, ...], Field(description="Risks that a human must accept.")
+        ] = (),
+        allow_dirty: Annotated[bool, Field(description="Leave uncommitted changes out.")] = False,
+        directory: Directory = ".",
+    ) -> Any:
+        """Put the branch up for review. If the clone is on it, your commits are pushed first.
+
+        `requires` lists what must be true for the change to work, for example
+        {"state": "feature.flag", "equals": true}, {"file": "db/42.sql", "exists": true},
+        {"file": "app.toml", "at": "a.b", "equals": 1} or {"file": "README.md", "contains": "x"}.
+        Read the reply's `blockers`. State `working` means a conflict: see `notices`.
+        """
+        Clone(self._client, Path(directory)).push_if_current(branch, allow_dirty=allow_dirty)
+        return self._client.propose(branch, summary=summary, requires=requires, flags=flags)
+
+    def pin(
+        self, branch: BranchId, on: Annotated[int, Field(description="The provider's id.")]
+    ) -> Any:
+        """Answer a `dangling_dependency`: your branch builds on the provider and lands after it."""
+        return self._client.pin(branch, on=on)
+
+    def status(self, branch: int | None = None) -> Any:
+        """Read a branch's state, revision, blockers and notices, or with no id all live branches.
+
+        To review one, fetch `refs/orchestrata/revisions/{id}/{revision}` and diff it against its
+        first parent.
+        """
+        return self._client.branch(branch) if branch else {"items": self._client.live_branches()}
+
+    def wait(self, branch: BranchId, timeout: Annotated[float, Field(ge=0, le=3600)] = 50) -> Any:
+        """Block until the branch is decided on or gets a notice. If `timed_out`, call again."""
+        found, has_news = self._client.wait(branch, timeout)
+        return {**found, "timed_out": not has_news}
+
+    def fail(self, branch: BranchId, error: str, flags: tuple[str, ...] = ()) -> Any:
+        """Report that you cannot do the work, and why, so that someone else can take it."""
+        return self._client.fail(branch, error, flags=flags)
+
+    def promote(
+        self, branch: BranchId, revision: Revision, accept: tuple[str, ...] = (), reason: str = ""
+    ) -> Any:
+        """As a reviewer, approve and land a revision. You can never promote your own work.
+
+        Only a human may `accept` a refusal's token, and must give a `reason`.
+        """
+        return self._client.promote(branch, revision, accept=accept, reason=reason)
+
+    def request_changes(self, branch: BranchId, revision: Revision, comment: str) -> Any:
+        """As a reviewer, send a revision back to its author, saying what must change."""
+        return self._client.request_changes(branch, revision, comment)
+
+    def rollback(
+        self, branch: BranchId, reason: str | None = None, cascade: tuple[int, ...] = ()
+    ) -> Any:
+        """Preview undoing a promoted branch. With a `reason`, do it, which needs a human's token.
+
+        To take its dependents too, pass the preview's `cascade`.
+        """
+        if reason is None:
+            return self._client.preview_rollback(branch)
+        return self._client.rollback(branch, reason, cascade=cascade)
+
+    def events(
+        self, branch: int | None = None, kind: str | None = None, code: str | None = None
+    ) -> Any:
+        """Read the latest 50 events. kind="refusals" says what the gate refused, and why."""
+        return {"items": list(deque(self._client.events(branch=branch, kind=kind, code=code), 50))}
+
+    def _start(self, take: Callable[[], Task | None], checkout: bool, directory: str) -> Any:
+        clone = Clone(self._client, Path(directory))
+        if checkout:
+            clone.require_exists()
+        if not (task := take()):
+            return {"task": None, "detail": "No task is open."}
+        reply = {**task, "git_url": self._client.git_url}
+        try:
+            if checkout and task["branch"]:
+                clone.check_out(task["branch"])
+        except OrchestrataError as error:
+            reply["checkout_error"] = f"{error.detail} Mend that, then call `checkout`."
+        return reply
+
+
+def server(client: Client) -> MCPServer:
+    mcp, tools = (
+        MCPServer("orchestrata", instructions=INSTRUCTIONS, log_level="WARNING"),
+        Tools(client),
+    )
+    for name in (name for name in vars(Tools) if not name.startswith("_")):
+        reads = ToolAnnotations(read_only_hint=name in ("state", "status", "wait", "events"))
+        mcp.tool(annotations=reads, structured_output=False)(_replying(getattr(tools, name)))
+    return mcp
+
+
+def _replying(tool: Callable[..., Any]) -> Callable[..., CallToolResult]:
+    @wraps(tool)
+    def call(**arguments: Any) -> CallToolResult:
+        try:
+            reply, failed = tool(**arguments), False
+        except OrchestrataError as error:
+            reply, failed = error.problem, True
+        text = TextContent(type="text", text=json.dumps(reply))
+        return CallToolResult(content=[text], structured_content=reply, is_error=failed)
+
+    return call

@@ -1,0 +1,103 @@
+"""The landing queue, worked out afresh from the approved branches and the results of checks."""
+
+from dataclasses import dataclass, field
+
+from orchestrata.facts import checks, providers, staleness
+from orchestrata.git import merges
+from orchestrata.models import Approval, Branch, CheckRun, Repository
+from orchestrata.rules import queue as rules
+from orchestrata.rules.checks import CheckState
+from orchestrata.rules.states import BranchState
+from orchestrata.rules.wording import numbered
+
+
+@dataclass
+class Entry:
+    """With a tree, it is in the batch, and that is trunk with it and all before it."""
+
+    approval: Approval
+    tree: str = ""
+    held: str = ""
+    runs: list[CheckRun] = field(default_factory=list)
+
+    @property
+    def branch(self) -> Branch:
+        return self.approval.branch
+
+
+@dataclass(frozen=True)
+class Queue:
+    batch: list[Entry]
+    held: list[Entry]
+    next: rules.Next
+
+
+def approvals(repository: Repository) -> list[Approval]:
+    approved = repository.branches.filter(state=BranchState.APPROVED)
+    related = approved.select_related(
+        "task", "assignee", "revision", "approval__revision", "approval__promoter"
+    )
+    found = [branch.approval for branch in related.prefetch_related("writes", "preconditions")]
+    return sorted(
+        found, key=lambda each: (not each.queued_at, each.queued_at or each.created_at, each.pk)
+    )
+
+
+def load(repository: Repository) -> Queue:
+    batch: list[Entry] = []
+    footprints: list[rules.Footprint] = []
+    held = [Entry(approval) for approval in approvals(repository)]
+    prints = {entry.branch.pk: _footprint(entry.branch) for entry in held}
+    # A dependent that was approved before its provider gets its turn in a later pass.
+    joined = True
+    while joined:
+        joined = False
+        for entry in list(held):
+            _try_to_join(repository, entry, prints[entry.branch.pk], batch, footprints)
+            if entry.tree:
+                held.remove(entry)
+                joined = True
+    runs = checks.runs_on(repository, [e.tree for e in batch], [e.branch.pk for e in batch])
+    for entry in batch:
+        entry.runs = runs[entry.tree]
+    states: list[CheckState | None] = [checks.state_of(repository, entry.runs) for entry in batch]
+    return Queue(batch, held, rules.next_step(states))
+
+
+def _try_to_join(
+    repository: Repository,
+    entry: Entry,
+    footprint: rules.Footprint,
+    batch: list[Entry],
+    footprints: list[rules.Footprint],
+) -> None:
+    revision = entry.approval.revision
+    if missing := set(footprint.providers) - {each.branch for each in footprints}:
+        entry.held = f"Waits for {numbered(sorted(missing))} to land"
+    elif not entry.approval.queued_at:
+        entry.held = "Waits for the checks on its own revision" if repository.checks else "Landing"
+    elif len(batch) == rules.MAX_BATCH:
+        entry.held = "Waits for the next batch"
+    elif other := rules.in_the_way(footprint, footprints):
+        entry.held = f"Waits for #{other}, which changes what it rests on"
+    else:
+        onto = batch[-1].tree if batch else repository.tip
+        merge = merges.replay(
+            repository.git, before=revision.onto, after=revision.commit, onto=onto
+        )
+        if merge.conflicts:
+            entry.held = "Conflicts with a branch ahead of it"
+        else:
+            entry.tree, entry.held = merge.tree, ""
+            batch.append(entry)
+            footprints.append(footprint)
+
+
+def _footprint(branch: Branch) -> rules.Footprint:
+    writes = {write.subject for write in branch.writes.all()}
+    reads = {row.subject for row in branch.preconditions.all()}
+    impact = staleness.impact(
+        branch.repository, branch.task.paths, branch.task.keys, writes | reads
+    )
+    pinned = providers.unlanded(branch) if branch.built_on else []
+    return rules.Footprint(branch.pk, impact, writes, reads, pinned)

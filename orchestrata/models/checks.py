@@ -1,0 +1,93 @@
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from orchestrata.models.base import Row, choices
+from orchestrata.models.branches import Branch
+from orchestrata.models.identities import Identity
+from orchestrata.models.repositories import Repository
+from orchestrata.rules.checks import Check, CheckState, Result
+from orchestrata.rules.states import IN_REVIEW
+
+
+class WaitingRollback(Row):
+    """A rollback that the gate has allowed, and that waits for checks on the tree it leaves."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="waiting_rollbacks")
+    targets = models.JSONField()
+    leaving = models.JSONField()
+    actor = models.ForeignKey(Identity, models.PROTECT, related_name="+")
+    reason = models.TextField()
+    tree = models.CharField(max_length=40)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"rollback of {self.targets}"
+
+
+class CheckRunQuerySet(models.QuerySet["CheckRun"]):
+    def unfinished(self) -> "CheckRunQuerySet":
+        return self.filter(state=CheckState.PENDING, superseded=False)
+
+    def awaited(self) -> "CheckRunQuerySet":
+        """Unfinished, and still of use to a proposal or a rollback."""
+        proposals = Branch.objects.filter(check_runs=OuterRef("pk"), state__in=IN_REVIEW)
+        rollbacks = WaitingRollback.objects.filter(
+            repository=OuterRef("repository"), tree=OuterRef("tree")
+        )
+        return self.unfinished().filter(Exists(proposals) | Exists(rollbacks))
+
+
+class CheckRun(Row):
+    """One check on one tree. Running it again makes a new row, so an old report cannot count."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="check_runs")
+    tree = models.CharField(max_length=40)
+    commit = models.CharField(max_length=40)
+    digest = models.CharField(max_length=32)
+    definition = models.JSONField()
+    is_outside = models.BooleanField()
+    is_for_landing = models.BooleanField(default=False)
+    branches = models.ManyToManyField(Branch, related_name="check_runs")
+    superseded = models.BooleanField(default=False)
+
+    state = models.CharField(
+        max_length=8, choices=choices(CheckState), default=CheckState.PENDING.value
+    )
+    cause = models.TextField(blank=True, help_text="Why it failed.")
+    log = models.TextField(blank=True)
+    reporter = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
+    starts = models.PositiveSmallIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    deadline = models.DateTimeField(null=True, help_text="For an outside checker's report.")
+    finished_at = models.DateTimeField(null=True)
+
+    objects = CheckRunQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["repository", "state"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["repository", "tree", "digest"],
+                condition=Q(superseded=False),
+                name="checked_once",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.spec.name} on {self.commit[:10]}"
+
+    @property
+    def spec(self) -> Check:
+        return Check(**self.definition)
+
+    @property
+    def ref(self) -> str:
+        return f"refs/orchestrata/checks/{self.pk}"
+
+    @property
+    def result(self) -> Result:
+        return Result(self.spec.name, CheckState(self.state), self.cause)

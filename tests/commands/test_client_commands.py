@@ -1,0 +1,100 @@
+import json
+
+from tests.clones import Clone
+from tests.world import FLAG_ON, TRUNK
+
+
+def test_from_dispatch_to_promotion_with_only_the_command_line(world, run, tmp_path):
+    agent, human, clone = world.builder, world.reviewer, Clone(tmp_path / "app")
+    trace = tmp_path / "trace"
+    run(agent, "clone")
+    run(agent, "dispatch", "Add retries", "--path", "src/", "--checkout")
+    (clone.path / "src/retry.py").write_text("1\n")
+    assert "not committed: src/retry.py" in run(agent, "propose", status=1)
+    clone.commit({})
+    run(agent, "write", "retries", "-3")
+    id = json.loads(run(agent, "propose", "--json", GIT_TRACE=str(trace)))["id"]
+    assert "Timed out" in run(agent, "wait", "--timeout", 0, status=1)
+    assert "Refused (self_merge)" in run(agent, "promote", "--revision", 1, status=3)
+
+    run(human, "request-changes", f"#{id}", "Try \x1b[2Jharder", "--revision", 1)
+    assert "reviewer: Try \\x1b[2Jharder" in run(agent, "wait")
+    (clone.path / "src/retry.py").write_text("2\n")
+    clone.git("commit", "--all", "--amend", "--no-edit")
+    run(agent, "propose")
+    run(human, "promote", id, "--revision", 2)
+
+    assert json.loads(run(agent, "wait", "--json"))["state"] == "promoted"
+    assert (world.read("src/retry.py"), world.state("retries").value) == ("2\n", -3)
+    assert "promotion.refused" in run(human, "events", "--kind", "refusals")
+    assert agent.token not in (clone.path / ".git/config").read_text() + trace.read_text()
+
+
+def test_a_refusal_prints_its_cause_and_the_next_command(world, run):
+    agent, human = world.builder, world.reviewer
+    flag = world.tester.offer(state={"feature.flag": True}, requirement="Add the flag")
+    branch = agent.start({"a": ""})
+
+    assert (
+        json.loads(run(agent, "dispatch", "add the flag", "--json", status=3))["code"]
+        == "duplicate"
+    )
+    assert f"Next: orchestrata pin {flag.id}" in run(
+        agent, "propose", branch.id, "--requires", json.dumps(FLAG_ON)
+    )
+
+    run(agent, "pin", flag.id, "--branch", branch.id)
+    human.promote(flag)
+    human.promote(world.show(branch))
+    assert "--preview" in run(human, "rollback", flag.id, "--reason", "Bad", status=3)
+    assert f"--cascade {branch.id}" in run(human, "rollback", flag.id, "--preview")
+    assert "rolled back" in run(
+        human, "rollback", flag.id, "--reason", "Bad", "--cascade", branch.id
+    )
+
+
+def test_propose_in_a_clone_of_the_forge_never_erases_a_humans_push(world, run, tmp_path):
+    world.source.git("clone", ".", str(tmp_path / "app"))
+    task, clone = world.lead.dispatch(), Clone(tmp_path / "app")
+    run(world.builder, "claim", "--checkout")
+    clone.commit({"mine": ""})
+    run(world.builder, "propose")
+    branch = world.lead.get(f"/tasks/{task.id}").branch
+    theirs = world.lead.push(branch, {"theirs": ""})
+    clone.commit({"mine": "more"})
+
+    assert "git pull" in run(world.builder, "propose", status=1)
+
+    assert (world.show(branch).head, clone.git("rev-parse", TRUNK)) == (theirs, world.tip)
+
+
+def test_a_group_is_planned_from_a_file_and_its_members_fail_or_give_up(world, run, tmp_path):
+    members = [{"name": name, "assignee": "builder"} for name in "ab"]
+    plan = {"requirement": "Look", "policy": "all_or_nothing", "members": members}
+    (tmp_path / "plan.json").write_text(json.dumps(plan), encoding="utf-8-sig")
+    group = json.loads(run(world.lead, "group", "plan", "plan.json", "--json"))
+    a, b = (member["branch"]["id"] for member in group["members"])
+
+    run(world.builder, "fail", "No access", "--flag", "Leak", "--branch", a)
+    run(world.builder, "abandon", b)
+
+    assert "Flag: Leak" in run(world.lead, "group", "show", group["id"])
+
+
+def test_bad_input_gets_one_line_and_makes_nothing(world, run):
+    agent = world.builder
+
+    assert "not in a git clone" in run(agent, "dispatch", "A", "--checkout", status=1)
+    assert "Set ORCHESTRATA_REPO" in run(agent, "status", status=1, ORCHESTRATA_REPO="")
+    assert "unknown or revoked" in run(agent, "status", status=1, ORCHESTRATA_TOKEN="wrong")
+    assert "Name the branch" in run(agent, "wait", status=1)
+    assert "not JSON" in run(agent, "write", "k", "True", "--branch", 1, status=1)
+    run(agent, "write", "k", status=2)
+    assert not world.repository.tasks.exists()
+
+
+def test_client_commands_do_not_import_django(world, run):
+    printed = run(world.builder, "connect", PYTHONPROFILEIMPORTTIME="1")
+
+    assert "orchestrata.client" in printed
+    assert " django" not in printed

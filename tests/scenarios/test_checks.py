@@ -1,0 +1,237 @@
+import pytest
+from django.utils import timezone
+
+from orchestrata.models import CheckRun
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.identity import Role
+from tests.world import FLAG_ON, TRUNK, eventually, lines
+
+ONE_NEXT_MIGRATION = 'test "$(ls | grep -c ^0002)" -le 1 || { echo Two heads; exit 1; }'
+
+
+@pytest.fixture
+def ci(world):
+    """An outside checker, which fails any tree that has both `left` and `right`, or `bad`."""
+    world.configure(checks=[{"name": "ci"}])
+    player = world.agent("ci", Role.CHECKER)
+
+    def report(run):
+        files = world.hosted.files(run.ref)
+        passed = "bad" not in files and not {"left", "right"} <= files
+        return player.post(f"/checks/{run.id}", passed=passed, log="All\0 done")
+
+    def drain():
+        world.settle()
+        while runs := player.get("/checks")["items"]:
+            for run in runs:
+                report(run)
+            world.settle()
+
+    player.report, player.drain = report, drain
+    return player
+
+
+def states(world, *branches):
+    return [world.show(branch).state for branch in branches]
+
+
+def test_two_migrations_that_each_pass_alone_do_not_both_land(world, sandbox):
+    world.configure(checks=[{"name": "migrations", "run": ONE_NEXT_MIGRATION}])
+    first, second = world.builder.offer({"0002_a": ""}), world.tester.offer({"0002_b": ""})
+    for branch in (first, second):
+        assert world.reviewer.promote(branch).state == "approved"
+
+    world.run_checks()
+
+    assert states(world, first, second) == ["promoted", "working"]
+    assert "Two heads" in world.show(second).notices[-1].detail
+
+
+def test_a_failed_clean_up_and_a_hanging_check_block_nobody(world, sandbox, monkeypatch):
+    world.configure(
+        checks=[{"name": "t", "run": "test ! -e a -o ! -e b || sleep 600", "timeout": 3}]
+    )
+    a, b, c = (world.reviewer.promote(world.builder.offer({name: ""})) for name in "abc")
+
+    def failing_clean_up(*_, **__):
+        raise OSError("Device busy")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("os.rmdir", failing_clean_up)
+        patch.setattr("tempfile.tempdir", str(world.folder))
+        world.run_checks()
+
+    assert states(world, a, b, c) == ["promoted", "working", "promoted"]
+    assert "timed out after 3 seconds" in world.show(b).notices[-1].detail
+
+
+def test_a_restarted_check_must_report_again_before_anything_lands(world, ci):
+    branch = world.builder.offer({"a": ""})
+    failed = ci.post(f"/checks/{ci.get('/checks')['items'][0].id}", passed=False, log="Flaky")
+    assert world.refused(world.reviewer.promote, branch).codes == ["check_failed"]
+    world.forbidden(world.builder.post, f"/checks/{failed.id}/rerun")
+    again = world.reviewer.post(f"/checks/{failed.id}/rerun")
+
+    world.reviewer.promote(branch)
+    world.settle()
+    assert world.refused(ci.post, f"/checks/{failed.id}", passed=True).code == "wrong_state"
+    assert states(world, branch) == ["approved"]
+
+    assert ci.report(again).log == "All␀ done"
+    world.settle()
+    assert states(world, branch) == ["promoted"]
+
+
+def test_a_revision_that_has_passed_lands_at_once_and_no_tree_is_checked_twice(world, ci):
+    branch = world.builder.offer({"a": ""})
+    ci.drain()
+
+    assert world.reviewer.promote(branch).state == "promoted"
+    assert world.land(state={"k": 1}).state == "promoted"
+    assert CheckRun.objects.count() == 1
+
+
+def test_a_failure_reaches_the_author_with_no_human(world, ci):
+    branch = world.builder.offer({"bad": ""})
+
+    ci.drain()
+
+    shown = world.show(branch)
+    assert [blocker.code for blocker in shown.blockers] == ["check_failed"]
+    assert [(n.kind, n.detail.splitlines()[-1]) for n in shown.notices] == [
+        ("check_failed", "All␀ done")
+    ]
+
+
+def test_an_authors_own_report_never_counts(world, ci):
+    both = world.agent("both", Role.AUTHOR, Role.CHECKER)
+    world.builder.offer({"a": ""})
+    (run,) = ci.get("/checks")["items"]
+    world.forbidden(world.builder.post, f"/checks/{run.id}", passed=True)
+    both.post(f"/checks/{run.id}", passed=True)
+
+    assert world.reviewer.promote(both.offer({"a": ""})).state == "approved"
+
+    (run,) = ci.get("/checks")["items"]
+    assert world.refused(both.post, f"/checks/{run.id}", passed=True).code == "self_merge"
+
+
+def test_an_outside_checker_that_never_reports_fails_at_the_deadline(world, ci):
+    branch = world.reviewer.promote(world.builder.offer({"a": ""}))
+    CheckRun.objects.update(deadline=timezone.now())
+
+    world.settle()
+
+    assert states(world, branch) == ["working"]
+    assert "no report" in world.show(branch).notices[-1].detail
+
+
+@pytest.mark.parametrize(("culprits", "most"), [([], 3), ([22], 12)])
+def test_thirty_two_branches_land_in_few_runs(world, ci, culprits, most):
+    names = ["left", *("right" if number in culprits else f"f{number}" for number in range(1, 32))]
+    branches = [world.builder.offer({name: ""}) for name in names]
+    ci.drain()
+    before = CheckRun.objects.count()
+
+    for branch in branches:
+        world.reviewer.promote(branch)
+    ci.drain()
+
+    assert [
+        n for n, state in enumerate(states(world, *branches)) if state != "promoted"
+    ] == culprits
+    assert world.repository.last_move == 32 - len(culprits)
+    assert CheckRun.objects.count() - before <= most
+
+
+def test_a_batch_lands_in_pin_order(world, ci):
+    flag = world.builder.offer({"a": ""}, {"feature.flag": True})
+    user = world.tester.pin(world.tester.offer({"b": ""}, requires=[FLAG_ON]), on=flag)
+    world.reviewer.promote(user)
+    world.reviewer.promote(flag)
+
+    ci.drain()
+
+    assert [event.branch for event in world.events("branch.promoted")] == [flag.id, user.id]
+    assert len(world.hosted.git("reflog", TRUNK).splitlines()) == 1
+    assert world.refused(world.reviewer.rollback, flag).code == "dangling_dependency"
+
+
+def test_a_batch_never_lands_what_the_gate_would_refuse_in_turn(world, ci):
+    world.reviewer.promote(world.builder.offer(state={"feature.flag": True}))
+    ci.drain()
+    offers = [
+        world.builder.offer({"a": ""}, requires=[FLAG_ON]),
+        world.builder.offer({"b": ""}, {"feature.flag": False}),
+        world.builder.offer({"doc.md": "", "src/app.py": lines(l1="x")}),
+        world.builder.offer({"Doc.md": ""}),
+        world.builder.offer({"src/app.py": lines(l20="y")}),
+    ]
+    for branch in offers:
+        world.reviewer.promote(branch)
+
+    ci.drain()
+
+    assert states(world, *offers) == ["promoted", "proposed", "promoted", "proposed", "proposed"]
+
+
+def test_a_rebase_keeps_approval_when_only_its_surroundings_changed(world, ci):
+    first, around = (
+        world.builder.offer({"src/x": ""}),
+        world.tester.offer({"src/y": ""}, paths=["src"]),
+    )
+    for branch in (first, around):
+        world.reviewer.promote(branch)
+
+    ci.drain()
+
+    assert (world.show(around).state, world.show(around).revision) == ("promoted", 2)
+
+
+def test_a_rollback_waits_for_checks(world, ci):
+    landed = world.reviewer.promote(world.builder.offer({"a": ""}))
+    ci.drain()
+
+    assert (world.reviewer.rollback(landed).state, world.reviewer.last_status) == ("promoted", 202)
+    ci.drain()
+
+    assert states(world, landed) == ["rolled_back"]
+
+
+def test_a_human_may_roll_back_to_a_tree_that_fails(world, sandbox):
+    world.land({"bad": ""})
+    fix = world.land({"bad": None})
+    world.configure(checks=[{"name": "t", "run": "test ! -e bad"}])
+    world.reviewer.rollback(fix)
+    world.run_checks()
+    assert [event.code for event in world.events("rollback.refused")] == ["check_failed"]
+
+    gone = world.reviewer.rollback(fix, accept=[world.reviewer.preview(fix).skip_checks])
+
+    assert (gone.state, world.events("branch.rolled_back")[0].data.unchecked) == (
+        "rolled_back",
+        True,
+    )
+
+
+def test_a_real_server_runs_checks_and_lands_by_itself(served_world, sandbox):
+    served_world.configure(checks=[{"name": "t", "run": "test -e a"}])
+
+    branch = served_world.land({"a": ""})
+
+    assert eventually(lambda: served_world.show(branch).state == "promoted")
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {},
+        {"name": "a", "cmd": "x"},
+        {"name": "a", "run": " "},
+        {"name": "a", "timeout": 0},
+        {"name": "a", "run": "x", "binds": ["/run"]},
+    ],
+)
+def test_a_malformed_check_is_refused(world, check):
+    with pytest.raises(Invalid):
+        world.configure(checks=[check])
