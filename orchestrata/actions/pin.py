@@ -34,6 +34,7 @@ def release(repository: Repository, pin_id: int, actor: Identity, reason: str) -
         rules.require_may_release(actor.actor, found.pk, PinState(found.state), dependent.custody)
         with transaction.atomic():
             pins.release(found, actor, reason)
+            pins.forget_uses(found)
             if found.provider and dependent.is_live:
                 _rebuild(dependent, found.provider, actor)
         return found

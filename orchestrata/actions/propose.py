@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from orchestrata import facts
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import authorship, groups, preconditions, revisions, verdicts
 from orchestrata.models import Branch, Identity, Repository
@@ -28,6 +29,7 @@ def propose(
     predicates = None if requires is None else clean_predicates(requires)
     summary = None if summary is None else clean_text("summary", summary)
     flags = clean_flags(flags)
+    facts.inference.prepare_head(repository, branch_id)
     with on_branch(repository, branch_id, actor) as branch:
         groups.keep_late_flags(branch, actor, flags)
         if _repeats_its_report(branch, actor, predicates):

@@ -5,6 +5,7 @@ from typing import IO
 
 from django.db import transaction
 
+from orchestrata import facts
 from orchestrata.actions.lock import Request, current_branch, locked
 from orchestrata.actions.steps import intents, verdicts
 from orchestrata.git import transport
@@ -40,6 +41,11 @@ def _decide(repository: Repository, actor: Identity, push: transport.Push) -> No
                 steps=[{"branch": branch.pk}],
             )
         push.accept()
+        intents.settle(repository)
+        with repository.git.unlocked():
+            for branch in branches:
+                facts.inference.prepare_head(repository, branch.pk)
+        repository.refresh_from_db()
         intents.settle(repository)
         for branch in branches:
             with transaction.atomic():

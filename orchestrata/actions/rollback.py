@@ -58,7 +58,10 @@ def go_on(repository: Repository, waiting: WaitingRollback) -> None:
 
     try:
         _carry_out(
-            repository, Order(waiting.actor, waiting.reason, waiting.leaving), targets, alone=False
+            repository,
+            Order(waiting.actor, waiting.reason, waiting.leaving, waiting.accept),
+            targets,
+            alone=False,
         )
     except Refused:
         repository.waiting_rollbacks.filter(pk=waiting.pk).delete()
@@ -76,7 +79,7 @@ def _carry_out(
             targets = find()
             request.about = targets[0] if len(targets) == 1 else repository
             require_human_reviewer(order.actor.actor, "roll back")
-            plan = facts.rollback.plan(repository, targets)
+            plan = facts.rollback.plan(repository, targets, order.accept)
             leaving = list(plan.retreat.leaving)
             if not alone and leaving and set(order.cascade) != set(leaving):
                 raise Refused(rules.outdated_preview(leaving))
@@ -102,6 +105,7 @@ def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
                 "actor": order.actor,
                 "reason": order.reason,
                 "tree": tree,
+                "accept": list(order.accept),
             }
             if not same.update(**particulars):
                 repository.waiting_rollbacks.create(targets=sorted(retreat.targets), **particulars)
@@ -110,5 +114,5 @@ def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
                 record(EventKind.ROLLBACK_QUEUED, plan.steps[-1].branch, summary, actor=order.actor)
             return
         same.delete()
-        intent = rollbacks.intend(repository, plan.steps, order.actor, order.reason, unchecked)
+        intent = rollbacks.intend(repository, plan, order.actor, order.reason, unchecked)
     trunk.move(repository, intent)

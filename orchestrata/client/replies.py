@@ -18,6 +18,7 @@ class Refusal(TypedDict):
     tasks: list[int]
     paths: list[str]
     accept: str | None
+    inferred: bool
 
 
 class Notice(TypedDict):

@@ -12,6 +12,7 @@ def play(cast: Cast) -> None:
     _stale_rebase(cast)
     _flag_in_shared_state(cast)
     _flag_in_an_unlanded_file(cast)
+    _undeclared_dependency(cast)
     _latency_investigation(cast)
     _flagged_migration(cast)
     _work_in_flight(cast)
@@ -118,6 +119,24 @@ def _flag_in_an_unlanded_file(cast: Cast) -> None:
         {"docs/gift-cards.md": "# Gift cards\n\nEnter the card's code at checkout.\n"},
         requires=[{"file": "config/app.toml", "at": "features.gift_cards", "equals": True}],
     )
+
+
+def _undeclared_dependency(cast: Cast) -> None:
+    cast.builder.offer(
+        "Add a helper that formats prices",
+        {
+            "shop/money.py": "def format_price(cents: int) -> str:\n"
+            '    return f"${cents / 100:.2f}"\n'
+        },
+    )
+    label = "from shop.money import format_price\n\n\ndef label(item: str, cents: int) -> str:\n"
+    labels = cast.fixer.offer(
+        "Print the price on shelf labels",
+        {"shop/labels.py": label + '    return f"{item}: {format_price(cents)}"\n'},
+        summary="It declares no preconditions, so only the code shows what it needs.",
+    )
+    with refused("dangling_dependency"):
+        cast.maintainer.promote(labels)
 
 
 def _latency_investigation(cast: Cast) -> None:

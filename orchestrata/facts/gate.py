@@ -3,7 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from orchestrata.facts import checks, commits, pins, provenance, providers, staleness, state
+from orchestrata.facts import (
+    checks,
+    commits,
+    inference,
+    pins,
+    provenance,
+    providers,
+    staleness,
+    state,
+)
 from orchestrata.facts.provenance import Ground
 from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import merges, trees
@@ -43,6 +52,11 @@ def load(branch: Branch) -> Case:
         landing = merges.replay(git, before=before, after=after, onto=repository.tip)
         if not (drift := drift.with_conflicts(landing.conflicts)):
             before, after = repository.tip, landing.tree
+    if revision.has_names and not candidate.group:
+        inferred, losses = inference.of_revision(branch, before, after, pinned)
+        if lost := staleness.of_names(branch, losses):
+            drift, inferred = drift | lost, replace(inferred, unmet=())
+        candidate = replace(candidate, inferred=inferred)
     if drift:
         candidate = replace(candidate, overtaken={**candidate.overtaken, revision.number: drift})
 

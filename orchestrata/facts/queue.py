@@ -37,7 +37,10 @@ def approvals(repository: Repository) -> list[Approval]:
     related = approved.select_related(
         "task", "assignee", "revision", "approval__revision", "approval__promoter"
     )
-    found = [branch.approval for branch in related.prefetch_related("writes", "preconditions")]
+    found = [
+        branch.approval
+        for branch in related.prefetch_related("writes", "preconditions", "name_changes", "usages")
+    ]
     return sorted(
         found, key=lambda each: (not each.queued_at, each.queued_at or each.created_at, each.pk)
     )
@@ -100,4 +103,6 @@ def _footprint(branch: Branch) -> rules.Footprint:
         branch.repository, branch.task.paths, branch.task.keys, writes | reads
     )
     pinned = providers.unlanded(branch) if branch.built_on else []
-    return rules.Footprint(branch.pk, impact, writes, reads, pinned)
+    removes = frozenset(row.word for row in branch.name_changes.all() if row.is_removal)
+    uses = frozenset(row.word for row in branch.usages.all())
+    return rules.Footprint(branch.pk, impact, writes, reads, pinned, removes, uses)

@@ -1,16 +1,19 @@
 """What trunk would be without some promotions, and who could not stay on it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from heapq import heappop, heappush
 
 from django.db.models import Q
 
-from orchestrata.facts import checks, pins
+from orchestrata.facts import checks, inference, pins
 from orchestrata.facts.snapshots import Snapshot
-from orchestrata.git import merges, trees
+from orchestrata.git import diffs, merges, trees
+from orchestrata.git.repository import GitRepository
 from orchestrata.models import Branch, Identity, Move, Pin, Repository
+from orchestrata.rules.inference import by_branch, said
+from orchestrata.rules.pins import PinKind
 from orchestrata.rules.rollback import Retreat, Stranding
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import Subject, SubjectKind
@@ -29,16 +32,24 @@ class Step:
 class Plan:
     retreat: Retreat
     steps: Sequence[Step] = ()
+    overruled: Sequence[Stranding] = ()
 
 
-def plan(repository: Repository, targets: Sequence[Branch]) -> Plan:
+def plan(repository: Repository, targets: Sequence[Branch], accepted: Collection[str] = ()) -> Plan:
+    whole = _plan(repository, targets, infers=True)
+    if whole.retreat.skip_inferred in accepted:
+        return replace(_plan(repository, targets, infers=False), overruled=whole.retreat.strandings)
+    return whole
+
+
+def _plan(repository: Repository, targets: Sequence[Branch], *, infers: bool) -> Plan:
     states = {target.pk: BranchState(target.state) for target in targets}
     if set(states.values()) != {BranchState.PROMOTED}:
         return Plan(Retreat(states, repository.halted))
     # A walk reverts dependents as it finds them, out of order. The last one finds nothing
     # new, so its steps are newest first and its pins were judged on the very tree to land.
     leaving, strandings = list(targets), []
-    while (walk := _Walk(repository).take_off(leaving)).strandings:
+    while (walk := _Walk(repository, infers).take_off(leaving)).strandings:
         leaving = list(walk.leaving.values())
         strandings += walk.strandings
     newest_first = [branch.pk for branch in sorted(leaving, key=lambda b: -b.landed_move)]
@@ -65,9 +76,16 @@ def landed_by(repository: Repository, identity: Identity, since: datetime) -> li
     return list(landed.order_by("-landed_move"))
 
 
+def _new_names(git: GitRepository, move: Move, paths: Sequence[str]) -> list[str]:
+    return [
+        file.path for file in diffs.files(git, move.parent, move.commit) if file.old_path in paths
+    ]
+
+
 @dataclass
 class _Walk:
     repository: Repository
+    infers: bool
     leaving: dict[int, Branch] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     strandings: list[Stranding] = field(default_factory=list)
@@ -121,7 +139,10 @@ class _Walk:
             if move.branch_id in self.leaving:
                 continue
             merge = merges.replay(git, before=move.parent, after=move.commit, onto=tree)
-            if set(merge.conflicts).isdisjoint(paths):
+            # Where a move renames the file, the conflict goes by the new name.
+            if not merge.conflicts or set(merge.conflicts).isdisjoint(
+                [*paths, *_new_names(git, move, paths)]
+            ):
                 tree = merge.tree
             elif move.branch_id:
                 culprits.append(move.branch_id)
@@ -135,8 +156,18 @@ class _Walk:
             if pin.dependent_id not in self.leaving
             and not (pin.predicate and after.holds(pin.predicate))
         ]
-        for stranding in found:
+        for stranding in [*found, *(self._uses_at_stake(gone, before) if self.infers else ())]:
             self._strand(stranding)
+
+    def _uses_at_stake(self, gone: list[Branch], before: str) -> Iterator[Stranding]:
+        for dependent, uses in by_branch(
+            list(inference.broken_by(self.repository, before, self.tree))
+        ):
+            if dependent and dependent not in self.leaving:
+                pin = Pin.objects.held().filter(dependent=dependent, provider__in=gone).first()
+                provider = pin.provider_id if pin and pin.provider_id else gone[0].pk
+                reason = f"Inferred from the code: uses {said(uses)}"
+                yield Stranding(dependent, provider, reason, pin.pk if pin else None, inferred=True)
 
     def _pins_at_stake(self, gone: list[Branch], before: str) -> Iterator[tuple[Pin, int]]:
         """Each with the branch to blame. A pin can also fall to one that is not its provider."""
@@ -152,5 +183,5 @@ class _Walk:
         provided = Pin.objects.held().filter(
             provider__in=ids, dependent__state=BranchState.PROMOTED
         )
-        for pin in provided:
+        for pin in provided.exclude(kind=PinKind.INFERRED):
             yield pin, pin.provider_id or ids[0]

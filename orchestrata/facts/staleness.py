@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from django.db.models import QuerySet
 
 from orchestrata.facts import providers
+from orchestrata.facts.inference import Loss
 from orchestrata.git import trees
-from orchestrata.models import Branch, Precondition, Repository, Write
+from orchestrata.models import Branch, Precondition, Repository, Usage, Write
 from orchestrata.rules import paths, staleness
 from orchestrata.rules.dispatch import Work
 from orchestrata.rules.errors import Invalid
@@ -33,6 +35,19 @@ def of_branch(branch: Branch) -> Drift:
     expected = providers.landed_as_pinned(branch)
     news = [touch for touch in touches if touch.branch not in expected]
     return staleness.drift(inside, written, news, seen)
+
+
+def of_names(branch: Branch, losses: Sequence[Loss]) -> Drift:
+    """Trunk can take a name from under a branch in a file that is not in its impact set."""
+    seen = branch.revision.trunk_move if branch.revision else 0
+    drift = Drift()
+    for loss in losses:
+        unseen = (row for row in loss.removals if row.move and row.move > seen)
+        if touches := [
+            Touch(row.move or 0, Subject.file(row.path), row.branch_id) for row in unseen
+        ]:
+            drift |= replace(Drift.of(touches), names=(str(loss.evidence),))
+    return drift
 
 
 def of_plan(repository: Repository, work: Work, base: str) -> Drift:
@@ -69,6 +84,12 @@ def branches_affected(repository: Repository, touches: list[Touch]) -> list[int]
     live = repository.branches.filter(state__in=LIVE)
     written = _by_branch(repository.writes.filter(status=WriteStatus.SPECULATIVE))
     read = _by_branch(Precondition.objects.filter(branch__in=live))
+    changed_names = repository.name_changes.filter(move__gt=repository.swept_move).values("word")
+    using = set(
+        Usage.objects.filter(branch__in=live, word__in=changed_names).values_list(
+            "branch", flat=True
+        )
+    )
     spellings = paths.Spellings(touch.subject.name for touch in touches if touch.subject.is_file)
     return [
         branch
@@ -76,6 +97,7 @@ def branches_affected(repository: Repository, touches: list[Touch]) -> list[int]
             "pk", "task__paths", "task__keys", "blockers"
         )
         if blockers
+        or branch in using
         or impact(repository, patterns, keys, written[branch] | read[branch]).within(touches)
         or any(spellings.clash_with(subject.name) for subject in written[branch])
     ]

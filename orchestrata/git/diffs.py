@@ -79,3 +79,13 @@ def hunks(before: bytes, after: bytes, context: int) -> list[Hunk]:
         )
         for hunk in patch.hunks
     ]
+
+
+def added_lines(before: bytes, after: bytes) -> set[int]:
+    if not before:
+        return set(range(1, after.count(b"\n") + 2))
+    return {
+        number
+        for hunk in hunks(before, after, context=0)
+        for number in range(hunk.new_start, hunk.new_start + hunk.signs.count("+"))
+    }

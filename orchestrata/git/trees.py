@@ -61,6 +61,16 @@ def entry(git: GitRepository, commit_or_tree: str, path: str) -> Entry:
     return Entry(f"{found.filemode:06o}", str(found.id))
 
 
+def listing(git: GitRepository, tree: str, folder: str) -> list[str]:
+    """The paths in a folder, which is "." for the root."""
+    if folder == ".":
+        return list(_listing(git.objects[tree]))
+    found = entry(git, tree, folder)
+    return (
+        [f"{folder}/{name}" for name in _listing(git.objects[found.id])] if found.is_folder else []
+    )
+
+
 def check_out(git: GitRepository, commit: str, scratch: Path) -> Path:
     """Unlike `git archive`, this lets no attribute leave a file out."""
     (files := scratch / "files").mkdir()

@@ -115,6 +115,7 @@ class Migration(migrations.Migration):
                         default=0, help_text="Counts changes of head and writes."
                     ),
                 ),
+                ("analysed_head", models.CharField(blank=True, max_length=40)),
                 (
                     "built_on",
                     models.JSONField(
@@ -497,6 +498,7 @@ class Migration(migrations.Migration):
                             ("carried", "Carried"),
                             ("same_change", "Same change"),
                             ("precondition", "Precondition"),
+                            ("inferred", "Inferred"),
                         ],
                         max_length=16,
                     ),
@@ -552,6 +554,44 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["id"],
             },
+        ),
+        migrations.CreateModel(
+            name="NameChange",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "move",
+                    models.PositiveIntegerField(help_text="Null until it is on trunk.", null=True),
+                ),
+                ("is_removal", models.BooleanField()),
+                ("word", models.CharField(max_length=100)),
+                ("path", models.TextField()),
+                ("symbol", models.TextField(blank=True)),
+                ("is_member", models.BooleanField()),
+                (
+                    "branch",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="name_changes",
+                        to="orchestrata.branch",
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="name_changes",
+                        to="orchestrata.repository",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Move",
@@ -822,6 +862,19 @@ class Migration(migrations.Migration):
                 ("files", models.PositiveIntegerField()),
                 ("additions", models.PositiveIntegerField()),
                 ("deletions", models.PositiveIntegerField()),
+                (
+                    "has_names",
+                    models.BooleanField(
+                        default=False, help_text="It changes code that was analysed."
+                    ),
+                ),
+                (
+                    "unanalysed",
+                    models.JSONField(
+                        default=dict, help_text="Some of the other files, each with why."
+                    ),
+                ),
+                ("unanalysed_count", models.PositiveIntegerField(default=0)),
                 (
                     "underneath",
                     models.JSONField(
@@ -1143,6 +1196,36 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Usage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("word", models.CharField(max_length=100)),
+                ("places", models.JSONField()),
+                (
+                    "branch",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="usages",
+                        to="orchestrata.branch",
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="usages",
+                        to="orchestrata.repository",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="WaitingRollback",
             fields=[
                 (
@@ -1154,6 +1237,7 @@ class Migration(migrations.Migration):
                 ("targets", models.JSONField()),
                 ("leaving", models.JSONField()),
                 ("reason", models.TextField()),
+                ("accept", models.JSONField(default=list)),
                 ("tree", models.CharField(max_length=40)),
                 (
                     "actor",
@@ -1267,6 +1351,18 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="namechange",
+            index=models.Index(
+                fields=["repository", "word"], name="orchestrata_reposit_2a7637_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="namechange",
+            index=models.Index(
+                fields=["repository", "move"], name="orchestrata_reposit_dd985e_idx"
+            ),
+        ),
+        migrations.AddIndex(
             model_name="move",
             index=models.Index(
                 fields=["repository", "commit"], name="orchestrata_reposit_e5586a_idx"
@@ -1372,6 +1468,12 @@ class Migration(migrations.Migration):
             model_name="touch",
             index=models.Index(
                 fields=["repository", "digest", "number"], name="orchestrata_reposit_5dbbd2_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="usage",
+            index=models.Index(
+                fields=["repository", "word"], name="orchestrata_reposit_5dcaf4_idx"
             ),
         ),
         migrations.AddIndex(

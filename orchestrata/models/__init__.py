@@ -5,6 +5,7 @@ from orchestrata.models.checks import CheckRun, WaitingRollback
 from orchestrata.models.events import Event, EventKind
 from orchestrata.models.groups import Group
 from orchestrata.models.identities import Credential, Identity, Receipt
+from orchestrata.models.names import NameChange, Usage
 from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.repositories import Repository
 from orchestrata.models.reviews import Approval, Party, Revision
@@ -24,6 +25,7 @@ __all__ = [
     "Identity",
     "Intent",
     "Move",
+    "NameChange",
     "Notice",
     "Party",
     "Pin",
@@ -33,6 +35,7 @@ __all__ = [
     "Revision",
     "Task",
     "Touch",
+    "Usage",
     "WaitingRollback",
     "Write",
 ]

@@ -41,6 +41,7 @@ class Branch(Row):
     landed_move = models.PositiveIntegerField(default=0)
 
     edits = models.PositiveIntegerField(default=0, help_text="Counts changes of head and writes.")
+    analysed_head = models.CharField(max_length=40, blank=True)
     built_on = models.JSONField(default=dict, help_text="Each pinned provider's `edits` back then.")
 
     lease_expires_at = models.DateTimeField()

@@ -18,6 +18,7 @@ class WaitingRollback(Row):
     leaving = models.JSONField()
     actor = models.ForeignKey(Identity, models.PROTECT, related_name="+")
     reason = models.TextField()
+    accept = models.JSONField(default=list)
     tree = models.CharField(max_length=40)
 
     class Meta:

@@ -23,6 +23,9 @@ class Revision(Row):
     files = models.PositiveIntegerField()
     additions = models.PositiveIntegerField()
     deletions = models.PositiveIntegerField()
+    has_names = models.BooleanField(default=False, help_text="It changes code that was analysed.")
+    unanalysed = models.JSONField(default=dict, help_text="Some of the other files, each with why.")
+    unanalysed_count = models.PositiveIntegerField(default=0)
     underneath = models.JSONField(default=dict, help_text="The drift that it was re-based over.")
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -11,6 +11,7 @@ from orchestrata.models import Branch, CheckRun, Event, Identity
 from orchestrata.rules import gate, routing
 from orchestrata.rules.checks import CheckState, overall
 from orchestrata.rules.identity import Actor, Role
+from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.refusals import Code, Refusal
 
 CHECK_RUNS_SHOWN = 40
@@ -35,6 +36,7 @@ class Checklist:
     adopted: list[tuple[Branch, Identity, int]]
     upstream_refusal: Event | None
     checks_pending: bool
+    inferred: list[tuple[int | None, str]]
     may_review: bool
     may_hand_over: bool
 
@@ -66,6 +68,7 @@ def checklist(branch: Branch, candidate: gate.Candidate, viewer: Identity) -> Ch
         if branch.repository.upstream
         else None,
         checks_pending=checks in (None, CheckState.PENDING),
+        inferred=[(other, said(uses)) for other, uses in by_branch(candidate.inferred.supplied)],
         may_review=may_review,
         may_hand_over=may_review
         and bool(gate.why_only_a_human(candidate))

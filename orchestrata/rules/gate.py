@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from orchestrata.rules import checks, groups, provenance, refusals
+from orchestrata.rules import checks, groups, inference, provenance, refusals
 from orchestrata.rules.identity import Actor, Kind, Role
 from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
 from orchestrata.rules.staleness import Drift
@@ -28,6 +28,7 @@ class Candidate:
     human_paths: Sequence[str] = ()
     collisions: Sequence[tuple[str, str]] = ()
     flags: Sequence[str] = ()
+    inferred: inference.Inference = field(default_factory=inference.Inference)
     results: Sequence[checks.Result] = ()
     reliance: provenance.Reliance = field(default_factory=provenance.Reliance)
     # The findings that a human accepted in handing this revision to a reviewer agent.
@@ -81,6 +82,7 @@ def findings(candidate: Candidate) -> list[Refusal]:
         return []
     return [
         *provenance.findings(candidate.branch, candidate.reliance),
+        *inference.findings(candidate.branch, candidate.inferred),
         *checks.failures(candidate.results),
         *_empty_change(candidate),
         *_path_collisions(candidate),

@@ -1,7 +1,7 @@
 """Hard edges from a provider to a dependent: who may make and release them, and their order."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from graphlib import TopologicalSorter
@@ -10,6 +10,7 @@ from orchestrata.rules.custody import Custody, require_may_end, require_may_writ
 from orchestrata.rules.errors import Refused
 from orchestrata.rules.groups import never_alone
 from orchestrata.rules.identity import Actor, require_human_reviewer
+from orchestrata.rules.inference import Evidence, by_branch, said
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.states import LIVE, BranchState, PinState
 from orchestrata.rules.wording import spoken
@@ -20,6 +21,7 @@ class PinKind(StrEnum):
     CARRIED = auto()
     SAME_CHANGE = auto()
     PRECONDITION = auto()
+    INFERRED = auto()
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,16 @@ class Tie:
 
 def carried(provider: int) -> Tie:
     return Tie(PinKind.CARRIED, provider, f"Built on commits of #{provider}")
+
+
+def inferred_ties(supplied: Sequence[Evidence], declared: Iterable[Tie]) -> list[Tie]:
+    """One for each provider that it is not pinned to anyway."""
+    pinned = {tie.provider for tie in declared}
+    return [
+        Tie(PinKind.INFERRED, provider, f"Inferred from the code: uses {said(uses)}")
+        for provider, uses in by_branch(supplied)
+        if provider not in pinned
+    ]
 
 
 def require_may_pin(actor: Actor, dependent: Custody) -> None:

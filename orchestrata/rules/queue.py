@@ -19,6 +19,9 @@ class Footprint:
     writes: Collection[Subject]
     reads: Collection[Subject]
     providers: Collection[int]
+    # Words of the names in the code that it removes, and that it uses.
+    removes: frozenset[str] = frozenset()
+    uses: frozenset[str] = frozenset()
 
 
 class Do(Enum):
@@ -39,7 +42,7 @@ class Next:
 def in_the_way(later: Footprint, earlier: Sequence[Footprint]) -> int | None:
     """An earlier branch whose landing could change the gate's answer for the later one."""
     for other in earlier:
-        if any(subject in other.reads for subject in later.writes):
+        if any(subject in other.reads for subject in later.writes) or later.removes & other.uses:
             return other.branch
         if other.branch in later.providers:
             continue
@@ -47,6 +50,7 @@ def in_the_way(later: Footprint, earlier: Sequence[Footprint]) -> int | None:
         if (
             later.impact.within([Touch(0, subject) for subject in other.writes])
             or any(subject in other.writes for subject in later.reads)
+            or later.uses & other.removes
             or any(map(spellings.clash_with, paths_in(later.writes)))
         ):
             return other.branch

@@ -42,6 +42,8 @@ class Refusal:
     tasks: tuple[int, ...] = ()
     paths: tuple[str, ...] = ()
     accept: str | None = None
+    # It comes from reading the code, which can be wrong.
+    inferred: bool = False
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -56,6 +58,7 @@ class Refusal:
             tuple(stored["tasks"]),
             tuple(stored["paths"]),
             stored["accept"],
+            stored["inferred"],
         )
 
 

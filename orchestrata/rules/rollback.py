@@ -17,6 +17,7 @@ class Stranding:
     provider: int
     reason: str
     pin: int | None = None
+    inferred: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,15 @@ class Retreat:
         """The token with which a human accepts going without checks."""
         token = accept_token(Code.CHECK_FAILED, sorted(self.targets))
         return token if self.has_checks else None
+
+    @property
+    def skip_inferred(self) -> str | None:
+        """The token with which a human overrules the inference, if that is all there is."""
+        direct = [each for each in self.strandings if each.provider in self.targets]
+        if not direct or not all(each.inferred for each in direct):
+            return None
+        found = sorted((each.dependent, each.reason) for each in direct)
+        return accept_token(Code.DANGLING_DEPENDENCY, sorted(self.targets), found)
 
     @property
     def dependents(self) -> list[int]:
@@ -101,4 +111,6 @@ def _dependents(retreat: Retreat, agreed: set[int]) -> Iterator[Refusal]:
         "Roll the dependents back first, cascade to the set that the preview shows, "
         "or release their pins with a reason.",
         branches=tuple(dependents),
+        accept=retreat.skip_inferred,
+        inferred=bool(retreat.skip_inferred),
     )

@@ -57,9 +57,19 @@ class Drift:
     conflicts: tuple[str, ...] = ()
     # Branches that it is built on, and that are no longer as they were then.
     providers: tuple[int, ...] = ()
+    # Names in the code that it uses, and that trunk has removed.
+    names: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.moves or self.conflicts or self.providers)
+
+    def __or__(self, other: Self) -> Self:
+        return type(self)(
+            **{
+                name: tuple(sorted({*ours, *vars(other)[name]}))
+                for name, ours in vars(self).items()
+            }
+        )
 
     @classmethod
     def of(cls, touches: Sequence[Touch], written: Collection[Subject] = ()) -> Self:
@@ -93,6 +103,8 @@ class Drift:
         if self.moves:
             source = f" through {numbered(self.branches)}" if self.branches else ""
             parts.append(f"Trunk changed {listed((*self.paths, *self.keys))}{source}.")
+        if self.names:
+            parts.append(f"Inferred from the code: it uses {listed(self.names)}, now removed.")
         if self.providers:
             parts.append(f"The work of {numbered(self.providers)}, which it rests on, changed.")
         if self.conflicts:

@@ -44,6 +44,7 @@ def test_the_demo_leads_to_a_promotion_that_git_can_fetch(page, demo, tmp_path):
         "kind=branch.rebased": "was re-based onto",
         "kind=rollback.refused": "would strand",
         "kind=branch.blocked": "features.gift_cards in config/app.toml = true",
+        "kind=promotion.refused": "Inferred from the code",
         "kind=branch.routed": "no distinct reviewer",
     }.items():
         page.goto(f"{demo.url}/r/shop/events?{query}")

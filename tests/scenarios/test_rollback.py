@@ -187,3 +187,10 @@ def test_all_that_an_identity_landed_since_a_date_goes_as_one_cascade(world, fla
 
     assert [branch.state for branch in gone] == ["rolled_back"] * 3
     assert world.show(earlier).state == "promoted"
+
+
+def test_a_later_change_that_also_renames_the_file_is_a_dependent(world):
+    first = world.land({"src/app.py": lines(l3="first")})
+    renamed = world.land({"src/app.py": None, "src/main.py": lines(l3="second")})
+
+    assert stranded(world, first) == [renamed.id]

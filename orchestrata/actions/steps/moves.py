@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from orchestrata.actions.steps import names
 from orchestrata.actions.steps.journal import wake
 from orchestrata.git import trees
 from orchestrata.models import Branch, Identity, Move, Repository, Touch
@@ -31,6 +32,7 @@ def advance(
     changes = trees.changes(repository.git, move.parent, commit)
     subjects = [*(Subject.file(change.path) for change in changes), *map(Subject.state, keys)]
     Touch.objects.bulk_create((_touch(move, subject) for subject in subjects), batch_size=1000)
+    names.index_move(move)
     repository.update(tip=commit, last_move=move.number)
     wake(repository)
     return move, subjects

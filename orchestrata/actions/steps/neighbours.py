@@ -26,7 +26,10 @@ def nudge(branch: Branch) -> None:
     carriers = repository.pushed_commits.filter(
         commit__in=branch.pushed_commits.values("commit"), contained=True
     )
+    using = repository.usages.filter(word__in=branch.name_changes.values("word"))
     concerned = dependents.order_by().union(
-        hoping.order_by().values("branch"), carriers.order_by().values("branch")
+        using.values("branch"),
+        hoping.order_by().values("branch"),
+        carriers.order_by().values("branch"),
     )
     mark_due(repository, Branch.objects.filter(pk__in=concerned).exclude(pk=branch.pk))

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from orchestrata import facts
 from orchestrata.actions.steps import moves, pins
 from orchestrata.actions.steps.journal import record
-from orchestrata.models import EventKind, Identity, Intent, Move, Repository
+from orchestrata.models import EventKind, Identity, Intent, Move, Pin, Repository
+from orchestrata.rules.inference import by_branch, said
+from orchestrata.rules.pins import PinKind
 from orchestrata.rules.predicates import Predicate
 
 
@@ -25,7 +27,7 @@ def finish(intent: Intent) -> None:
 
 
 def take_in(repository: Repository, commits: Sequence[str], actor: Identity | None = None) -> None:
-    touched = set()
+    before, first_move, touched = repository.tip, repository.last_move, set()
     for commit in commits:
         subject = repository.git.subject(commit)
         move, subjects = moves.advance(
@@ -39,3 +41,14 @@ def take_in(repository: Repository, commits: Sequence[str], actor: Identity | No
         if not trunk.holds(predicate := Predicate(pin.encoded)):
             found = f"after commits from outside the gate, {trunk.describe(predicate)}"
             pins.mark_broken(pin, f"it needs {predicate}, and {found}.")
+    for dependent, uses in by_branch(
+        list(facts.inference.broken_by(repository, before, repository.tip))
+    ):
+        gone = repository.name_changes.filter(is_removal=True, move__gt=first_move).values("word")
+        providers = repository.name_changes.filter(word__in=gone, is_removal=False).values("branch")
+        for pin in Pin.objects.held().filter(
+            dependent=dependent, kind=PinKind.INFERRED, provider__in=providers
+        ):
+            pins.mark_broken(
+                pin, f"commits from outside the gate removed what it uses: {said(uses)}."
+            )

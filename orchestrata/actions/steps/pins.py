@@ -29,6 +29,12 @@ def release(pin: Pin, actor: Identity | None, reason: str) -> None:
     _reconsider_writers(pin.dependent, [pin.digest])
 
 
+def forget_uses(pin: Pin) -> None:
+    """A human has released it, so the names that tied the two no longer hold anything back."""
+    if pin.provider and pin.dependent.state == BranchState.PROMOTED:
+        pin.dependent.usages.filter(word__in=pin.provider.name_changes.values("word")).delete()
+
+
 def release_all(dependent: Branch, actor: Identity | None, reason: str) -> None:
     for pin in dependent.pins.filter(state=PinState.HELD):
         release(pin, actor, reason)
@@ -68,7 +74,10 @@ def tie_up(branch: Branch, ties: Sequence[Tie]) -> None:
 
 def move_to_other_sources(provider: Branch) -> None:
     """Call once its rollback is booked, when every pin still held on it holds on trunk."""
-    for pin in provider.pins_provided.filter(state=PinState.HELD).exclude(encoded=""):
+    held = provider.pins_provided.filter(state=PinState.HELD)
+    for pin in held.filter(kind=PinKind.INFERRED):
+        release(pin, None, f"{provider} was rolled back, with these uses gone, met or accepted.")
+    for pin in held.exclude(encoded=""):
         source = facts.provenance.provider_on_trunk(provider.repository, Predicate(pin.encoded))
         own = source == pin.dependent_id
         pin.update(provider_id=None if own else source)

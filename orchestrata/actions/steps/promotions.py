@@ -11,7 +11,7 @@ from orchestrata.actions.steps.journal import record
 from orchestrata.facts.gate import Case
 from orchestrata.models import Approval, Branch, EventKind, Identity, Intent, Move, Repository
 from orchestrata.rules import messages
-from orchestrata.rules.pins import Tie
+from orchestrata.rules.pins import Tie, inferred_ties
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 from orchestrata.rules.subjects import paths_in
 
@@ -64,8 +64,11 @@ def _commit(branch: Branch, case: Case, parent: str) -> str:
 
 def _pins(branch: Branch, case: Case) -> dict[str, Any]:
     reliance = case.candidate.reliance
+    ties = facts.pins.ties(branch, reliance.standings, case.carried)
     return {
-        "ties": [asdict(tie) for tie in facts.pins.ties(branch, reliance.standings, case.carried)],
+        "ties": [
+            asdict(tie) for tie in (*ties, *inferred_ties(case.candidate.inferred.supplied, ties))
+        ],
         "released": [breakage.pin for breakage in reliance.breakages],
     }
 

@@ -1,8 +1,10 @@
 """Freezing a branch into a revision, or re-dispatching it when trunk makes that impossible."""
 
-from orchestrata.actions.steps import approvals, authorship, branches, neighbours, writes
+from typing import Any
+
+from orchestrata.actions.steps import approvals, authorship, branches, names, neighbours, writes
 from orchestrata.actions.steps.journal import record
-from orchestrata.facts import builds, provenance, providers, staleness, state
+from orchestrata.facts import builds, inference, provenance, providers, staleness, state
 from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import diffs, trees
 from orchestrata.models import Branch, CheckRun, EventKind, Identity, Notice, Revision
@@ -51,6 +53,9 @@ def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> 
     build = builds.build(branch)
     # The old revision may conflict where the head does not, as when commits in it have landed.
     rebuilt = drift.with_conflicts(build.merge.conflicts)
+    analysis = {} if build.merge.conflicts else names.index(branch, build.onto, build.merge.tree)
+    if analysis.get("has_names"):
+        rebuilt |= staleness.of_names(branch, inference.losses(branch, build.merge.tree))
     if drift := rebuilt or drift:
         if overtaken:
             overtaken.update(overtaken_by=drift.as_json())
@@ -59,8 +64,12 @@ def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> 
     if rebuilt.needs_author:
         _redispatch(branch, drift)
         return None
-    revision = _freeze(branch, build, drift)
-    if overtaken and not drift.providers and _reads_as_before(branch, overtaken, revision):
+    revision = _freeze(branch, build, drift, analysis)
+    if (
+        overtaken
+        and not (drift.providers or drift.names)
+        and _reads_as_before(branch, overtaken, revision)
+    ):
         approvals.carry_over(branch, overtaken, revision)
     else:
         approvals.void(branch)
@@ -80,7 +89,9 @@ def _reads_as_before(branch: Branch, old: Revision, new: Revision) -> bool:
     return trees.changes(git, old.onto, old.commit) == trees.changes(git, new.onto, new.commit)
 
 
-def _freeze(branch: Branch, build: builds.Build, drift: Drift) -> Revision:
+def _freeze(
+    branch: Branch, build: builds.Build, drift: Drift, analysis: dict[str, Any]
+) -> Revision:
     repository, git = branch.repository, branch.repository.git
     # With the head as a parent, the revision's ref keeps it through any forced push.
     commit = git.scaffold(build.merge.tree, *filter(None, [build.onto, branch.head]))
@@ -99,6 +110,7 @@ def _freeze(branch: Branch, build: builds.Build, drift: Drift) -> Revision:
         additions=sum(file.additions for file in files),
         deletions=sum(file.deletions for file in files),
         underneath=drift.as_json() if drift else {},
+        **analysis,
     )
     git.write_ref(revision.ref, commit)
     writes.add_files(branch, {path for file in files for path in (file.path, file.old_path)})

@@ -1,22 +1,22 @@
 """The two halves of a rollback. A cascade is a commit for each branch, and one move of the ref."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from orchestrata import facts
 from orchestrata.actions.steps import branches, moves, pins
 from orchestrata.actions.steps.journal import record
-from orchestrata.facts.rollback import Step
+from orchestrata.facts.rollback import Plan
 from orchestrata.models import Branch, EventKind, Identity, Intent, Move, Notice, Repository
 from orchestrata.rules import messages
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 
 
 def intend(
-    repository: Repository, steps: Sequence[Step], actor: Identity, reason: str, unchecked: bool
+    repository: Repository, plan: Plan, actor: Identity, reason: str, unchecked: bool
 ) -> Intent:
-    tip, reverts = repository.tip, []
-    for step in steps:
+    tip = repository.tip
+    reverts: list[dict[str, Any]] = []
+    for step in plan.steps:
         message = messages.rollback(
             requirement=step.branch.task.requirement,
             reason=reason,
@@ -31,6 +31,7 @@ def intend(
         reverts.append(
             {"branch": step.branch.pk, "commit": tip, "reason": reason, "unchecked": unchecked}
         )
+    reverts[-1]["overruled"] = [f"#{each.dependent}: {each.reason}" for each in plan.overruled]
     return repository.intents.create(
         kind=Intent.Kind.ROLLBACK,
         ref=repository.trunk_ref,
@@ -77,6 +78,7 @@ def _book(branch: Branch, actor: Identity | None, step: dict[str, Any]) -> None:
         commit=commit,
         move=move.number,
         unchecked=unchecked,
+        overruled=step.get("overruled", []),
     )
     branches.notify(branch, Notice.Kind.ENDED, summary, author=actor)
     pins.release_all(branch, actor, f"{branch} was rolled back.")

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from orchestrata import facts
 from orchestrata.actions.steps import approvals, intents, outside
 from orchestrata.actions.steps.journal import mark_due
 from orchestrata.git import upstream
@@ -116,6 +117,7 @@ def _read(repository: Repository) -> str | None:
     with repository.git.unlocked():
         try:
             tip = upstream.fetch(repository.git, repository.trunk_ref, settings.UPSTREAM_TIMEOUT)
+            facts.inference.prepare(repository, repository.tip, tip)
         except upstream.Unreachable as unreachable:
             error = str(unreachable)
     _resume(repository)

@@ -10,6 +10,7 @@ from orchestrata.actions.steps import (
     authorship,
     branches,
     checks,
+    names,
     pins,
     preconditions,
     revisions,
@@ -43,6 +44,7 @@ def refresh(branch: Branch, author: Identity | None = None) -> Case:
         if case.candidate.awaits_decision:
             _note_verdict(branch, branch.revision, case.candidate)
     elif branch.state == BranchState.WORKING:
+        names.index_head(branch)
         _warn_if_stale(branch)
     if branch.due and not may_land(branch, case):
         branch.update(due=False)

@@ -1,0 +1,72 @@
+"""Keeping the tables of names that branches and moves define, remove and use."""
+
+from itertools import islice
+from typing import Any
+
+from orchestrata.actions.steps import neighbours
+from orchestrata.git.repository import EMPTY_TREE
+from orchestrata.models import Branch, Move, NameChange, Repository, Usage
+from orchestrata.names import changes
+from orchestrata.names.changes import Names
+
+UNANALYSED_KEPT = 50
+
+
+def index_head(branch: Branch) -> None:
+    """So that a branch that is still working can be named as the source of a name."""
+    if branch.analysed_head != branch.head:
+        repository = branch.repository
+        fork = repository.git.merge_base(branch.head, repository.tip)
+        index(branch, fork or EMPTY_TREE, branch.head)
+        neighbours.nudge(branch)
+
+
+def index(branch: Branch, old: str, new: str) -> dict[str, Any]:
+    """Gives what a revision records of it."""
+    repository = branch.repository
+    names = changes.between(repository.git, old, new)
+    if branch.analysed_head or branch.revision_id:
+        branch.name_changes.all().delete()
+        branch.usages.all().delete()
+    _store(repository, names, branch=branch)
+    Usage.objects.bulk_create(
+        (
+            Usage(
+                repository=repository,
+                branch=branch,
+                word=word,
+                places=[[u.path, u.step, u.lines] for u in uses],
+            )
+            for word, uses in names.uses.items()
+        ),
+        batch_size=1000,
+    )
+    if branch.analysed_head != branch.head:
+        branch.update(analysed_head=branch.head)
+    return {
+        "has_names": bool(names.uses or names.added or names.removed),
+        "unanalysed": dict(islice(names.skipped.items(), UNANALYSED_KEPT)),
+        "unanalysed_count": len(names.skipped),
+    }
+
+
+def index_move(move: Move) -> None:
+    """A promotion's names are those of its revision, which are here already."""
+    if move.branch and move.kind == Move.Kind.PROMOTION:
+        if move.branch.head:
+            move.branch.name_changes.update(move=move.number)
+    else:
+        _store(
+            move.repository,
+            changes.between(move.repository.git, move.parent, move.commit),
+            move=move.number,
+        )
+
+
+def _store(repository: Repository, names: Names, **source: Any) -> None:
+    rows = (
+        NameChange(repository=repository, is_removal=is_removal, **vars(each), **source)
+        for is_removal, definitions in ((False, names.added), (True, names.removed))
+        for each in definitions
+    )
+    NameChange.objects.bulk_create(rows, batch_size=1000)

@@ -1,0 +1,241 @@
+"""Matching the names that branches use with those that others define and remove.
+
+The tables only say which words are worth a look. Whether a use really depends on a definition is
+settled by following it in the trees, with the definition and without.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from orchestrata.git import trees
+from orchestrata.git.repository import EMPTY_TREE
+from orchestrata.models import Branch, NameChange, Repository, Usage
+from orchestrata.names import changes, resolver
+from orchestrata.names.changes import Use
+from orchestrata.names.languages import family_of
+from orchestrata.names.outline import Ref, is_argument, last
+from orchestrata.names.resolver import Status
+from orchestrata.names.sources import Sources
+from orchestrata.rules.inference import Evidence, Inference
+from orchestrata.rules.states import BranchState
+
+SIBLINGS_TRIED = 10
+_WORDS_AT_ONCE = 5000
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A use that held on the branch's own head, and the moves that may have taken its name."""
+
+    evidence: Evidence
+    removals: list[NameChange]
+
+
+def prepare(repository: Repository, old: str, new: str) -> None:
+    """Parses what a change touches. Call it before taking the lock, where the cache then serves."""
+    changes.between(repository.git, old, new)
+
+
+def prepare_head(repository: Repository, branch_id: int) -> None:
+    for head in (
+        repository.branches.filter(pk=branch_id).exclude(head="").values_list("head", flat=True)
+    ):
+        fork = repository.git.merge_base(head, repository.tip)
+        prepare(repository, fork or EMPTY_TREE, head)
+
+
+def of_revision(
+    branch: Branch, before: str, after: str, pinned: Collection[int]
+) -> tuple[Inference, list[Loss]]:
+    sources = Sources(branch.repository.git, after)
+    supplied: list[Evidence] = []
+    waiting: list[tuple[Evidence, bool]] = []
+    relevant = _by_word(_relevant(branch))
+    for word, use in _uses(branch, relevant):
+        added = [row for row in relevant[word] if not row.is_removal and row.branch]
+        for ref, line in changes.occurrences(sources, use).items() if added else ():
+            providers = set(_providers(sources, use, ref, added, pinned))
+            supplied += [Evidence(each, use.path, line, changes.spoken(ref)) for each in providers]
+            if not providers and (siblings := _siblings(sources, use, ref, added)):
+                waiting += [
+                    (Evidence(each.pk, use.path, line, changes.spoken(ref)), each.is_live)
+                    for each in siblings
+                ]
+    lost = _losses(branch, sources, relevant)
+    gone = {(loss.evidence.path, loss.evidence.name) for loss in lost}
+    ended = [
+        each for each, is_live in waiting if not is_live and (each.path, each.name) not in gone
+    ]
+    dangling = [each for each, is_live in waiting if is_live]
+    gone -= {(each.path, each.name) for each in dangling}
+    removed = branch.name_changes.filter(is_removal=True).values("word")
+    usages = _promoted_usages(branch.repository).filter(word__in=removed)
+    inference = Inference(
+        supplied=supplied,
+        dangling=dangling,
+        unmet=[
+            *ended,
+            *(loss.evidence for loss in lost if (loss.evidence.path, loss.evidence.name) in gone),
+        ],
+        broken=list(_broken(branch.repository, usages, before, after)),
+    )
+    return inference, lost
+
+
+def losses(branch: Branch, tree: str) -> list[Loss]:
+    return _losses(branch, Sources(branch.repository.git, tree), _by_word(_relevant(branch)))
+
+
+def broken_by(repository: Repository, before: str, after: str) -> Iterator[Evidence]:
+    """The uses by promoted branches that hold on one tree, and on the next remain and do not."""
+    words = sorted({each.word for each in changes.between(repository.git, before, after).removed})
+    for start in range(0, len(words), _WORDS_AT_ONCE):
+        usages = _promoted_usages(repository).filter(word__in=words[start : start + _WORDS_AT_ONCE])
+        yield from _broken(repository, usages, before, after)
+
+
+def _relevant(branch: Branch) -> QuerySet[NameChange]:
+    sharing_a_word = branch.repository.name_changes.filter(word__in=branch.usages.values("word"))
+    return sharing_a_word.exclude(branch=branch).select_related("branch").order_by("-move", "-pk")
+
+
+def _by_word(rows: Iterable[NameChange]) -> dict[str, list[NameChange]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[row.word].append(row)
+    return found
+
+
+def _uses(branch: Branch, words: Collection[str]) -> Iterator[tuple[str, Use]]:
+    for usage in branch.usages.all() if words else ():
+        if usage.word in words:
+            yield from ((usage.word, use) for use in usage.uses)
+
+
+def _providers(
+    sources: Sources, use: Use, ref: Ref, added: list[NameChange], pinned: Collection[int]
+) -> Iterator[int]:
+    """For each definition that the use goes through, the branch that last added it."""
+    in_effect = [
+        r
+        for r in added
+        if r.branch and (r.branch.state == BranchState.PROMOTED or r.branch_id in pinned)
+    ]
+    if not in_effect or (trail := resolver.follow(sources, use.path, ref)).status is Status.MISSING:
+        return
+    latest: dict[tuple[str, str], int] = {}
+    for row in in_effect:
+        outline = sources.outline(row.path) if sources.has_file(row.path) else None
+        by_name = (
+            trail.member
+            and outline
+            and row.symbol in outline.definitions()
+            and _names_member(row, use, ref, trail.member)
+        )
+        if row.branch_id and (by_name or (row.path, row.symbol) in trail.sites):
+            latest.setdefault((row.path, row.symbol), row.branch_id)
+    yield from latest.values()
+
+
+def _names_member(row: NameChange, use: Use, ref: Ref, member: str) -> bool:
+    wanted = f"{member}({ref[-1]}" if is_argument(ref[-1]) else member
+    return (
+        row.is_member and last(row.symbol) == wanted and family_of(row.path) == family_of(use.path)
+    )
+
+
+def _siblings(sources: Sources, use: Use, ref: Ref, added: list[NameChange]) -> list[Branch]:
+    """Those off trunk that would supply it. An ended one counts only if no live one does."""
+    off_trunk = [row for row in added if row.branch and row.branch.state != BranchState.PROMOTED]
+    trail = resolver.follow(sources, use.path, ref) if off_trunk else None
+    if trail and trail.member:
+        off_trunk = [row for row in off_trunk if _names_member(row, use, ref, trail.member)]
+    if not off_trunk or resolver.status_of(sources, use.path, ref) is not Status.MISSING:
+        return []
+    candidates = {row.branch for row in off_trunk if row.branch and row.branch.head}
+    found: list[Branch] = []
+    for sibling in sorted(candidates, key=lambda each: (not each.is_live, -each.pk))[
+        :SIBLINGS_TRIED
+    ]:
+        if found and not sibling.is_live:
+            break
+        if _would_supply(sources, sibling, use, ref) and not (
+            trail
+            and _is_foreign(sibling.repository, sibling.repository.tip, use, ref, trail.member)
+        ):
+            found.append(sibling)
+    return found
+
+
+def _would_supply(sources: Sources, sibling: Branch, use: Use, ref: Ref) -> bool:
+    paths = set(sibling.name_changes.values_list("path", flat=True))
+    overlay = {path: trees.entry(sources.git, sibling.head, path) for path in paths}
+    with_it = Sources(sources.git, sources.tree, overlay)
+    return resolver.status_of(with_it, use.path, ref) is Status.FOUND
+
+
+def _losses(branch: Branch, sources: Sources, relevant: dict[str, list[NameChange]]) -> list[Loss]:
+    removals = {
+        word: since
+        for word, rows in relevant.items()
+        if (since := [row for row in rows if row.is_removal and (row.move or 0) > branch.head_move])
+    }
+    if not removals or not branch.head:
+        return []
+    own = Sources(sources.git, branch.head)
+    return [
+        Loss(Evidence(None, use.path, line, changes.spoken(ref)), removals[word])
+        for word, use in _uses(branch, removals)
+        for ref, line in _lost(own, sources, use)
+    ]
+
+
+def _promoted_usages(repository: Repository) -> QuerySet[Usage]:
+    return repository.usages.filter(branch__state=BranchState.PROMOTED)
+
+
+def _broken(
+    repository: Repository, usages: Iterable[Usage], before: str, after: str
+) -> Iterator[Evidence]:
+    old, new = Sources(repository.git, before), Sources(repository.git, after)
+    for usage in usages:
+        for use in usage.uses:
+            for ref, line in _lost(old, new, use):
+                member = resolver.follow(new, use.path, ref).member
+                if not (member and _was_foreign(repository, use, ref, member)):
+                    yield Evidence(usage.branch_id, use.path, line, changes.spoken(ref))
+
+
+def _lost(before: Sources, after: Sources, use: Use) -> Iterator[tuple[Ref, int]]:
+    for ref, line in changes.occurrences(after, use).items():
+        if resolver.status_of(after, use.path, ref) is Status.MISSING:
+            earlier = changes.occurrences(before, use)
+            statuses = {resolver.status_of(before, use.path, each) for each in earlier}
+            if statuses == {Status.FOUND}:
+                yield ref, line
+
+
+def _was_foreign(repository: Repository, use: Use, ref: Ref, member: str) -> bool:
+    first = (
+        repository.name_changes.filter(word=member, is_removal=False, is_member=True, move__gt=0)
+        .order_by("move")
+        .first()
+    )
+    move = repository.moves.filter(number=first.move or 0).first() if first else None
+    return bool(move and _is_foreign(repository, move.parent, use, ref, member))
+
+
+def _is_foreign(repository: Repository, tree: str, use: Use, ref: Ref, member: str) -> bool:
+    """Code that used the member while nothing here defined it got it from some library."""
+    sources = Sources(repository.git, tree)
+    if (
+        not member
+        or is_argument(ref[-1])
+        or resolver.status_of(sources, use.path, ("?", member)) is not Status.MISSING
+    ):
+        return False
+    outlines = map(sources.outline, sources.mentioning(member, family_of(use.path)) or ())
+    return any(each[-1] == member for outline in outlines if outline for each in outline.uses)

@@ -1,0 +1,51 @@
+from django.db import models
+
+from orchestrata.models.base import Row
+from orchestrata.models.branches import Branch
+from orchestrata.models.repositories import Repository
+from orchestrata.names.changes import Use
+
+
+class NameChange(Row):
+    """A name in the code that a branch, or a move of trunk, defines or removes."""
+
+    repository = models.ForeignKey(
+        Repository, models.CASCADE, related_name="name_changes", db_index=False
+    )
+    branch = models.ForeignKey(Branch, models.CASCADE, null=True, related_name="name_changes")
+    move = models.PositiveIntegerField(null=True, help_text="Null until it is on trunk.")
+    is_removal = models.BooleanField()
+    word = models.CharField(max_length=100)
+    path = models.TextField()
+    symbol = models.TextField(blank=True)
+    is_member = models.BooleanField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["repository", "word"]),
+            models.Index(fields=["repository", "move"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.symbol} in {self.path}"
+
+
+class Usage(Row):
+    """Where a branch's own lines use one word. These are its inferred preconditions."""
+
+    repository = models.ForeignKey(
+        Repository, models.CASCADE, related_name="usages", db_index=False
+    )
+    branch = models.ForeignKey(Branch, models.CASCADE, related_name="usages")
+    word = models.CharField(max_length=100)
+    places = models.JSONField()
+
+    class Meta:
+        indexes = [models.Index(fields=["repository", "word"])]
+
+    def __str__(self) -> str:
+        return f"#{self.branch_id} uses {self.word}"
+
+    @property
+    def uses(self) -> list[Use]:
+        return [Use(path, step, tuple(lines)) for path, step, lines in self.places]

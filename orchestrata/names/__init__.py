@@ -1,0 +1,1 @@
+"""The names that source files define and use, read with tree-sitter. No code is ever run."""

@@ -1,0 +1,185 @@
+"""The names that a change defines, removes and uses."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from hashlib import blake2s
+from pathlib import PurePosixPath
+
+from orchestrata.git import diffs, trees
+from orchestrata.git.repository import GitRepository
+from orchestrata.names import common, languages
+from orchestrata.names.outline import (
+    CALL,
+    EXPORTS,
+    Kind,
+    Outline,
+    Ref,
+    is_argument,
+    last,
+    owner,
+    within,
+)
+from orchestrata.names.resolver import is_telling
+from orchestrata.names.sources import Sources
+
+MAX_FILES = 300
+MAX_WORD_LENGTH = 100
+
+_NOTHING = Outline({}, {}, set())
+
+
+@dataclass(frozen=True)
+class Definition:
+    """It is only ever compared with the uses that share its word."""
+
+    word: str
+    path: str
+    symbol: str
+    is_member: bool = False
+
+
+@dataclass(frozen=True)
+class Use:
+    """The lines of a file on which a change uses a name. They are known by their text."""
+
+    path: str
+    step: str
+    lines: tuple[str, ...]
+
+
+@dataclass
+class Names:
+    added: list[Definition] = field(default_factory=list)
+    removed: list[Definition] = field(default_factory=list)
+    uses: defaultdict[str, list[Use]] = field(default_factory=lambda: defaultdict(list))
+    # Each file that was not analysed, and why.
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def between(git: GitRepository, old: str, new: str) -> Names:
+    names, analysed = Names(), 0
+    for change in trees.changes(git, old, new):
+        if languages.language_of(change.path) and (analysed := analysed + 1) > MAX_FILES:
+            names.skipped[change.path] = f"past the first {MAX_FILES} source files"
+            continue
+        before, after = (
+            languages.outline(git, change.path, e) if e.exists else _NOTHING
+            for e in (change.before, change.after)
+        )
+        if isinstance(before, str) or isinstance(after, str):
+            names.skipped[change.path] = after if isinstance(after, str) else str(before)
+            continue
+        names.added += _only_in(change.path, after, before)
+        names.removed += _only_in(change.path, before, after)
+        for word, use in _new_uses(git, change, before, after):
+            names.uses[word].append(use)
+    return names
+
+
+def occurrences(sources: Sources, use: Use) -> dict[Ref, int]:
+    """What remains of the use in a tree: each reference, and a line on which it is."""
+    if not sources.has_file(use.path) or not (outline := sources.outline(use.path)):
+        return {}
+    lines = sources.content(use.path).split(b"\n")
+    return {
+        ref: number
+        for ref, numbers in outline.uses.items()
+        if ref[-1] == use.step
+        for number in reversed(numbers)
+        if _digest(lines[number - 1]) in use.lines
+    }
+
+
+def spoken(ref: Ref) -> str:
+    steps = [step for step in ref[1:] if step != CALL]
+    if not steps:
+        return f"the module `{ref[0][1:]}`"
+    if not is_argument(steps[-1]):
+        return f"`{steps[-1]}`"
+    function = steps[-2] if len(steps) > 1 else last(ref[0][1:])
+    if steps[-1].endswith("="):
+        return f"the parameter `{steps[-1][:-1]}` of `{function}`"
+    return f"`{function}` with {steps[-1][1:]} argument{'s' * (steps[-1] != '#1')}"
+
+
+def _only_in(path: str, ours: Outline, theirs: Outline) -> Iterator[Definition]:
+    """A function's arguments and locals count only where the function is on both sides."""
+    for name in sorted(ours.definitions() - theirs.definitions() - {EXPORTS}):
+        function, _, argument = name.partition("(")
+        if argument:
+            if function in theirs.symbols:
+                yield from (
+                    Definition(word, path, name, ours.symbols[function].is_member)
+                    for word in _callers_words(function, argument)
+                )
+        elif not name:
+            yield Definition(_module_word(path, is_file=True), path, name)
+        elif not (symbol := ours.symbols[name]).is_local or _function_of(name) in theirs.symbols:
+            is_member = symbol.is_member and owner(name) != EXPORTS
+            yield Definition(last(name)[:MAX_WORD_LENGTH], path, name, is_member)
+
+
+def _callers_words(function: str, argument: str) -> set[str]:
+    """A function may be called under another name, but its keywords keep theirs."""
+    is_constructor = last(function) in ("__init__", "__new__", "constructor")
+    called = f"{last(owner(function) if is_constructor else function)}("
+    return {
+        word[:MAX_WORD_LENGTH]
+        for word in (called, argument[:-1])
+        if word == called or word.isidentifier()
+    }
+
+
+def _function_of(local: str) -> str:
+    return ".".join(part for part in local.split(".")[:-1] if not part.startswith("<"))
+
+
+def _new_uses(
+    git: GitRepository, change: trees.Change, before: Outline, after: Outline
+) -> Iterator[tuple[str, Use]]:
+    content = diffs.content(git, change.after)
+    added, lines = (
+        diffs.added_lines(diffs.content(git, change.before), content),
+        content.split(b"\n"),
+    )
+    found: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for ref, numbers in after.uses.items():
+        if new := added.intersection(numbers):
+            for word in _words(change.path, ref, before, after):
+                found[word[:MAX_WORD_LENGTH], ref[-1]].update(_digest(lines[n - 1]) for n in new)
+    for (word, step), digests in found.items():
+        yield word, Use(change.path, step, tuple(sorted(digests)))
+
+
+def _words(path: str, ref: Ref, before: Outline, after: Outline) -> set[str]:
+    if len(ref) == 1:
+        return {_module_word(ref[0][1:], is_file=False)} if ref[0].startswith("@") else set()
+    names = ref[1:-1] if is_argument(ref[-1]) else ref[1:]
+    qualified = within(ref[0][1:], names[0]) if ref[0].startswith("%") and len(names) == 1 else ""
+    symbol = after.symbols.get(qualified) if qualified else None
+    if ref[0] == "?" and not is_telling(names[-1], path):
+        return set()
+    if qualified and not symbol and qualified in common.GLOBALS[languages.family_of(path)]:
+        return set()
+    if symbol and symbol.is_local and symbol.kind is Kind.VALUE and qualified not in before.symbols:
+        return set()
+    words = {names[-1] if names else last(ref[0][1:])}
+    if symbol and symbol.kind is Kind.IMPORT and symbol.target and len(symbol.target) > 1:
+        words.add(symbol.target[-1])
+    if not is_argument(ref[-1]):
+        return words
+    return {f"{word}(" for word in words} | ({ref[-1][:-1]} if ref[-1].endswith("=") else set())
+
+
+def _module_word(name: str, *, is_file: bool) -> str:
+    path = PurePosixPath(name)
+    if not is_file and "/" not in name:
+        return name.strip(".").rpartition(".")[2][:MAX_WORD_LENGTH]
+    stem = path.name.partition(".")[0]
+    named_by_folder = stem in ("__init__", "index") or (is_file and path.suffix == ".go")
+    return (path.parent.name if named_by_folder else stem)[:MAX_WORD_LENGTH]
+
+
+def _digest(line: bytes) -> str:
+    return blake2s(b"".join(line.split()), digest_size=4).hexdigest()

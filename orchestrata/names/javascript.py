@@ -1,0 +1,382 @@
+"""Reading JavaScript and TypeScript, with ES modules or CommonJS."""
+
+import posixpath
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from tree_sitter import Node
+
+from orchestrata.names.outline import ANY_KEYWORD, ANY_NUMBER, ANYTHING, EXPORTS, Kind, Ref, Symbol
+from orchestrata.names.reader import Reader, Scope, positions, text
+
+SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts")
+
+_FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
+_EXPORTED = Scope(EXPORTS, is_class=True)
+
+
+def modules(importer: str, spec: str) -> Iterator[str]:
+    """Where the module may be, without a suffix. A package's name leads nowhere."""
+    folders = PurePosixPath(importer).parents
+    stem = spec.removesuffix(PurePosixPath(spec).suffix) if spec.endswith(SUFFIXES) else spec
+    if spec.startswith("."):
+        yield posixpath.normpath(folders[0] / stem)
+    elif spec.startswith(("@/", "~/")):
+        yield from (str(folder / source / stem[2:]) for folder in folders for source in ("src", ""))
+
+
+class JavaScriptReader(Reader):
+    on_type_identifier = on_shorthand_property_identifier = Reader.on_identifier
+    on_parenthesized_expression = on_await_expression = on_non_null_expression = Reader.first
+    on_type_annotation = on_generic_type = on_extends_clause = Reader.first
+    on_comment = on_string = on_jsx_closing_element = on_type_predicate_annotation = Reader.skip
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.symbols[EXPORTS] = Symbol(Kind.CLASS)
+
+    def on_this(self, node: Node) -> Ref | None:
+        scope: Scope | None = self.scope
+        while scope and "this" not in scope.aliases:
+            scope = scope.parent
+        return (f"%{scope.aliases['this']}",) if scope and scope.aliases["this"] else None
+
+    def on_member_expression(self, node: Node) -> Ref | None:
+        return self.member(self.field(node, "object"), node.child_by_field_name("property"))
+
+    def on_nested_type_identifier(self, node: Node) -> Ref | None:
+        return self.member(self.field(node, "module"), node.child_by_field_name("name"))
+
+    def on_call_expression(self, node: Node) -> Ref | None:
+        function = node.child_by_field_name("function") or node.child_by_field_name("constructor")
+        arguments = node.child_by_field_name("arguments")
+        given = _parts(arguments) if arguments and arguments.type == "arguments" else []
+        if (
+            given
+            and given[0].type == "string"
+            and function
+            and function.text in (b"require", b"import")
+        ):
+            return self._module(given[0])
+        callee = self.visit(function)
+        self.visit_all(each for each in node.named_children if each != function)
+        options = _parts(given[-1]) if given and given[-1].type == "object" else []
+        keys = [each.child_by_field_name("key") or each for each in options]
+        spread = any(each.type == "spread_element" for each in given)
+        keywords = [key for key in keys if key.type.endswith("property_identifier")]
+        return self.call(
+            callee, arguments or node, None if spread else len(given) or None, keywords
+        )
+
+    on_new_expression = on_call_expression
+
+    def on_jsx_opening_element(self, node: Node) -> None:
+        name = node.child_by_field_name("name")
+        component = self.visit(name) if not text(name).islower() else None
+        attributes = node.children_by_field_name("attribute")
+        self.visit_all(attributes)
+        self.call(
+            component,
+            node,
+            None,
+            (a.named_children[0] for a in attributes if a.type == "jsx_attribute"),
+        )
+
+    on_jsx_self_closing_element = on_jsx_opening_element
+
+    def on_object(self, node: Node) -> None:
+        for each in node.named_children:
+            key = each.child_by_field_name("key") or each.child_by_field_name("name") or each
+            if key.type.endswith("property_identifier") or key.type == "string":
+                self.loose.add(text(key).strip("'\""))
+            self.visit(each)
+
+    def on_import_statement(self, node: Node) -> None:
+        clause = node.named_children[0]
+        source = node.child_by_field_name("source") or clause.child_by_field_name("source")
+        module = self._module(source or node)
+        for each in clause.named_children if clause.type != "string" else ():
+            if each.type == "named_imports":
+                for name, alias in _specifiers(each):
+                    self.bind(alias, Kind.IMPORT, self.member(module, name))
+            elif each.type == "namespace_import":
+                self.bind(text(each.named_children[0]), Kind.IMPORT, module)
+            elif each.type == "identifier":
+                whole = clause.type == "import_require_clause"
+                self.bind(
+                    text(each),
+                    Kind.IMPORT,
+                    module if whole else self.use((*module, "default"), each),
+                )
+
+    def on_export_statement(self, node: Node) -> None:
+        source, keywords = node.child_by_field_name("source"), [each.type for each in node.children]
+        module = self._module(source) if source else None
+        if module and "*" in keywords:
+            self.symbols[EXPORTS].bases.append(module)
+        for each in _parts(node):
+            if each.type == "export_clause":
+                for name, alias in _specifiers(each):
+                    self._export(alias, self.member(module, name) if module else self.visit(name))
+            elif each.type == "namespace_export":
+                self._export(text(each.named_children[0]), module)
+            elif "=" in keywords:
+                self._export_whole(each)
+            elif each != source:
+                self._export_declaration(each, is_default="default" in keywords)
+
+    def on_assignment_expression(self, node: Node) -> None:
+        left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
+        if not (left and right and left.type == "member_expression"):
+            self.visit_all(node.named_children)
+            return
+        receiver, name = (
+            left.child_by_field_name("object"),
+            text(left.child_by_field_name("property")),
+        )
+        if text(left) == "module.exports":
+            self._export_whole(right)
+        elif text(receiver) in ("exports", "module.exports"):
+            self._define(name, right, _EXPORTED)
+        elif receiver and receiver.type == "this" and (owner := self.visit(receiver)):
+            self.bind(name, target=self.visit(right), scope=Scope(owner[0][1:], is_class=True))
+        elif text(receiver).endswith(".prototype"):
+            self._define(
+                name, right, Scope(text(receiver).removesuffix(".prototype"), is_class=True)
+            )
+        else:
+            self.loose.add(name)
+            self.visit_all(filter(None, [receiver, right]))
+
+    def on_variable_declarator(self, node: Node) -> None:
+        name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+        annotation = self.field(node, "type")
+        if name and name.type == "identifier" and value and not annotation:
+            self._define(text(name), value, self.scope)
+        else:
+            found = self.visit(value)
+            self._pattern(name, annotation or found)
+
+    def on_function_declaration(self, node: Node) -> None:
+        self._function(node, text(node.child_by_field_name("name")), self.scope)
+
+    on_generator_function_declaration = on_function_signature = on_function_declaration
+    on_method_signature = on_abstract_method_signature = on_function_declaration
+
+    def on_method_definition(self, node: Node) -> None:
+        if self.scope.is_class and node.parent and node.parent.type == "class_body":
+            self.on_function_declaration(node)
+        else:
+            self.on_function_expression(node)
+
+    def on_function_expression(self, node: Node) -> None:
+        with self.inside("<function>") as scope:
+            if node.type != "arrow_function":
+                scope.aliases["this"] = ""
+            if name := node.child_by_field_name("name"):
+                self.bind(text(name))
+            self._signature_and_body(node)
+
+    on_arrow_function = on_generator_function = on_function_expression
+    on_function_type = on_call_signature = on_construct_signature = on_constructor_type = (
+        on_function_expression
+    )
+
+    def on_class_declaration(self, node: Node) -> None:
+        name = text(node.child_by_field_name("name")) or "<class>"
+        symbol, body = (
+            self.bind(name, Kind.CLASS),
+            node.child_by_field_name("body") or node.child_by_field_name("value"),
+        )
+        with self.inside(name, is_class=True) as scope:
+            scope.aliases["this"] = scope.name
+            for each in _parts(node):
+                if each.type in ("class_heritage", "extends_type_clause"):
+                    symbol.bases += [base or ANYTHING for base in self.visit_all(_parts(each))]
+                elif each.type != "type_identifier" or each == body:
+                    self.visit(each)
+        if body and body.type not in ("class_body", "interface_body", "object_type", "enum_body"):
+            symbol.bases.append(ANYTHING)
+
+    on_class = on_abstract_class_declaration = on_interface_declaration = on_class_declaration
+    on_type_alias_declaration = on_enum_declaration = on_class_declaration
+
+    def on_field_definition(self, node: Node) -> None:
+        name = text(node.child_by_field_name("name") or node.child_by_field_name("property"))
+        annotation, value = self.field(node, "type"), node.child_by_field_name("value")
+        if not self.scope.is_class:
+            self.loose.add(name)
+        elif value and not annotation:
+            self._define(name, value, self.scope)
+        else:
+            self.visit(value)
+            self.bind(name, target=annotation)
+
+    on_public_field_definition = on_property_signature = on_enum_assignment = on_field_definition
+
+    def on_enum_body(self, node: Node) -> None:
+        for each in _parts(node):
+            self.bind(text(each.child_by_field_name("name") or each))
+            self.visit(each)
+
+    def on_for_in_statement(self, node: Node) -> None:
+        bound = node.child_by_field_name("left") or node.child_by_field_name("parameter")
+        self._pattern(bound, None)
+        self.visit_all(each for each in node.named_children if each != bound)
+
+    on_catch_clause = on_for_in_statement
+
+    def on_type_parameter(self, node: Node) -> None:
+        name, *rest = _parts(node)
+        self.scope.aliases[text(name)] = "<type>"
+        self.visit_all(rest)
+
+    on_mapped_type_clause = on_infer_type = on_type_parameter
+
+    def on_internal_module(self, node: Node) -> None:
+        self.bind(text(node.child_by_field_name("name")))
+        self.field(node, "body")
+
+    def _module(self, source: Node) -> Ref:
+        return self.use((f"@{text(source)[1:-1]}",), source)
+
+    def _export(self, name: str, target: Ref | None) -> None:
+        self.bind(name, Kind.IMPORT, target, _EXPORTED)
+
+    def _export_declaration(self, node: Node, *, is_default: bool) -> None:
+        value = self.visit(node)
+        declaration = node.named_children[0] if node.type == "ambient_declaration" else node
+        declared = (
+            each.child_by_field_name("name")
+            for each in (declaration, *_parts(declaration))
+            if each == declaration or each.type == "variable_declarator"
+        )
+        names = [name for pattern in declared for name in _bound_names(pattern)]
+        if is_default:
+            self._export("default", self.named(names[0]) if names else value)
+        else:
+            for name in names:
+                self._export(name, self.named(name))
+
+    def _export_whole(self, value: Node) -> None:
+        if value.type != "object":
+            self._define("default", value, _EXPORTED)
+            self.symbols[EXPORTS].bases.append(ANYTHING)
+            return
+        self._export("default", (f"%{EXPORTS}",))
+        for each in _parts(value):
+            key = each.child_by_field_name("key") or each.child_by_field_name("name") or each
+            if each.type == "spread_element":
+                self.symbols[EXPORTS].bases.append(self.first(each) or ANYTHING)
+            else:
+                self._define(
+                    text(key).strip("'\""), each.child_by_field_name("value") or each, _EXPORTED
+                )
+
+    def _define(self, name: str, value: Node, scope: Scope) -> None:
+        if value.type in (*_FUNCTIONS, "method_definition"):
+            self._function(value, name, scope)
+            return
+        target = self.visit(value)
+        is_alias = (
+            target and (target[0].startswith("@") or scope is _EXPORTED) and target[-1] != "()"
+        )
+        self.bind(name, Kind.IMPORT if is_alias else Kind.VALUE, target, scope)
+
+    def _function(self, node: Node, name: str, scope: Scope) -> None:
+        symbol, owner = self.bind(name, Kind.FUNCTION, scope=scope), self.scope
+        with self.inside(name) as inner:
+            if node.type != "arrow_function" and not owner.is_class:
+                inner.aliases["this"] = ""
+            if own_name := node.type == "function_expression" and node.child_by_field_name("name"):
+                self.bind(text(own_name))
+            symbol.target = self.field(node, "return_type")
+            symbol.accepts |= self._signature_and_body(node)
+
+    def _signature_and_body(self, node: Node) -> set[str]:
+        listed, single = (
+            node.child_by_field_name("parameters"),
+            node.child_by_field_name("parameter"),
+        )
+        parameters = _parts(listed) if listed else [single] if single else []
+        patterns = [
+            each.child_by_field_name("pattern") or each.child_by_field_name("left") or each
+            for each in parameters
+        ]
+        for each, pattern in zip(parameters, patterns, strict=True):
+            annotation = self.field(each, "type")
+            self.visit(each.child_by_field_name("value") or each.child_by_field_name("right"))
+            self._pattern(pattern, annotation)
+            is_field = any(
+                part.type in ("accessibility_modifier", "readonly") for part in each.children
+            )
+            if is_field and self.scope.parent:
+                self.bind(text(pattern), target=annotation, scope=self.scope.parent)
+        self.visit_all(
+            each
+            for each in node.named_children
+            if each not in (listed, single, node.child_by_field_name("name"))
+        )
+        return _accepted(patterns, uses_arguments=b"arguments" in (node.text or b""))
+
+    def _pattern(self, node: Node | None, of: Ref | None) -> None:
+        if node is None or node.type != "object_pattern":
+            for name in _bound_names(node):
+                self.bind(name, target=of if node and node.type == "identifier" else None)
+            return
+        for each in _parts(node):
+            key, inner = (
+                _key(each),
+                each.child_by_field_name("value") or each.child_by_field_name("left") or each,
+            )
+            self.field(each, "right")
+            member = (
+                self.member(of, key)
+                if key.type.endswith(("_identifier", "_identifier_pattern"))
+                else None
+            )
+            is_import = member and of and of[0].startswith("@") and "()" not in of
+            for name in (names := list(_bound_names(inner))):
+                self.bind(
+                    name,
+                    Kind.IMPORT if is_import else Kind.VALUE,
+                    member if names == [text(inner)] else None,
+                )
+
+
+def _parts(node: Node) -> list[Node]:
+    return [each for each in node.named_children if each.type not in ("comment", "decorator")]
+
+
+def _specifiers(clause: Node) -> Iterator[tuple[Node | None, str]]:
+    for each in _parts(clause):
+        name = each.child_by_field_name("name")
+        yield name, text(each.child_by_field_name("alias") or name)
+
+
+def _key(entry: Node) -> Node:
+    return entry.child_by_field_name("key") or entry.child_by_field_name("left") or entry
+
+
+def _bound_names(pattern: Node | None) -> Iterator[str]:
+    if pattern is None:
+        return
+    if pattern.type in ("identifier", "type_identifier", "shorthand_property_identifier_pattern"):
+        yield text(pattern)
+    elif pattern.type.endswith("_pattern"):
+        inner = pattern.child_by_field_name("value") or pattern.child_by_field_name("left")
+        for each in [inner] if inner else pattern.named_children:
+            yield from _bound_names(each)
+
+
+def _accepted(patterns: list[Node], *, uses_arguments: bool) -> set[str]:
+    """The keys of a last parameter that is taken apart serve as keyword arguments."""
+    accepted = positions(len(patterns))
+    if uses_arguments or any(each.type == "rest_pattern" for each in patterns):
+        accepted.add(ANY_NUMBER)
+    entries = _parts(patterns[-1]) if patterns and patterns[-1].type == "object_pattern" else None
+    if entries is None or any(each.type == "rest_pattern" for each in entries):
+        accepted.add(ANY_KEYWORD)
+    return accepted | {
+        f"{text(_key(each))}=" for each in entries or () if each.type != "rest_pattern"
+    }

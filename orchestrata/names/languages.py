@@ -1,0 +1,98 @@
+"""The languages that are analysed, and reading a blob in one of them."""
+
+import pickle
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path, PurePosixPath
+
+import tree_sitter
+import tree_sitter_go
+import tree_sitter_javascript
+import tree_sitter_python
+import tree_sitter_typescript
+
+from orchestrata.git import diffs
+from orchestrata.git.repository import GitRepository
+from orchestrata.git.trees import Entry
+from orchestrata.names.go import GoReader
+from orchestrata.names.javascript import JavaScriptReader
+from orchestrata.names.outline import Outline
+from orchestrata.names.python import PythonReader
+from orchestrata.names.reader import Reader
+
+MAX_BYTES = 512 * 1024
+
+
+@dataclass(frozen=True)
+class Language:
+    """Files of one family can use each other's names."""
+
+    family: str
+    grammar: Callable[[], object]
+    reader: type[Reader]
+
+
+_PYTHON = Language("python", tree_sitter_python.language, PythonReader)
+_JAVASCRIPT = Language("javascript", tree_sitter_javascript.language, JavaScriptReader)
+_TYPESCRIPT = Language("javascript", tree_sitter_typescript.language_typescript, JavaScriptReader)
+_BY_SUFFIX = {
+    **dict.fromkeys((".py", ".pyi"), _PYTHON),
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), _JAVASCRIPT),
+    **dict.fromkeys((".ts", ".mts", ".cts"), _TYPESCRIPT),
+    ".tsx": Language("javascript", tree_sitter_typescript.language_tsx, JavaScriptReader),
+    ".go": Language("go", tree_sitter_go.language, GoReader),
+}
+
+
+def language_of(path: str) -> Language | None:
+    return _BY_SUFFIX.get(PurePosixPath(path).suffix)
+
+
+def family_of(path: str) -> str:
+    return language.family if (language := language_of(path)) else ""
+
+
+def suffixes(family: str) -> list[str]:
+    return [suffix for suffix, language in _BY_SUFFIX.items() if language.family == family]
+
+
+def outline(git: GitRepository, path: str, entry: Entry) -> Outline | str:
+    """Or else why the file is not analysed."""
+    if not (language := language_of(path)):
+        return "not in a supported language"
+    if not entry.mode.startswith("100"):
+        return "not a regular file"
+    return _unpacked(_packed(git.path, entry, language))
+
+
+@lru_cache(maxsize=32)
+def _unpacked(packed: bytes) -> Outline | str:
+    found: Outline | str = pickle.loads(zlib.decompress(packed))
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _packed(repository: Path, entry: Entry, language: Language) -> bytes:
+    """An outline is kept packed, which takes far less memory than its many small objects."""
+    return zlib.compress(pickle.dumps(_read(GitRepository(repository), entry, language)), 1)
+
+
+def _read(git: GitRepository, entry: Entry, language: Language) -> Outline | str:
+    if diffs.size(git, entry) > MAX_BYTES:
+        return f"over {MAX_BYTES // 1024} KiB"
+    source = diffs.content(git, entry).removeprefix(BOM_UTF8)
+    tree = tree_sitter.Parser(_grammar(language)).parse(source + b"\n")
+    if tree.root_node.has_error or b"\0" in source:
+        return "could not be parsed"
+    try:
+        return language.reader().read(tree.root_node)
+    except RecursionError:
+        return "nested too deeply"
+
+
+@cache
+def _grammar(language: Language) -> tree_sitter.Language:
+    return tree_sitter.Language(language.grammar())

@@ -1,0 +1,68 @@
+"""What one file defines and uses, in terms that are the same for every language.
+
+A reference is a root and then steps. The root is `%scope` for a scope of this file, `@path` for an
+imported module, or `?` for a value of unknown type. A step is a member's name, `()` for the result
+of a call, `name=` for a keyword argument, or `#2` for a number of positional arguments.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+Ref = tuple[str, ...]
+
+ANYTHING: Ref = ("?",)
+CALL = "()"
+ANY_KEYWORD, ANY_NUMBER = "*=", "#*"
+# The scope of what a JavaScript module exports. No identifier can be spelled so.
+EXPORTS = "<exports>"
+
+
+class Kind(Enum):
+    CLASS = auto()
+    FUNCTION = auto()
+    VALUE = auto()
+    IMPORT = auto()
+
+
+@dataclass(slots=True)
+class Symbol:
+    kind: Kind
+    # What an import stands for, a value's type, or the type that a function returns.
+    target: Ref | None = None
+    bases: list[Ref] = field(default_factory=list)
+    accepts: frozenset[str] = frozenset()
+    is_member: bool = False
+    is_local: bool = False
+
+
+@dataclass
+class Outline:
+    # By qualified name. The file itself is "".
+    symbols: dict[str, Symbol]
+    # With the lines on which each occurs.
+    uses: dict[Ref, list[int]]
+    # Attributes that it sets on objects of unknown type.
+    loose: set[str]
+
+    def definitions(self) -> set[str]:
+        """Each symbol, and each argument that a function accepts, as in `f(name=`."""
+        arguments = (
+            f"{name}({step}" for name, each in self.symbols.items() for step in each.accepts
+        )
+        return {*self.symbols, *arguments}
+
+
+def is_argument(step: str) -> bool:
+    return (step.startswith("#") and step[1:].isdigit()) or step.endswith("=")
+
+
+def within(scope: str, name: str) -> str:
+    return f"{scope}.{name}" if scope else name
+
+
+def owner(qualified: str) -> str:
+    return qualified.rpartition(".")[0]
+
+
+def last(qualified: str) -> str:
+    return qualified.rpartition(".")[2]

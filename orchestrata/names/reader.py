@@ -1,0 +1,153 @@
+"""Walking a syntax tree, keeping track of scopes. Each language says what its nodes mean."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from orchestrata.names.outline import ANYTHING, CALL, Kind, Outline, Ref, Symbol, within
+
+MAX_STEPS = 7
+
+
+@dataclass
+class Scope:
+    name: str
+    number: int = 0
+    parent: "Scope | None" = None
+    is_class: bool = False
+    # Names that stand for another scope, as `self` does for its class.
+    aliases: dict[str, str] = field(default_factory=dict)
+
+
+class Reader:
+    """A method `on_x` reads nodes of type `x`. It gives the reference that an expression is."""
+
+    def __init__(self) -> None:
+        self.top = self.scope = Scope("")
+        self.symbols = {"": Symbol(Kind.CLASS)}
+        self.loose: set[str] = set()
+        self.records_uses = True
+        self._uses: list[tuple[Ref, int]] = []
+        self._scopes = [self.top]
+        self._handlers: dict[str, Callable[[Node], Ref | None]] = {
+            name.removeprefix("on_"): getattr(self, name)
+            for name in dir(self)
+            if name.startswith("on_")
+        }
+
+    def read(self, root: Node) -> Outline:
+        self.visit(root)
+        for symbol in self.symbols.values():
+            symbol.target = symbol.target and self._rooted(symbol.target)
+            symbol.bases = [self._rooted(base) for base in symbol.bases]
+        uses = defaultdict(list)
+        for ref, line in self._uses:
+            uses[self._rooted(ref)].append(line)
+        return Outline(self.symbols, dict(uses), self.loose)
+
+    def visit(self, node: Node | None) -> Ref | None:
+        if node is None:
+            return None
+        if handler := self._handlers.get(node.type):
+            return handler(node)
+        for child in node.named_children:
+            self.visit(child)
+        return None
+
+    def visit_all(self, nodes: Iterable[Node]) -> list[Ref | None]:
+        return [self.visit(node) for node in nodes]
+
+    def field(self, node: Node, name: str) -> Ref | None:
+        return self.visit(node.child_by_field_name(name))
+
+    def first(self, node: Node) -> Ref | None:
+        """For a node that only wraps an expression."""
+        return next(iter(self.visit_all(node.named_children)), None)
+
+    def skip(self, node: Node) -> None:
+        return None
+
+    def named(self, name: str) -> Ref:
+        """Which scope has the name is known only once the whole file is read."""
+        return (f"={self.scope.number}", name)
+
+    def on_identifier(self, node: Node) -> Ref:
+        return self.use(self.named(text(node)), node)
+
+    def use(self, ref: Ref, node: Node) -> Ref:
+        if self.records_uses:
+            self._uses.append((ref, node.start_point[0] + 1))
+        return ref
+
+    def member(self, of: Ref | None, name: Node | None) -> Ref | None:
+        known = of and of[0] != ANYTHING[0] and len(of) < MAX_STEPS
+        return self.use((*(of if of and known else ANYTHING), text(name)), name) if name else None
+
+    def call(
+        self, callee: Ref | None, at: Node, positional: int | None, keywords: Iterable[Node]
+    ) -> Ref | None:
+        if callee is None or callee[-1] == CALL:
+            return None
+        if positional is not None:
+            self.use((*callee, f"#{positional}"), at)
+        for keyword in keywords:
+            self.use((*callee, f"{text(keyword)}="), keyword)
+        return (*callee, CALL)
+
+    def bind(
+        self,
+        name: str,
+        kind: Kind = Kind.VALUE,
+        target: Ref | None = None,
+        scope: Scope | None = None,
+    ) -> Symbol:
+        """A name that is bound to two different things has no known type."""
+        scope = scope or self.scope
+        qualified = within(scope.name, name)
+        if (symbol := self.symbols.get(qualified)) is None:
+            local = scope is not self.top and not scope.is_class
+            symbol = self.symbols[qualified] = Symbol(
+                kind, target, is_member=scope.is_class, is_local=local
+            )
+        elif kind in (Kind.CLASS, Kind.FUNCTION):
+            symbol.kind, symbol.target = kind, target
+        elif (
+            symbol.kind in (Kind.VALUE, Kind.IMPORT)
+            and (symbol.target or ())[1:] != (target or ())[1:]
+        ):
+            symbol.kind, symbol.target = Kind.VALUE, None
+        return symbol
+
+    @contextmanager
+    def inside(self, name: str, *, is_class: bool = False) -> Iterator[Scope]:
+        outer = self.scope
+        self.scope = Scope(within(outer.name, name), len(self._scopes), outer, is_class)
+        self._scopes.append(self.scope)
+        yield self.scope
+        self.scope = outer
+
+    def _rooted(self, ref: Ref) -> Ref:
+        if not ref[0].startswith("="):
+            return ref
+        start = self._scopes[int(ref[0][1:])]
+        scope: Scope | None = start
+        while scope:
+            if ref[1] in scope.aliases:
+                return (f"%{scope.aliases[ref[1]]}", *ref[2:])
+            if (scope is start or not scope.is_class) and within(
+                scope.name, ref[1]
+            ) in self.symbols:
+                return (f"%{scope.name}", *ref[1:])
+            scope = scope.parent
+        return ("%", *ref[1:])
+
+
+def text(node: Node | None) -> str:
+    return node.text.decode(errors="replace") if node and node.text else ""
+
+
+def positions(count: int) -> set[str]:
+    return {f"#{number}" for number in range(count + 1)}

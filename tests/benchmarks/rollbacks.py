@@ -1,0 +1,121 @@
+"""Replays windows of real history through the gate, and previews the rollback of each case.
+
+    python -m tests.benchmarks.rollbacks CASES.json CLONES
+
+CASES is a list of `{repo, base, tip, cases: [{commit, label}]}`, each label `breaks` or `safe`.
+CLONES is a folder, or a pattern with `{owner}` and `{name}`. Nothing in a clone is changed or run.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from orchestrata.cli.home import opened_home
+
+
+def git(folder, *arguments):
+    return subprocess.check_output(["git", "-C", folder, *arguments], text=True).strip()
+
+
+def clone_of(clones, repo):
+    owner, name = repo.split("/")
+    places = (
+        [clones.format(owner=owner, name=name)]
+        if "{" in clones
+        else [f"{clones}/{repo}", f"{clones}/{name}"]
+    )
+    return next((place for place in places if Path(place).exists()), None) or sys.exit(
+        f"No clone of {repo} at {places[0]}."
+    )
+
+
+def replay(repository, commits, agent, human):
+    """Lands each commit's tree as one branch. Gives the branches, and the refusals accepted."""
+    from orchestrata.actions import dispatch, promote, propose
+    from orchestrata.actions.lock import locked
+    from orchestrata.rules.dispatch import Work
+
+    branches, blocked = {}, {}
+    for commit in commits:
+        branch = dispatch.dispatch(repository, agent, Work(commit)).task.latest_branch
+        head = repository.git.commit(
+            repository.git.tree_of(commit),
+            [repository.tip],
+            commit,
+            author="agent",
+            committer="agent",
+        )
+        with locked(repository):
+            push = {"ref": branch.ref, "old": "", "new": head, "steps": [{"branch": branch.pk}]}
+            repository.intents.create(kind="push", actor=agent, **push)
+            repository.git.write_ref(branch.ref, head)
+        propose.propose(repository, branch.pk, agent)
+        branch.refresh_from_db()
+        blockers = branch.known_blockers
+        if any(each.code == "empty_change" for each in blockers):
+            continue
+        if blockers:
+            blocked[commit] = blockers[0].detail
+        accept = [each.accept for each in blockers]
+        promote.promote(
+            repository, branch.pk, human, branch.revision.number, accept=accept, reason="Replayed"
+        )
+        branches[commit] = branch.pk
+    return branches, blocked
+
+
+def measure(number, window, clone, scratch, players):
+    from orchestrata.actions.repositories import add_repository
+    from orchestrata.queries import rollback
+
+    source = f"{scratch}/source-{number}"
+    git(scratch, "init", "--quiet", "--bare", source)
+    Path(source, "objects/info/alternates").write_text(
+        git(clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+    )
+    git(source, "update-ref", "refs/heads/main", window["base"])
+    git(source, "update-ref", "refs/heads/later", window["tip"])
+    repository = add_repository(None, f"window-{number}", source, trunk="main")
+    git(repository.git.path, "fetch", "--quiet", "--no-tags", source, "later:refs/later")
+    commits = git(source, "rev-list", "--first-parent", "--reverse", "main..later").split()
+    branches, blocked = replay(repository, commits, *players)
+
+    counts = Counter(commits=len(branches), blocked=len(blocked))
+    for commit, detail in blocked.items():
+        print(f"blocked {window['repo']} {commit[:10]}: {detail}", file=sys.stderr)
+    for case in window["cases"]:
+        blockers = rollback.of_branch(repository, branches[case["commit"]]).blockers
+        counts.update({case["label"]: 1, f"{case['label']}_refused": bool(blockers)})
+        if bool(blockers) != (case["label"] == "breaks"):
+            outcome = blockers[0].detail if blockers else f"missed {case.get('names', '')}"
+            print(
+                f"{case['label']} {window['repo']} {case['commit'][:10]}: {outcome}",
+                file=sys.stderr,
+            )
+    return counts
+
+
+def main(cases, clones):
+    with TemporaryDirectory() as scratch:
+        os.environ["ORCHESTRATA_HOME"] = f"{scratch}/home"
+        for name in ("DATABASE_URL", "CELERY_BROKER_URL"):
+            os.environ.pop(name, None)
+        with opened_home():
+            from orchestrata.actions.identities import add_identity
+            from orchestrata.rules.identity import Kind
+
+            players = [add_identity(None, kind, kind).identity for kind in (Kind.AGENT, Kind.HUMAN)]
+            totals = Counter()
+            for number, window in enumerate(json.loads(Path(cases).read_bytes())):
+                totals.update(
+                    measure(number, window, clone_of(clones, window["repo"]), scratch, players)
+                )
+    print(json.dumps(totals))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:]) if len(sys.argv) == 3 else sys.exit(__doc__)

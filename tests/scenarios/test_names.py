@@ -1,0 +1,186 @@
+"""The kinds of name. A line marked `+` is the provider's, and `use` is the file that follows it."""
+
+import pytest
+
+from orchestrata.git.repository import GitRepository
+from orchestrata.names import changes, resolver
+from orchestrata.names.resolver import Status
+from orchestrata.names.sources import Sources
+from tests.clones import Clone
+
+GO = {"go.mod": "module m.test/app\n"}
+
+BREAKS = {
+    "module": {"pkg/__init__.py": "", "pkg/new.py": "+", "use.py": "from pkg import new"},
+    "src layout": {"src/p/u.py": "a = 1\n+b = 2", "tests/use.py": "import p.u\np.u.b"},
+    "relative": {"p/u.py": "a = 1\n+b = 2", "p/q/use.py": "from ..u import b as c"},
+    "re-export": {
+        "p/__init__.py": "a = 1\n+from .u import b",
+        "p/u.py": "b = 1",
+        "use.py": "from p import b",
+    },
+    "star": {"u.py": "a = 1\n+def b(): pass", "use.py": "from u import *\nb()"},
+    "imported name": {"use.py": "+import requests\ndef f(): return requests.get"},
+    "keyword": {
+        "u.py": "class D:\n def __init__(self,\n+ fresh=0,\n ): pass",
+        "use.py": "from u import D\nD(fresh=1)",
+    },
+    "positional": {"u.py": "def f(a,\n+ b,\n): pass", "use.py": "import u\nu.f(1, 2)"},
+    "dataclass field": {
+        "u.py": "class D:\n a: int\n+ size: int",
+        "use.py": "from u import D\nD(size=1)",
+    },
+    "typed method": {
+        "u.py": "class A:\n x = 1\n+ def get(self): pass\nclass B(A): pass",
+        "use.py": "from u import B\ndef f(b: B): b.get()",
+    },
+    "own attribute": {
+        "use.py": "class A:\n def a(self):\n  pass\n+  self.count = 1\n def b(self): self.count"
+    },
+    "untyped method": {
+        "u.py": "class A:\n x = 1\n+ def vacuum(self): pass",
+        "use.py": "def f(db): db['t'].vacuum()",
+    },
+    "untyped keyword": {
+        "u.py": "class A:\n def transform(self,\n+ types=0,\n ): pass",
+        "use.py": "def f(t): t.transform(types=1)",
+    },
+    "js module": {"lib/new/index.js": "+", "use.js": "import './lib/new'"},
+    "js export": {
+        "u.js": "function f() {}\n+export { f }",
+        "use.mjs": "import { f } from './u.js'",
+    },
+    "js default": {"u.js": "1\n+export default class {}", "use.js": "import U from './u'"},
+    "js barrel": {
+        "i.ts": "export * from './u'",
+        "u.ts": "1\n+export const b = 1",
+        "use.ts": "import * as i from './i'\ni.b",
+    },
+    "commonjs": {
+        "u.js": "module.exports = {\n+ b() {},\n}",
+        "use.js": "const u = require('./u')\nu.b()",
+    },
+    "js method": {
+        "u.js": "export class A {\n+ flush() {}\n}",
+        "use.js": "export const f = (a) => a.flush()",
+    },
+    "js imported name": {"use.js": "+import dayjs from 'dayjs'\ndayjs()"},
+    "js option": {
+        "u.js": "export function f({ a,\n+ b,\n}) {}",
+        "use.js": "import { f } from './u'\nf({ b: 1 })",
+    },
+    "ts parameter": {
+        "u.ts": "export function f(a: 1,\n+ b: 2,\n) {}",
+        "use.ts": "import { f } from './u'\nf(1, 2)",
+    },
+    "ts member": {
+        "u.ts": "export interface O {\n+ size: 1\n}",
+        "use.ts": "import { O } from './u'\nfunction f(o: O) { o.size }",
+    },
+    "ts enum": {"u.ts": "export enum E { A,\n+ B,\n}", "use.ts": "import { E } from './u'\nE.B"},
+    "tsx": {
+        "u.tsx": "1\n+export const Box = () => <a />",
+        "use.tsx": "import * as u from './u'\nconst a = <u.Box />",
+    },
+    "go package": {**GO, "q/q.go": "+package q", "use.go": 'package m\nimport _ "m.test/app/q"'},
+    "go neighbour": {"u.go": "package m\n+func f() {}", "use.go": "package m\nfunc g() { f() }"},
+    "go method": {
+        "t.go": "package m\ntype T struct{}",
+        "u.go": "package m\n+func (t *T) Run() {}",
+        "use.go": "package m\nfunc g(t *T) { t.Run() }",
+    },
+    "go field": {
+        "u.go": "package m\ntype T struct {\n+ Size int\n}",
+        "use.go": "package m\nvar t = &T{Size: 1}",
+    },
+    "go parameter": {
+        "u.go": "package m\nfunc f(\n+ a int,\n) {}",
+        "use.go": "package m\nfunc g() { f(1) }",
+    },
+    "go imported name": {"use.go": 'package m\n+import "fmt"\nfunc g() { fmt.Println() }'},
+}
+HARMLESS = {
+    "a test's stand-in": {
+        "tests/u.py": "class A:\n x = 1\n+ def build(self): pass",
+        "use.py": "def f(a): a.build()",
+    },
+    "the platform's method": {
+        "u.py": "class A:\n x = 1\n+ def items(self): pass",
+        "use.py": "def f(d): d.items()",
+    },
+    "another class has it": {
+        "u.py": "class A:\n x = 1\n+ def vacuum(self): pass",
+        "v.py": "class B:\n def vacuum(self): pass",
+        "use.py": "def f(d): d.vacuum()",
+    },
+    "an override": {
+        "u.py": "class A:\n def go(self): pass\nclass B(A):\n x = 1\n+ def go(self): pass",
+        "use.py": "from u import B\nB().go()",
+    },
+    "a library's base": {
+        "use.py": "import lib\nclass A(lib.B):\n+ def close(self): pass\n def f(self): self.close()"
+    },
+    "a shadowed builtin": {"use.py": "+from io import open\nopen('a')"},
+    "an optional import": {"u.py": "+", "use.py": "try:\n import u\nexcept ImportError:\n pass"},
+    "any keyword": {"u.py": "def f(\n+ a=1,\n **more): pass", "use.py": "from u import f\nf(a=1)"},
+    "dynamic attributes": {
+        "u.py": "def __getattr__(name): pass\n+b = 1",
+        "use.py": "from u import b",
+    },
+    "a local of that name": {"use.py": "+total = 1\ndef f(total): return total"},
+    "the standard library": {"json.py": "+", "use.py": "import json"},
+    "text": {"u.py": "a = 1\n+def helper(): pass", "use.py": "# helper()\nx = 'helper()'"},
+    "a package's export": {
+        "u.js": "1\n+export function debounce() {}",
+        "use.js": "import { debounce } from 'lodash'\nimport _ from 'lodash'\n_.debounce(debounce)",
+    },
+    "an object's key": {
+        "u.js": "class A {\n+ retries = 1\n}\nconst o = { retries: 2 }",
+        "use.js": "const f = (o) => o.retries",
+    },
+    "a library's package": {
+        **GO,
+        "u.go": "package m\ntype T int\n+func (T) Marshal() {}",
+        "use.go": 'package m\nimport "encoding/json"\nvar f = json.Marshal',
+    },
+}
+
+
+def lost_without_the_provider(folder, files):
+    clone = Clone.init(folder / "sample")
+    kept = {
+        p: "\n".join(n for n in t.split("\n") if not n.startswith("+")) for p, t in files.items()
+    }
+    whole = {path: text.replace("\n+", "\n").removeprefix("+") for path, text in files.items()}
+    provided = clone.commit({path: text for path, text in whole.items() if "use." not in path})
+    before = clone.commit(whole)
+    after = clone.commit(
+        {path: text or (None if "+" in files[path] else "") for path, text in kept.items()}
+    )
+    git = GitRepository(clone.path / ".git")
+    removed = {each.word for each in changes.between(git, before, after).removed}
+    names = changes.between(git, provided, before)
+    assert not names.skipped
+    old, new = Sources(git, before), Sources(git, after)
+
+    def statuses(sources, use):
+        return {
+            resolver.status_of(sources, use.path, ref) for ref in changes.occurrences(sources, use)
+        }
+
+    return [
+        use.step
+        for word in removed & names.uses.keys()
+        for use in names.uses[word]
+        if statuses(old, use) == {Status.FOUND} and Status.MISSING in statuses(new, use)
+    ]
+
+
+@pytest.mark.parametrize("kind", BREAKS)
+def test_a_use_is_lost_with_its_definition(tmp_path, kind):
+    assert lost_without_the_provider(tmp_path, BREAKS[kind])
+
+
+@pytest.mark.parametrize("kind", HARMLESS)
+def test_a_mere_likeness_raises_no_alarm(tmp_path, kind):
+    assert lost_without_the_provider(tmp_path, HARMLESS[kind]) == []
