@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 # Tools that load the settings must not create a home in the user's data folder.
 SCRATCH_HOME := ORCHESTRATA_HOME=.venv/scratch-home
 
-.PHONY: setup demo run test lint lock screenshot
+.PHONY: setup demo run test lint lock screenshot soak mutations bench
 
 setup: $(INSTALLED)
 
@@ -25,6 +25,15 @@ lint: setup
 	$(SCRATCH_HOME) $(BIN)/mypy
 	$(BIN)/lint-imports
 	$(SCRATCH_HOME) $(BIN)/python manage.py makemigrations --check --dry-run
+
+soak: setup
+	$(BIN)/python -m tests.soak
+
+mutations: setup
+	$(BIN)/python -m tests.mutations
+
+bench: setup
+	@$(BIN)/python -m tests.benchmarks.gate $(or $(REPO),.) $(ARGS)
 
 screenshot: setup
 	$(BIN)/python tests/screenshot.py

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,6 +45,20 @@ class Home:
             if not file.read_text():
                 file.write_text(secrets.token_urlsafe(50))
             return file.read_text()
+
+    def replace_secret_key(self, key: str) -> None:
+        self.secret_key()
+        (self.path / "secret-key").write_text(key)
+
+    def beat(self) -> None:
+        (self.path / "heartbeat").touch()
+
+    def seconds_since_beat(self) -> float:
+        """How long ago any worker of this home last swept."""
+        try:
+            return max(0, time.time() - (self.path / "heartbeat").stat().st_mtime)
+        except FileNotFoundError:
+            return float("inf")
 
     def url(self) -> str:
         """Where users reach the server, for the links that commands print."""

@@ -5,8 +5,17 @@ from contextlib import ExitStack
 
 from django.conf import settings
 
-from orchestrata.actions import checks, notifications, receipts, tend, upstream
+from orchestrata.actions import (
+    checks,
+    housekeeping,
+    notifications,
+    receipts,
+    sign_in,
+    tend,
+    upstream,
+)
 from orchestrata.celery import app
+from orchestrata.git import storage
 from orchestrata.models import CheckRun, Repository
 
 
@@ -25,6 +34,11 @@ def notify(name: str) -> None:
     _in_turn(notifications.send, name)
 
 
+@app.task(name="orchestrata.tidy")
+def tidy(name: str) -> None:
+    _in_turn(housekeeping.tidy, name)
+
+
 @app.task(name="orchestrata.check")
 def run_checks(_repository: str = "") -> None:
     checks.run_waiting()
@@ -37,11 +51,15 @@ def sweep() -> None:
         tend_repository.delay(repository.name)
         if repository.upstream_is_due:
             poll_upstream.delay(repository.name)
+        if storage.is_untidy(repository.git):
+            tidy.delay(repository.name)
         if notifications.unsent(repository).exists():
             notify.delay(repository.name)
     if CheckRun.objects.awaited().filter(is_outside=False).exists():
         run_checks.delay()
     receipts.forget_old()
+    sign_in.forget_old_failures()
+    settings.HOME.beat()
 
 
 def _in_turn(job: Callable[[Repository], None], name: str) -> None:

@@ -1,26 +1,28 @@
-"""The production server: gunicorn, with Celery's worker and scheduler as threads inside it."""
+"""The production server: gunicorn, and Celery's worker and scheduler as threads beside it."""
 
 import socket
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from celery.beat import Scheduler, Service
 from celery.worker import WorkController
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
-from django.db import connections
+from django.db import connection
 from gunicorn.app.base import BaseApplication
 
 from orchestrata.celery import app as celery
 
-THREADS = 32
-JOB_THREADS = 16
+# Most only wait their turn: `web.admission` lets few run at once.
+THREADS = 256
+JOB_THREADS = 12
 
 
 class Server(BaseApplication):  # type: ignore[misc]
-    def __init__(self, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    def __init__(
+        self, listener: socket.socket, on_ready: Callable[[], None], *, with_jobs: bool
+    ) -> None:
         self._options = {
             "bind": f"fd://{listener.detach()}",
             # One process, because the embedded broker lives in its memory.
@@ -33,7 +35,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "control_socket_disable": True,
             "umask": 0o077,
             "when_ready": lambda _arbiter: on_ready(),
-            "post_worker_init": _start_jobs,
+            "post_worker_init": lambda _worker: start_jobs() if with_jobs else None,
         }
         super().__init__()
 
@@ -46,23 +48,30 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def run(self) -> None:
         # A connection must not be shared with the process that gunicorn forks.
-        connections.close_all()
+        connection.close()
+        if connection.vendor == "postgresql":
+            connection.close_pool()  # type: ignore[attr-defined]
         super().run()
 
 
-def _start_jobs(_gunicorn_worker: Any) -> None:
+def start_jobs(queues: Sequence[str] = ()) -> threading.Thread:
     """The threads are daemons: a job cut short at exit is redone from its rows."""
     worker = WorkController(
         app=celery,
+        queues=list(queues) or None,
         pool="threads",
         concurrency=JOB_THREADS + settings.CHECK_SLOTS,
         prefetch_multiplier=0,
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,
+        use_eventloop=False,
     )
-    threading.Thread(target=worker.start, name="worker", daemon=True).start()
+    consuming = threading.Thread(target=worker.start, name="worker", daemon=True)
+    consuming.start()
     # The default scheduler would keep a file in the working directory.
     scheduler = Service(celery, scheduler_cls=Scheduler)
     threading.Thread(target=scheduler.start, name="scheduler", daemon=True).start()
-    celery.send_task("orchestrata.sweep", ignore_result=True)
+    if not queues or "gate" in queues:
+        settings.HOME.beat()
+    return consuming

@@ -38,6 +38,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "orchestrata.web.middleware.request_log",
+    "orchestrata.web.admission.admission",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -45,6 +47,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "orchestrata.web.middleware.content_security_policy",
+    "orchestrata.web.middleware.refuse_nul",
 ]
 
 TEMPLATES = [
@@ -81,6 +84,15 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         "timeout": 60,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
+else:
+    # Threads outnumber the connections that PostgreSQL allows by default.
+    _database["CONN_MAX_AGE"] = 0
+    _database.setdefault("OPTIONS", {})["pool"] = {
+        "min_size": 1,
+        "max_size": 30,
+        "timeout": 10,
+        "max_idle": 60,
+    }
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -103,6 +115,12 @@ _public = urlsplit(PUBLIC_URL)
 if _public.scheme == "https":
     CSRF_TRUSTED_ORIGINS = [f"https://{_public.netloc}"]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _public.netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]
+    # Browsers' preload lists demand a year, so this commits no domain to one.
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 MAX_PUSH_BYTES = 2 * 1024**3
@@ -111,7 +129,14 @@ BATCH_QUIET_SECONDS = 1.0
 UPSTREAM_TIMEOUT = float(os.environ.get("ORCHESTRATA_UPSTREAM_TIMEOUT") or 30)
 
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "memory://localhost/"
-CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05}
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "polling_interval": 0.05,
+    # A request must not wait for a broker that is down: the sweep makes up for its message.
+    "max_retries": 0,
+    "socket_connect_timeout": 2,
+    "socket_timeout": 5,
+}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -120,16 +145,19 @@ CELERY_TASK_DEFAULT_QUEUE = "gate"
 CELERY_TASK_ROUTES = {"orchestrata.check": {"queue": "checks"}}
 CELERY_IMPORTS = ["orchestrata.jobs"]
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
-CELERY_BEAT_SCHEDULE = {"sweep": {"task": "orchestrata.sweep", "schedule": 2.0}}
+CELERY_BEAT_SCHEDULE = {
+    "sweep": {"task": "orchestrata.sweep", "schedule": 2.0, "options": {"expires": 10}}
+}
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"()": "orchestrata.logs.Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # A 4xx is the client's news, and refusals have their own history.
     "loggers": {
+        "orchestrata": {"level": os.environ.get("ORCHESTRATA_LOG_LEVEL", "").upper() or "WARNING"},
+        # A 4xx is the client's news, and refusals have their own history.
         "django": {"handlers": [], "level": "ERROR"},
         # It would quote notification URLs, which hold tokens.
         "apprise": {"level": "CRITICAL"},

@@ -2,9 +2,11 @@ import os
 import shutil
 
 import pytest
+from django.db import connection
 from hypothesis import settings as hypothesis_settings
 
 from orchestrata.home import Home
+from orchestrata.models import append_only
 
 pytest.register_assert_rewrite("tests.invariants", "tests.world", "tests.processes")
 
@@ -59,3 +61,17 @@ def served_world(server, tmp_path):
 def sandbox():
     if not shutil.which("bwrap"):
         pytest.skip("bubblewrap is not on the PATH.")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _flushing_lifts_the_triggers():
+    operations = type(connection.ops)
+    flush = operations.sql_flush
+
+    def lifted(self, *arguments, **options):
+        statements = flush(self, *arguments, **options)
+        return [*append_only.remove(connection), *statements, *append_only.install(connection)]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(operations, "sql_flush", lifted)
+        yield

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from orchestrata.actions.verify import verify
 from orchestrata.models import (
     Approval,
     Branch,
@@ -30,7 +31,7 @@ def check(world):
         _states_agree()
         _trunk_moved_only_to_checked_trees(world)
         _pins_rest_on_what_landed()
-    world.hosted.git("fsck", "--connectivity-only", "--no-dangling")
+    assert world.repository.halted or verify() == []
 
 
 def _trunk_is_its_moves(world):

@@ -32,8 +32,8 @@ def orchestrata(*arguments, cwd=None, **extra):
 
 
 class Server:
-    def __init__(self, command="serve", **extra):
-        self.command, self.extra, self.port = command, extra, 0
+    def __init__(self, command="serve", stderr=None, **extra):
+        self.command, self.stderr, self.extra, self.port = command, stderr, extra, 0
 
     def __enter__(self):
         self.start()
@@ -47,6 +47,7 @@ class Server:
             [*COMMAND, self.command, "--port", str(self.port), "--json"],
             env=environment(**self.extra),
             stdout=subprocess.PIPE,
+            stderr=self.stderr,
             start_new_session=True,
         )
         self.announcement = json.loads(self.process.stdout.readline())

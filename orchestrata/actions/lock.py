@@ -12,9 +12,11 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from orchestrata import facts
 from orchestrata.actions.steps import branches, groups, intents, trunk
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import Branch, EventKind, Identity, Repository, Task
+from orchestrata.rules import history
 from orchestrata.rules.errors import Forbidden, NotFound, Refused
 from orchestrata.rules.refusals import in_flight_upstream
 
@@ -40,16 +42,23 @@ def recording_refusals(
     except Refused as refused:
         # A missing role is no verdict of the gate's. Pushes have just the one kind.
         ungated = isinstance(refused, Forbidden) and kind is not EventKind.PUSH_REFUSED
+        summary = refused.first.detail[:2000]
+        if (
+            actor
+            and not actor.is_human
+            and (today := facts.history.refusals_today(actor)) >= history.MAX_REPEATS
+        ):
+            repeats = facts.history.repeats(actor, summary)
+            history.require_within_budget(actor.name, repeats=repeats, refusals=today)
         if refused.about:
             request.about = Branch.objects.get(pk=refused.about)
         refused.event = record(
             EventKind.REQUEST_REFUSED if ungated else kind,
             request.about,
-            refused.first.detail,
+            summary,
             actor=actor,
             code=refused.first.code,
-            refusals=[refusal.as_json() for refusal in refused.refusals],
-            **data,
+            **history.clipped({"refusals": [each.as_json() for each in refused.refusals], **data}),
         ).pk
         raise
 

@@ -12,7 +12,7 @@ from orchestrata.git import transport
 from orchestrata.models import Branch, EventKind, Identity, Intent, Repository
 from orchestrata.models.repositories import BRANCH_REFS
 from orchestrata.rules import custody
-from orchestrata.rules.errors import NotFound, Refused
+from orchestrata.rules.errors import NotFound, Refused, Throttled
 
 
 def receive_push(repository: Repository, actor: Identity, body: IO[bytes]) -> bytes:
@@ -23,6 +23,8 @@ def receive_push(repository: Repository, actor: Identity, body: IO[bytes]) -> by
                 _decide(repository, actor, push)
         except Refused as refused:
             push.reject(f"[{refused.first.code}] {refused.first.detail} {refused.first.hint}")
+        except Throttled as throttled:
+            push.reject(f"[throttled] {throttled}")
         return push.report()
 
 
@@ -64,4 +66,6 @@ def _admit(
     custody.require_may_write(actor.actor, branch.custody)
     if update.deletes:
         raise custody.deleted_ref(update.ref)
+    if update.entries > transport.MAX_ENTRIES:
+        raise custody.too_large(update.ref, transport.MAX_ENTRIES)
     return branch

@@ -2,13 +2,16 @@
 
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from orchestrata.actions.steps.journal import record
-from orchestrata.models import Credential, EventKind, Identity
+from orchestrata.models import Credential, EventKind, FailedSignIn, Identity
+from orchestrata.rules.errors import Throttled
 
 LINK_LIFETIME = timedelta(days=7)
+ATTEMPTS, ATTEMPTS_WINDOW = 10, timedelta(minutes=15)
 # Presence is judged in minutes, so most requests need not write it.
 _SEEN_PRECISION = timedelta(seconds=20)
 
@@ -41,7 +44,28 @@ def with_link(secret: str) -> Identity | None:
     return identity
 
 
+def require_may_try(name: str, address: str) -> None:
+    """The attempt counts as a failure until it succeeds, so that racing ones cannot slip by."""
+    name, address = name.strip().lower().replace("\0", "")[:64], address[:64]
+    recent = FailedSignIn.objects.filter(at__gt=timezone.now() - ATTEMPTS_WINDOW)
+    with settings.HOME.lock("sign-in"):
+        if (
+            recent.filter(name=name).count() >= ATTEMPTS
+            or recent.filter(address=address).count() >= 10 * ATTEMPTS
+        ):
+            message = "Too many failed attempts. Wait 15 minutes, or use a one-time link."
+            raise Throttled(message, int(ATTEMPTS_WINDOW.total_seconds()))
+        FailedSignIn.objects.create(name=name, address=address)
+
+
+def forget_old_failures() -> None:
+    old = FailedSignIn.objects.filter(at__lte=timezone.now() - ATTEMPTS_WINDOW)
+    if old.exists():
+        old.delete()
+
+
 def note_sign_in(identity: Identity, means: str) -> None:
+    FailedSignIn.objects.filter(name=identity.name.lower()).delete()
     record(
         EventKind.IDENTITY_SIGNED_IN, None, f"{identity} signed in with {means}.", actor=identity
     )

@@ -8,8 +8,9 @@ from orchestrata.actions.steps import neighbours, revisions, verdicts, writes
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository
 from orchestrata.rules.custody import require_may_write
+from orchestrata.rules.errors import Invalid
 from orchestrata.rules.reducers import Reducer, require_foldable
-from orchestrata.rules.subjects import clean_key
+from orchestrata.rules.subjects import MAX_KEYS, clean_key
 
 DELETE = ""
 WITHDRAW = None
@@ -24,8 +25,11 @@ def write(
         require_may_write(actor.actor, branch.custody)
         if branch.group and key in branch.group.reducers and encoded is not WITHDRAW:
             require_foldable(Reducer(branch.group.reducers[key]), key, encoded)
-        if facts.state.written_by(branch).get(key) == encoded:
+        written = facts.state.written_by(branch)
+        if written.get(key) == encoded:
             return
+        if key not in written and len(written) >= MAX_KEYS:
+            raise Invalid("key", f"A branch writes at most {MAX_KEYS:,} state keys.")
         if encoded is WITHDRAW:
             writes.drop_keys(branch, [key])
             verb = "withdrew the write to"

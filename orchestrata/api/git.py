@@ -11,6 +11,7 @@ from typing import IO
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
+from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -19,6 +20,7 @@ from django.views.decorators.http import require_GET, require_POST
 from orchestrata.actions import push, sign_in
 from orchestrata.git import transport
 from orchestrata.models import Identity, Repository
+from orchestrata.queries import pushing
 from orchestrata.rules.errors import NotFound
 
 MAX_FETCH_REQUEST_BYTES = 16 * 1024**2
@@ -49,11 +51,14 @@ def git_service(service: Service) -> Callable[[HttpRequest, str], HttpResponseBa
 
 @require_GET
 @git_service
-def advertise(request: HttpRequest, repository: Repository, _: Identity) -> HttpResponseBase:
+def advertise(request: HttpRequest, repository: Repository, actor: Identity) -> HttpResponseBase:
     service = request.GET.get("service", "")
     if service not in transport.SERVICES:
         return _plain(400, "Only git's smart HTTP protocol is served here.")
-    refs = transport.advertise(repository.git, service, _protocol(request))
+    if service == "git-receive-pack":
+        refs = pushing.advertisement(repository, actor)
+    else:
+        refs = transport.advertise_for_fetch(repository.git, _protocol(request))
     return HttpResponse(refs, content_type=f"application/x-{service}-advertisement")
 
 
@@ -62,6 +67,8 @@ def advertise(request: HttpRequest, repository: Repository, _: Identity) -> Http
 def upload_pack(request: HttpRequest, repository: Repository, _: Identity) -> HttpResponseBase:
     body = _spooled(request, MAX_FETCH_REQUEST_BYTES)
     pack = transport.upload(repository.git, body, _protocol(request))
+    # A clone can take minutes, and needs no more of the database.
+    close_old_connections()
     return StreamingHttpResponse(pack, content_type="application/x-git-upload-pack-result")
 
 
@@ -91,15 +98,22 @@ def _spooled(request: HttpRequest, limit: int) -> IO[bytes]:
     # Git sends large bodies in chunks, which Django's own stream reads as empty.
     stream = request.META["wsgi.input"]
     if request.headers.get("Content-Encoding") in ("gzip", "x-gzip"):
-        stream = GzipFile(fileobj=stream, mode="rb")
+        # Git compresses only small requests.
+        stream, limit = GzipFile(fileobj=stream, mode="rb"), min(limit, MAX_FETCH_REQUEST_BYTES)
+    elif int(request.headers.get("Content-Length") or 0) > limit:
+        raise _too_large(limit)
     spool = TemporaryFile(dir=settings.HOME.path)  # noqa: SIM115 - the caller closes it
     while chunk := stream.read(64 * 1024):
         if spool.tell() + len(chunk) > limit:
             spool.close()
-            raise RequestDataTooBig(f"The request is over {limit:,} bytes. Send less at once.")
+            raise _too_large(limit)
         spool.write(chunk)
     spool.seek(0)
     return spool
+
+
+def _too_large(limit: int) -> RequestDataTooBig:
+    return RequestDataTooBig(f"The request is over {limit:,} bytes. Send less at once.")
 
 
 def _plain(status: int, message: str) -> HttpResponse:

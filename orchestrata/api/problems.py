@@ -1,17 +1,30 @@
 """Turning each kind of failure into `application/problem+json`."""
 
+import logging
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from ninja import errors
 
 from orchestrata.api.replies import Problem
-from orchestrata.rules.errors import Forbidden, Invalid, NotFound, Refused
+from orchestrata.rules.errors import Forbidden, Invalid, NotFound, Refused, Throttled
 
-EXPECTED = (Refused, Invalid, NotFound, RequestDataTooBig, errors.ValidationError, errors.HttpError)
+logger = logging.getLogger(__name__)
+
+EXPECTED = (
+    Throttled,
+    OperationalError,
+    Refused,
+    Invalid,
+    NotFound,
+    RequestDataTooBig,
+    errors.ValidationError,
+    errors.HttpError,
+)
 
 
 def respond(request: HttpRequest, error: Any) -> HttpResponse:
@@ -21,6 +34,8 @@ def respond(request: HttpRequest, error: Any) -> HttpResponse:
     )
     if problem.status == 401:
         response["WWW-Authenticate"] = "Bearer"
+    if isinstance(error, Throttled):
+        response["Retry-After"] = error.retry_after
     return response
 
 
@@ -47,6 +62,15 @@ def _problem(error: Exception) -> Problem:
             )
         case errors.ValidationError(errors=found):
             return _problem(_invalid(found))
+        case Throttled():
+            hint = "Stop repeating refused requests, and read the refusal's hint."
+            return Problem(status=429, code="throttled", detail=str(error), hint=hint)
+        case OperationalError():
+            logger.error("The database failed: %s", error)
+            hint = "Send it again shortly, with the same `Idempotency-Key`."
+            return Problem(
+                status=503, code="unavailable", detail="The database is down.", hint=hint
+            )
         case NotFound():
             return Problem(status=404, code="not_found", detail=str(error), hint="Check the URL.")
         case errors.AuthenticationError():

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from orchestrata.cli import author, connecting, group, identity, repo, reviewer, serving
+from orchestrata.cli import author, connecting, group, identity, repo, reviewer, serving, upkeep
 from orchestrata.cli.output import CommandError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.add_typer(serving.app)
 app.add_typer(repo.app, name="repo")
 app.add_typer(identity.app, name="identity")
+app.add_typer(upkeep.app)
 app.add_typer(author.app)
 app.add_typer(reviewer.app)
 app.add_typer(group.app, name="group")

@@ -8,7 +8,7 @@ from orchestrata.cli.output import CommandError
 
 
 @contextmanager
-def opened_home() -> Iterator[None]:
+def opened_home(*, migrate: bool = True) -> Iterator[None]:
     """Set Django up, migrate if need be, and turn expected failures into one line."""
     import django
     from dj_database_url import ParseError, UnknownSchemeError
@@ -23,7 +23,8 @@ def opened_home() -> Iterator[None]:
     try:
         require_recent_git()
         django.setup()
-        _migrate()
+        if migrate:
+            _migrate()
         yield
     except Invalid as error:
         raise CommandError(error.message) from error

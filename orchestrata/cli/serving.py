@@ -1,4 +1,7 @@
+import os
+import signal
 import socket
+from enum import StrEnum, auto
 from typing import Annotated
 
 import typer
@@ -12,8 +15,15 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")
 
 
 @app.command()
-def serve(host: str = "127.0.0.1", port: Port = 8000, as_json: AsJson = False) -> None:
+def serve(
+    host: str = "127.0.0.1",
+    port: Port = 8000,
+    with_jobs: Annotated[bool, typer.Option("--worker/--no-worker")] = True,
+    as_json: AsJson = False,
+) -> None:
     """Run the web server, the worker and the scheduler."""
+    if not with_jobs:
+        _require_broker()
     listener = _listen(host, port)
     with opened_home():
         from django.conf import settings
@@ -31,7 +41,40 @@ def serve(host: str = "127.0.0.1", port: Port = 8000, as_json: AsJson = False) -
         )
         started = f"Orchestrata is at {url}, with its data in {settings.HOME.path}."
     announcement = {"url": url, "login_url": login_url}
-    Server(listener, on_ready=lambda: emit(as_json, announcement, started, sign_in)).run()
+    Server(
+        listener,
+        on_ready=lambda: emit(as_json, announcement, started, sign_in),
+        with_jobs=with_jobs,
+    ).run()
+
+
+class Queue(StrEnum):
+    GATE = auto()
+    CHECKS = auto()
+
+
+@app.command()
+def worker(
+    queue: Annotated[list[Queue] | None, typer.Option(help="Default: both.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run only the worker and the scheduler, for servers started with --no-worker."""
+    _require_broker()
+    with opened_home():
+        from orchestrata.server import start_jobs
+
+        queues = [each.value for each in queue or Queue]
+        consuming = start_jobs(queues)
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: os._exit(0))
+    emit(as_json, {"queues": queues}, f"Working on {' and '.join(queues)}.")
+    consuming.join()
+    raise CommandError("The worker has stopped. Its log says why.")
+
+
+def _require_broker() -> None:
+    if not os.environ.get("CELERY_BROKER_URL"):
+        raise CommandError("Separate workers need a broker. Set CELERY_BROKER_URL.")
 
 
 @app.command()

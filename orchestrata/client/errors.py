@@ -55,6 +55,10 @@ class InvalidError(OrchestrataError, code="invalid"):
     pass
 
 
+class ThrottledError(OrchestrataError, code="throttled"):
+    pass
+
+
 class TooLargeError(OrchestrataError, code="too_large"):
     pass
 

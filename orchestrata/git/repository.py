@@ -104,9 +104,13 @@ class GitRepository:
     def parents(self, commit: str) -> list[str]:
         return [str(parent) for parent in self.objects[commit].peel(pygit2.Commit).parent_ids]
 
-    def subject(self, commit: str) -> str:
-        message = self.objects[commit].peel(pygit2.Commit).raw_message
-        return process.text(message.replace(b"\0", b"").partition(b"\n")[0][:200])
+    def message(self, commit: str) -> str:
+        raw = self.objects[commit].peel(pygit2.Commit).raw_message
+        return process.text(raw.replace(b"\0", b""))
+
+    def refs(self) -> dict[str, str]:
+        listing = process.text(self.run("for-each-ref", "--format=%(refname) %(objectname)"))
+        return dict(line.rsplit(" ", 1) for line in listing.split("\n") if line)
 
     def merge_base(self, commit: str, *others: str) -> str | None:
         found = process.run(self.path, "merge-base", commit, *others, ok=(0, 1))

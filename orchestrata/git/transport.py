@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
@@ -14,13 +14,18 @@ from orchestrata.git import process
 from orchestrata.git.repository import NO_OBJECT, GitRepository
 
 SERVICES = ("git-upload-pack", "git-receive-pack")
+MAX_ENTRIES = 1_000_000
 
+_PUSH_CAPABILITIES = (
+    "report-status delete-refs side-band-64k quiet atomic ofs-delta object-format=sha1"
+)
 _HOOKS = Path(__file__).parent / "hooks"
 _CHUNK_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
 class RefUpdate:
+    entries: int
     old: str
     new: str
     ref: str
@@ -30,17 +35,30 @@ class RefUpdate:
         return self.new == NO_OBJECT
 
 
-def advertise(git: GitRepository, service: str, protocol: str) -> bytes:
-    arguments = (service.removeprefix("git-"), "--stateless-rpc", "--advertise-refs", ".")
+def advertise_for_fetch(git: GitRepository, protocol: str) -> bytes:
     refs = subprocess.check_output(
-        process.command(git.path, *arguments),
+        process.command(git.path, "upload-pack", "--stateless-rpc", "--advertise-refs", "."),
         cwd=git.path,
         env=process.environment(GIT_PROTOCOL=protocol),
     )
-    if refs.startswith(b"000eversion 2"):
-        return refs
-    banner = f"# service={service}\n"
-    return f"{len(banner) + 4:04x}{banner}0000".encode() + refs
+    return (
+        refs if refs.startswith(b"000eversion 2") else _packets("# service=git-upload-pack") + refs
+    )
+
+
+def advertise_for_push(refs: Mapping[str, str], known: Iterable[str]) -> bytes:
+    """Git would list every ref that there ever was, and none of trunk's earlier commits.
+
+    A client that is behind trunk needs one of those, or it sends its whole history.
+    """
+    first, *rest = (f"{commit} {ref}" for ref, commit in refs.items())
+    lines = [f"{first}\0{_PUSH_CAPABILITIES}", *rest, *(f"{commit} .have" for commit in known)]
+    return _packets("# service=git-receive-pack") + _packets(*lines)
+
+
+def _packets(*lines: str) -> bytes:
+    encoded = (f"{line}\n".encode() for line in lines)
+    return b"".join(b"%04x%s" % (len(line) + 4, line) for line in encoded) + b"0000"
 
 
 def upload(git: GitRepository, request: IO[bytes], protocol: str) -> Iterator[bytes]:
@@ -104,6 +122,7 @@ def receive(git: GitRepository, request: IO[bytes]) -> Iterator[Push]:
             stderr=subprocess.DEVNULL,
             cwd=git.path,
             env=process.environment(
+                ORCHESTRATA_MAX_ENTRIES=str(MAX_ENTRIES + 1),
                 ORCHESTRATA_UPDATES=f"/dev/fd/{hook_updates.fileno()}",
                 ORCHESTRATA_VERDICT=f"/dev/fd/{hook_verdict.fileno()}",
             ),
@@ -113,7 +132,8 @@ def receive(git: GitRepository, request: IO[bytes]) -> Iterator[Push]:
         stack.callback(verdict.close)
         hook_updates.close()
         lines = takewhile(bytes.strip, updates)
-        parsed = [RefUpdate(*process.text(line).rstrip("\n").split(" ", 2)) for line in lines]
+        fields = (process.text(line).rstrip("\n").split(" ", 3) for line in lines)
+        parsed = [RefUpdate(int(entries), *update) for entries, *update in fields]
         yield Push(parsed, child, verdict, report)
 
 

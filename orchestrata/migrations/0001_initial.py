@@ -12,6 +12,23 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="FailedSignIn",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=64)),
+                ("address", models.CharField(max_length=64)),
+                ("at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Identity",
             fields=[
                 (
@@ -427,6 +444,40 @@ class Migration(migrations.Migration):
                     )
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="RefusalCount",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("kind", models.CharField(max_length=40)),
+                ("code", models.CharField(max_length=32)),
+                ("count", models.PositiveIntegerField()),
+                (
+                    "actor",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orchestrata.repository",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Precondition",
@@ -1105,8 +1156,15 @@ class Migration(migrations.Migration):
                 ("summary", models.TextField()),
                 ("data", models.JSONField(default=dict)),
                 (
+                    "link",
+                    models.CharField(
+                        help_text="A hash of it and of the link before it.", max_length=64
+                    ),
+                ),
+                (
                     "actor",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
@@ -1125,6 +1183,7 @@ class Migration(migrations.Migration):
                 (
                     "repository",
                     models.ForeignKey(
+                        db_index=False,
                         help_text="Null for identities' events, which belong to every repository's history.",
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
@@ -1326,6 +1385,14 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("identity", "key"), name="one_receipt"),
         ),
         migrations.AddIndex(
+            model_name="refusalcount",
+            index=models.Index(fields=["actor", "day"], name="orchestrata_actor_i_84d124_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="refusalcount",
+            index=models.Index(fields=["day"], name="orchestrata_day_3f780b_idx"),
+        ),
+        migrations.AddIndex(
             model_name="precondition",
             index=models.Index(
                 fields=["repository", "digest"], name="orchestrata_reposit_5a5002_idx"
@@ -1439,11 +1506,19 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="event",
+            index=models.Index(fields=["repository", "id"], name="orchestrata_reposit_b51936_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
             index=models.Index(fields=["kind", "id"], name="orchestrata_kind_73b5c8_idx"),
         ),
         migrations.AddIndex(
             model_name="event",
             index=models.Index(fields=["code", "id"], name="orchestrata_code_3fb5fb_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["actor", "id"], name="orchestrata_actor_i_c11a03_idx"),
         ),
         migrations.AddIndex(
             model_name="branch",

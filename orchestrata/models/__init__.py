@@ -2,9 +2,9 @@
 
 from orchestrata.models.branches import Branch, BranchCommit, Notice, Write
 from orchestrata.models.checks import CheckRun, WaitingRollback
-from orchestrata.models.events import Event, EventKind
+from orchestrata.models.events import Event, EventKind, RefusalCount
 from orchestrata.models.groups import Group
-from orchestrata.models.identities import Credential, Identity, Receipt
+from orchestrata.models.identities import Credential, FailedSignIn, Identity, Receipt
 from orchestrata.models.names import NameChange, Usage
 from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.repositories import Repository
@@ -20,6 +20,7 @@ __all__ = [
     "Credential",
     "Event",
     "EventKind",
+    "FailedSignIn",
     "Flag",
     "Group",
     "Identity",
@@ -31,6 +32,7 @@ __all__ = [
     "Pin",
     "Precondition",
     "Receipt",
+    "RefusalCount",
     "Repository",
     "Revision",
     "Task",

@@ -9,6 +9,7 @@ from orchestrata.models.branches import Branch
 from orchestrata.models.identities import Identity
 from orchestrata.models.repositories import Repository
 from orchestrata.models.tasks import Task
+from orchestrata.rules import history
 
 
 class EventKind(StrEnum):
@@ -59,27 +60,34 @@ class EventKind(StrEnum):
 
 
 class Event(Row):
-    """An append-only record of something that happened or was refused."""
+    """Something that happened or was refused. Triggers in the database make it append-only."""
 
     repository = models.ForeignKey(
         Repository,
         models.PROTECT,
         null=True,
         related_name="events",
+        db_index=False,
         help_text="Null for identities' events, which belong to every repository's history.",
     )
     at = models.DateTimeField(default=timezone.now, db_index=True)
     kind = models.CharField(max_length=40)
     code = models.CharField(max_length=32, blank=True)
-    actor = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
+    actor = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+", db_index=False)
     task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="events")
     branch = models.ForeignKey(Branch, models.PROTECT, null=True, related_name="events")
     summary = models.TextField()
     data = models.JSONField(default=dict)
+    link = models.CharField(max_length=64, help_text="A hash of it and of the link before it.")
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["kind", "id"]), models.Index(fields=["code", "id"])]
+        indexes = [
+            models.Index(fields=["repository", "id"]),
+            models.Index(fields=["kind", "id"]),
+            models.Index(fields=["code", "id"]),
+            models.Index(fields=["actor", "id"]),
+        ]
 
     def __str__(self) -> str:
         return self.summary
@@ -87,6 +95,9 @@ class Event(Row):
     @property
     def is_refusal(self) -> bool:
         return self.kind.endswith(".refused")
+
+    def linked_to(self, previous: str) -> str:
+        return history.link(previous, self.as_json() | {"id": None})
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -100,3 +111,20 @@ class Event(Row):
             "summary": self.summary,
             "data": self.data,
         }
+
+
+class RefusalCount(Row):
+    """Refusals added up by day, so that neither a chart nor a budget has to count events."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, null=True, related_name="+")
+    day = models.DateField()
+    kind = models.CharField(max_length=40)
+    code = models.CharField(max_length=32)
+    actor = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+", db_index=False)
+    count = models.PositiveIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["actor", "day"]), models.Index(fields=["day"])]
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.code} on {self.day}"

@@ -102,3 +102,12 @@ class Receipt(Row):
 
     def __str__(self) -> str:
         return f"receipt {self.key}"
+
+
+class FailedSignIn(Row):
+    name = models.CharField(max_length=64)
+    address = models.CharField(max_length=64)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.name} from {self.address}"

@@ -1,15 +1,17 @@
 """Refusals counted up: by day and cause, and by who met them."""
 
 from collections import Counter
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from orchestrata.models import Event, Identity
-from orchestrata.queries.events import REFUSAL_KINDS
+from orchestrata.models import Identity, RefusalCount, Repository
+from orchestrata.queries.events import REFUSAL_KINDS, REFUSALS, Filters, matching
 
 DAYS, MAX_DAYS = 14, 90
 TOP = 5
@@ -47,19 +49,14 @@ class Summary:
         return self.total - sum(count for _, count in self.causes)
 
 
-def summary(events: QuerySet[Event], since: date | None, until: date | None) -> Summary:
+def summary(repository: Repository, filters: Filters) -> Summary:
+    since, until = filters.since, filters.until
     last = min(until or date.max, timezone.now().date())
     length = min((last - since).days + 1 if since else DAYS, MAX_DAYS, last.toordinal())
     days = [last - timedelta(back) for back in reversed(range(max(length, 1)))]
-    refusals = events.filter(
-        kind__in=REFUSAL_KINDS, at__gte=datetime.combine(days[0], time.min, UTC)
-    )
     by_day: dict[date, Counter[str]] = {day: Counter() for day in days}
     by_actor: Counter[int] = Counter()
-    counted = (
-        refusals.order_by().values_list(TruncDate("at"), "code", "actor").annotate(Count("pk"))
-    )
-    for day, code, actor, count in counted:
+    for day, code, actor, count in _counted(repository, filters, days):
         by_day.get(day, Counter())[code] += count
         by_actor[actor] += count
     causes = sum(by_day.values(), Counter[str]()).most_common(TOP)
@@ -70,6 +67,29 @@ def summary(events: QuerySet[Event], since: date | None, until: date | None) -> 
         [_bar(day, by_day[day], [code for code, _ in causes], tallest) for day in days],
         causes,
         [(names[actor], count) for actor, count in top_actors if actor in names],
+    )
+
+
+def _counted(
+    repository: Repository, filters: Filters, days: list[date]
+) -> Iterable[tuple[Any, ...]]:
+    if filters.kind not in (None, "", REFUSALS, *REFUSAL_KINDS):
+        return []
+    if filters.task or filters.branch or filters.text:
+        chosen = matching(
+            repository, replace(filters, kind=filters.kind or REFUSALS, since=days[0])
+        )
+        return chosen.order_by().values_list(TruncDate("at"), "code", "actor").annotate(Count("pk"))
+    lookups = {
+        "code": filters.code,
+        "actor__name__iexact": filters.actor,
+        "kind": filters.kind != REFUSALS and filters.kind,
+    }
+    counts = RefusalCount.objects.filter(
+        Q(repository=repository) | Q(repository=None), day__range=(days[0], days[-1])
+    )
+    return counts.filter(**{name: value for name, value in lookups.items() if value}).values_list(
+        "day", "code", "actor", "count"
     )
 
 

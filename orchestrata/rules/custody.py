@@ -44,6 +44,10 @@ def deleted_ref(ref: str) -> Forbidden:
     return Forbidden(f"{ref} cannot be deleted.", "To give up a branch, abandon it.")
 
 
+def too_large(ref: str, limit: int) -> Forbidden:
+    return Forbidden(f"{ref} would have over {limit:,} files and folders.", "Push a smaller tree.")
+
+
 def _require_assignee_unless(exempt: bool, actor: Actor, custody: Custody) -> None:
     if actor.name != custody.assignee and not exempt:
         raise Forbidden(

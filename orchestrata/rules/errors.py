@@ -31,6 +31,12 @@ class Invalid(Exception):
         super().__init__(f"{field}: {message}")
 
 
+class Throttled(Exception):
+    def __init__(self, message: str, retry_after: int) -> None:
+        self.retry_after = retry_after
+        super().__init__(message)
+
+
 class NotFound(Exception):
     pass
 

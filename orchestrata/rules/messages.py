@@ -9,7 +9,14 @@ _READS_AS_OURS = re.compile(r"^(?=orchestrata-|---|# -+ >8)", re.IGNORECASE | re
 
 
 def promotion(
-    *, requirement: str, summary: str, task: int, branch: int, authors: Iterable[str], promoter: str
+    *,
+    requirement: str,
+    summary: str,
+    task: int,
+    branch: int,
+    authors: Iterable[str],
+    promoter: str,
+    history: str,
 ) -> str:
     subject = headline(requirement.partition("\n")[0])
     return _message(
@@ -18,16 +25,28 @@ def promotion(
         Branch=branch,
         Authors=", ".join(authors),
         Promoter=promoter,
+        History=history,
     )
 
 
-def rollback(*, requirement: str, reason: str, task: int, branch: int, commit: str, by: str) -> str:
+def rollback(
+    *, requirement: str, reason: str, task: int, branch: int, commit: str, by: str, history: str
+) -> str:
     subject = headline(requirement.partition("\n")[0], most=88)
     return _message(
         [f"Roll back “{subject}”", f"This reverts commit {commit}.", reason],
         Task=task,
         Rollback=branch,
         Promoter=by,
+        History=history,
+    )
+
+
+def trailers(message: str) -> dict[str, str]:
+    return dict(
+        re.findall(
+            r"^Orchestrata-(\w+): (.*)$", message.rstrip().rpartition("\n\n")[2], re.MULTILINE
+        )
     )
 
 

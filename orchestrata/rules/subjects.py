@@ -11,6 +11,7 @@ from typing import Any, Self
 from orchestrata.rules.errors import Invalid
 
 MAX_KEY_LENGTH = 500
+MAX_KEYS = 5000
 MAX_NESTING = 64
 
 
@@ -60,7 +61,10 @@ def clean_key(field: str, key: str) -> str:
 
 
 def clean_keys(field: str, keys: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(clean_key(field, key) for key in keys))
+    cleaned = list(dict.fromkeys(clean_key(field, key) for key in keys))
+    if len(cleaned) > MAX_KEYS:
+        raise Invalid(field, f"A task or branch has at most {MAX_KEYS:,} state keys.")
+    return cleaned
 
 
 def encode_value(field: str, value: Any) -> str:

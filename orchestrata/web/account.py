@@ -1,7 +1,9 @@
 """Signing in, and choosing a password."""
 
+from typing import Any
+
 from django.contrib import auth, messages
-from django.contrib.auth.forms import AuthenticationForm, SetPasswordForm
+from django.contrib.auth.forms import AuthenticationForm, SetPasswordForm, UsernameField
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -9,11 +11,21 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
 from orchestrata.actions import sign_in
+from orchestrata.rules.errors import Throttled
 from orchestrata.web.pages import PageRequest, page, show
 
 
 class SignIn(LoginView):
-    template_name = "account/sign_in.html"
+    template_name: str = "account/sign_in.html"
+
+    def post(self, request: HttpRequest, *arguments: Any, **named: Any) -> HttpResponse:
+        name = UsernameField().to_python(request.POST.get("username")) or ""
+        try:
+            sign_in.require_may_try(name, request.META.get("REMOTE_ADDR", ""))
+        except Throttled as error:
+            context = {"form": AuthenticationForm(), "throttled": str(error)}
+            return render(request, self.template_name, context, status=429)
+        return super().post(request, *arguments, **named)
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
         sign_in.note_sign_in(form.get_user(), "a password")

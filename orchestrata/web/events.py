@@ -20,7 +20,7 @@ def history(request: PageRequest, repository: Repository) -> HttpResponseBase:
     if (suffix := request.GET.get("export", "")) in exports.FORMATS:
         return exports.download(matching, repository.name, suffix)
     found, older_than = older(request, matching)
-    summary = refusals.summary(matching, filters.since, filters.until)
+    summary = refusals.summary(repository, filters)
     context = {"form": form, "events": found, "older_than": older_than, "refusals": summary}
     return show(request, "events/history.html", repository, context)
 

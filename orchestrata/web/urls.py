@@ -45,6 +45,7 @@ repository_pages = [
 urlpatterns = [
     path("", inbox.home, name="home"),
     path("healthz", health.healthz),
+    path("metrics", health.metrics),
     path("sign-in", account.SignIn.as_view(), name="sign-in"),
     path("sign-in/<str:secret>", account.follow_link, name="sign-in-link"),
     path("sign-out", LogoutView.as_view(), name="sign-out"),

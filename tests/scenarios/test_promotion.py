@@ -13,7 +13,7 @@ def test_a_proposal_lands_as_one_commit_with_its_trailers(world):
     landed = world.reviewer.promote(world.builder.propose(branch, summary="Two files."))
 
     assert (landed.state, landed.commit) == ("promoted", world.tester.fetch())
-    assert world.hosted.git("log", "--format=%P%n%B", "-1", TRUNK).splitlines() == [
+    assert world.hosted.git("log", "--format=%P%n%B", "-1", TRUNK).splitlines()[:-1] == [
         before,
         "Add a",
         "",

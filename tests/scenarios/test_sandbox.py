@@ -43,7 +43,7 @@ def test_a_check_sees_its_tree_and_none_of_the_servers_files(world, home, monkey
 
 @pytest.mark.parametrize("network", [False, True])
 def test_a_check_has_the_network_only_if_it_is_allowed(world, network):
-    fetch = f"import urllib.request as r; r.urlopen('{world.url}/healthz')"
+    fetch = f"import urllib.request as r; r.urlopen('{world.url}/sign-in')"
     binds = [sys.prefix, sys.base_prefix]
 
     run = ran(world, f'{sys.executable} -c "{fetch}"', binds=binds, network=network)

@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from django.db import transaction
-from django.db.models import QuerySet
+from django.db import connection, transaction
+from django.db.models import F, QuerySet
 
+from orchestrata import facts
 from orchestrata.celery import app
-from orchestrata.models import Branch, Event, EventKind, Identity, Repository, Task
+from orchestrata.models import Branch, Event, EventKind, Identity, RefusalCount, Repository, Task
 from orchestrata.rules.states import LIVE
+
+_SERVER_CHAIN_LOCK = 0x6F726368
 
 
 def record(
@@ -29,8 +32,28 @@ def record(
             event.repository_id, event.task = about.repository_id, about
         case Repository():
             event.repository = about
-    event.save()
+    with transaction.atomic(savepoint=False):
+        if event.repository_id is None and connection.vendor == "postgresql":
+            # Every other chain is under its repository's lock, and SQLite has one writer.
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_SERVER_CHAIN_LOCK])
+        event.link = event.linked_to(facts.history.head(event.repository_id))
+        event.save()
+        if event.is_refusal:
+            _count(event)
     return event
+
+
+def _count(refusal: Event) -> None:
+    alike = {
+        "repository_id": refusal.repository_id,
+        "day": refusal.at.date(),
+        "kind": refusal.kind,
+        "code": refusal.code,
+        "actor": refusal.actor,
+    }
+    if not RefusalCount.objects.filter(**alike).update(count=F("count") + 1):
+        RefusalCount.objects.create(**alike, count=1)
 
 
 def wake(repository: Repository, job: str = "tend") -> None:

@@ -9,6 +9,7 @@ from orchestrata.models import EventKind, Identity, Intent, Move, Pin, Repositor
 from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.pins import PinKind
 from orchestrata.rules.predicates import Predicate
+from orchestrata.rules.wording import headline
 
 
 def intend(repository: Repository, tip: str) -> Intent:
@@ -29,7 +30,7 @@ def finish(intent: Intent) -> None:
 def take_in(repository: Repository, commits: Sequence[str], actor: Identity | None = None) -> None:
     before, first_move, touched = repository.tip, repository.last_move, set()
     for commit in commits:
-        subject = repository.git.subject(commit)
+        subject = headline(repository.git.message(commit).partition("\n")[0], most=200)
         move, subjects = moves.advance(
             repository, Move.Kind.OUTSIDE, commit, actor=actor, reason=subject
         )

@@ -55,6 +55,7 @@ def _commit(branch: Branch, case: Case, parent: str) -> str:
         branch=branch.pk,
         authors=authors,
         promoter=promoter,
+        history=facts.history.anchor(branch.repository),
     )
     author = branch.assignee.name if branch.assignee.name in authors else authors[0]
     return branch.repository.git.commit(

@@ -14,7 +14,7 @@ from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 def intend(
     repository: Repository, plan: Plan, actor: Identity, reason: str, unchecked: bool
 ) -> Intent:
-    tip = repository.tip
+    tip, history = repository.tip, facts.history.anchor(repository)
     reverts: list[dict[str, Any]] = []
     for step in plan.steps:
         message = messages.rollback(
@@ -24,6 +24,7 @@ def intend(
             branch=step.branch.pk,
             commit=step.branch.commit,
             by=actor.name,
+            history=history,
         )
         tip = repository.git.commit(
             step.tree, [tip], message, author=actor.name, committer=actor.name

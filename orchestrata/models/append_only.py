@@ -1,0 +1,27 @@
+"""Triggers by which the database itself refuses to change or remove an event."""
+
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+_TABLE = "orchestrata_event"
+_MESSAGE = "events are append-only"
+
+
+def install(database: BaseDatabaseWrapper) -> list[str]:
+    if database.vendor == "sqlite":
+        return [
+            f"CREATE TRIGGER events_never_{verb} BEFORE {verb} ON {_TABLE} "
+            f"BEGIN SELECT RAISE(ABORT, '{_MESSAGE}'); END"
+            for verb in ("update", "delete")
+        ]
+    return [
+        "CREATE FUNCTION events_never_change() RETURNS trigger LANGUAGE plpgsql AS "
+        f"$$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = '{_MESSAGE}'; END $$",
+        f"CREATE TRIGGER events_never_change BEFORE UPDATE OR DELETE OR TRUNCATE ON {_TABLE} "
+        "FOR EACH STATEMENT EXECUTE FUNCTION events_never_change()",
+    ]
+
+
+def remove(database: BaseDatabaseWrapper) -> list[str]:
+    if database.vendor == "sqlite":
+        return [f"DROP TRIGGER IF EXISTS events_never_{verb}" for verb in ("update", "delete")]
+    return ["DROP FUNCTION IF EXISTS events_never_change CASCADE"]

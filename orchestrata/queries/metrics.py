@@ -1,0 +1,81 @@
+"""Prometheus metrics. They are read from rows, so every process gives the same."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count, Min, Sum
+from django.utils import timezone
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from orchestrata.models import Branch, CheckRun, RefusalCount, Repository
+from orchestrata.rules.states import BranchState
+
+Rows = Iterable[tuple[Any, ...]]
+
+
+class Gate(Collector):
+    def collect(self) -> Iterator[Metric]:
+        hosted, now = Repository.objects.order_by(), timezone.now()
+        branches = (
+            Branch.objects.order_by().values_list("repository__name", "state").annotate(Count("pk"))
+        )
+        refusals = RefusalCount.objects.values_list("repository__name", "code").annotate(
+            Sum("count")
+        )
+        proposed = Branch.objects.filter(state=BranchState.PROPOSED).order_by()
+        oldest = proposed.values_list("repository__name").annotate(Min("proposed_at"))
+        runs = (
+            CheckRun.objects.awaited()
+            .order_by()
+            .values_list("repository__name")
+            .annotate(Count("pk"))
+        )
+        yield _gauge("branches", "Branches by state", branches, "state")
+        yield _gauge("halted", "1 while halted", hosted.values_list("name", "halted"), flag=True)
+        yield _gauge(
+            "upstream_down",
+            "1 while it cannot be read",
+            hosted.values_list("name", "upstream_error"),
+            flag=True,
+        )
+        yield _gauge("checks_waiting", "Runs of checks with no result", runs)
+        yield _gauge(
+            "oldest_proposal_seconds",
+            "Age of the oldest proposal",
+            ((name, (now - at).total_seconds()) for name, at in oldest),
+        )
+        yield _filled(
+            CounterMetricFamily("orchestrata_moves", "Moves of trunk", labels=["repository"]),
+            hosted.values_list("name", "last_move"),
+        )
+        yield _filled(
+            CounterMetricFamily(
+                "orchestrata_refusals", "Refusals by cause", labels=["repository", "code"]
+            ),
+            refusals,
+        )
+        yield GaugeMetricFamily(
+            "orchestrata_worker_silence_seconds",
+            "Since the last sweep",
+            settings.HOME.seconds_since_beat(),
+        )
+
+
+def exposition() -> bytes:
+    return generate_latest(Gate())
+
+
+def _gauge(name: str, meaning: str, rows: Rows, *labels: str, flag: bool = False) -> Metric:
+    family = GaugeMetricFamily(f"orchestrata_{name}", meaning, labels=["repository", *labels])
+    return _filled(
+        family, ((repository, bool(value)) for repository, value in rows) if flag else rows
+    )
+
+
+def _filled(family: GaugeMetricFamily | CounterMetricFamily, rows: Rows) -> Metric:
+    for *labels, value in rows:
+        family.add_metric([label or "" for label in labels], float(value))
+    return family

@@ -1,0 +1,44 @@
+"""The chain that makes the history tamper-evident, and how much one agent may add to it."""
+
+import json
+from collections.abc import Mapping
+from datetime import timedelta
+from hashlib import sha256
+from typing import Any
+
+from orchestrata.rules.errors import Throttled
+
+REPEATS_WINDOW, MAX_REPEATS = timedelta(minutes=10), 100
+MAX_REFUSALS = 5000
+_ITEMS_KEPT, _CHARACTERS_KEPT, _ROOM = 20, 1000, 8000
+
+
+def link(previous: str, event: Mapping[str, Any]) -> str:
+    return sha256(json.dumps([previous, event], sort_keys=True).encode()).hexdigest()
+
+
+def require_within_budget(name: str, *, repeats: int, refusals: int) -> None:
+    """Past it, a request that would be refused is turned away instead, and adds nothing."""
+    if repeats >= MAX_REPEATS:
+        raise Throttled(
+            f"{name} has met this same refusal {MAX_REPEATS} times in ten minutes.", 600
+        )
+    if refusals >= MAX_REFUSALS:
+        raise Throttled(f"{name} has been refused {MAX_REFUSALS:,} times today.", 3600)
+
+
+def clipped(data: dict[str, Any]) -> dict[str, Any]:
+    """A refused request is kept in outline, as its sender chooses how large it is."""
+    for items, characters in ((None, None), (_ITEMS_KEPT, _CHARACTERS_KEPT), (3, 200)):
+        kept: dict[str, Any] = _clip(data, items, characters)
+        if len(json.dumps(kept)) <= _ROOM:
+            break
+    return kept
+
+
+def _clip(value: Any, items: int | None, characters: int | None) -> Any:
+    if isinstance(value, dict):
+        return {key: _clip(each, items, characters) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_clip(each, items, characters) for each in value[:items]]
+    return value[:characters] if isinstance(value, str) else value

@@ -1,0 +1,138 @@
+"""A real server in a home of its own, with an agent, a reviewer and a clone."""
+
+import http.client
+import json
+import os
+import statistics
+import subprocess
+import time
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+import psutil
+import psycopg
+
+from tests.clones import Clone
+from tests.processes import COMMAND
+
+
+def timed(call, *arguments, **options):
+    started = time.perf_counter()
+    call(*arguments, **options)
+    return 1000 * (time.perf_counter() - started)
+
+
+def median(milliseconds):
+    return round(statistics.median(milliseconds), 1)
+
+
+class Caller:
+    """One connection, and as little else as can be, so that the time is the server's."""
+
+    def __init__(self, url, **headers):
+        self.connection, self.headers = http.client.HTTPConnection(urlsplit(url).netloc), headers
+        self.last_used = 0
+
+    def send(self, method, path, body=None):
+        if time.monotonic() - self.last_used > 1:
+            self.connection.close()
+        self.connection.request(method, path, body, self.headers)
+        self.response = self.connection.getresponse()
+        content, self.last_used = self.response.read(), time.monotonic()
+        if self.response.status >= 400:
+            raise RuntimeError(f"{path}: {self.response.status} {content[:300]}")
+        return content
+
+    def post(self, path, **body):
+        return json.loads(self.send("POST", f"/api/v1/repos/app{path}", json.dumps(body).encode()))
+
+    def page(self, path):
+        return self.send("GET", f"/r/app/{path}")
+
+
+class Bench:
+    def __init__(self, folder, environment, server, source):
+        self.folder, self.environment, self.server = folder, environment, server
+        self.url = json.loads(server.stdout.readline())["url"]
+        self.command("repo", "add", "app", str(source))
+        self.token = self.command("identity", "add", "agent", "--kind", "agent")["token"]
+        human = self.command("identity", "add", "human", "--kind", "human", "--token")
+        self.agent, self.reviewer = self.caller(self.token), self.caller(human["token"])
+        self.browser = Caller(self.url)
+        self.browser.send("GET", urlsplit(human["login_url"]).path)
+        cookies = self.browser.response.headers.get_all("Set-Cookie")
+        self.browser.headers = {"Cookie": "; ".join(each.partition(";")[0] for each in cookies)}
+        Clone(folder).git(
+            "clone",
+            "--quiet",
+            f"{self.url.replace('://', f'://x:{self.token}@')}/git/app.git",
+            "clone",
+        )
+        self.clone = Clone(folder / "clone")
+        self.base = self.clone.git("rev-parse", "HEAD")
+
+    def caller(self, token):
+        return Caller(self.url, Authorization=f"Bearer {token}")
+
+    def command(self, *arguments):
+        return json.loads(
+            subprocess.check_output([*COMMAND, *arguments, "--json"], env=self.environment)
+        )
+
+    def offer(self, files):
+        """Gives the branch, and how long each step took."""
+        self.clone.git("checkout", "--quiet", "--detach", self.base)
+        self.clone.commit(files)
+        started = time.perf_counter()
+        branch = self.agent.post("/tasks", requirement=uuid.uuid4().hex, paths=list(files))[
+            "branch"
+        ]
+        return branch, {
+            "dispatch": 1000 * (time.perf_counter() - started),
+            "push": timed(self.clone.git, "push", "--quiet", "origin", f"HEAD:{branch['ref']}"),
+            "propose": timed(self.agent.post, f"/branches/{branch['id']}/propose"),
+        }
+
+    def promote(self, branch):
+        return timed(self.reviewer.post, f"/branches/{branch['id']}/promote", revision=1)
+
+    def memory_mib(self):
+        """Proportional set size, which counts the pages that its processes share once."""
+        root = psutil.Process(self.server.pid)
+        return round(
+            sum(each.memory_full_info().pss for each in (root, *root.children())) / 1024**2
+        )
+
+
+@contextmanager
+def running(source):
+    with TemporaryDirectory(prefix="orchestrata-bench-") as scratch, _database() as database:
+        environment = {
+            "PATH": os.environ["PATH"],
+            "ORCHESTRATA_HOME": f"{scratch}/home",
+            **database,
+        }
+        serve = [*COMMAND, "serve", "--port", "0", "--json"]
+        with subprocess.Popen(serve, env=environment, stdout=subprocess.PIPE) as server:
+            try:
+                yield Bench(Path(scratch), environment, server, source)
+            finally:
+                server.terminate()
+
+
+@contextmanager
+def _database():
+    """With DATABASE_URL set, a throw-away database on that server."""
+    if not (url := os.environ.get("DATABASE_URL")):
+        yield {}
+        return
+    name = f"bench_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        try:
+            yield {"DATABASE_URL": urlsplit(url)._replace(path=f"/{name}").geturl()}
+        finally:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")

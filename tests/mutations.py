@@ -1,0 +1,71 @@
+"""Disables each rule of the gate in turn, and fails if the tests do not notice.
+
+python -m tests.mutations
+"""
+
+import os
+import pkgutil
+import subprocess
+import sys
+
+# Each rule, what it gives once it is disabled, and the scenarios that should notice.
+RULES = {
+    "rules.gate._self_merge": ((), "identity"),
+    "rules.gate._human_required": ((), "identity"),
+    "rules.gate.currency": ((), "promotion"),
+    "rules.gate._empty_change": ((), "promotion"),
+    "rules.gate._path_collisions": ((), "promotion"),
+    "rules.gate._flags": ((), "promotion identity"),
+    "rules.staleness.Impact.within": ([], "staleness"),
+    "rules.staleness.Drift.needs_author": (False, "staleness"),
+    "rules.dispatch.Work.repeats": (False, "dispatch"),
+    "facts.staleness.of_plan": (None, "dispatch"),
+    "rules.custody._require_assignee_unless": (None, "git_http"),
+    "actions.steps.branches.lapse": (None, "dispatch"),
+    "actions.steps.intents.halt": (None, "halt"),
+    "rules.routing.judge_hand_over": ([], "identity"),
+    "rules.provenance.Standing.dangles": (False, "preconditions"),
+    "rules.provenance.findings": ((), "preconditions"),
+    "facts.pins.breakages": ((), "preconditions"),
+    "facts.pins.undone": ((), "preconditions"),
+    "facts.pins._same_changes": ((), "pins"),
+    "facts.commits.carried": ([], "pins"),
+    "facts.providers.waiting_for": ([], "pins"),
+    "facts.providers.changed": (set(), "pins"),
+    "rules.pins.require_pinnable": (None, "pins"),
+    "rules.pins.require_may_release": (None, "pins"),
+    "rules.rollback._dependents": ((), "rollback"),
+    "rules.rollback._wrong_states": ((), "rollback"),
+    "rules.groups.dependencies": ([], "groups"),
+    "rules.groups._clashes": (iter(()), "groups"),
+    "rules.checks.failures": ((), "checks"),
+    "actions.checks.require_may_report": (None, "checks"),
+    "rules.queue.in_the_way": (None, "checks"),
+    "rules.inference.findings": ((), "inference"),
+    "facts.inference.broken_by": ((), "inference"),
+}
+
+
+def pytest_sessionstart():
+    name = os.environ["DISABLED_RULE"]
+    owner, _, attribute = f"orchestrata.{name}".rpartition(".")
+    owner = pkgutil.resolve_name(owner)
+
+    def disabled(*_, **__):
+        return RULES[name][0]
+
+    is_property = isinstance(getattr(owner, attribute), property)
+    setattr(owner, attribute, property(disabled) if is_property else disabled)
+
+
+def is_noticed(name):
+    files = [f"tests/scenarios/test_{each}.py" for each in RULES[name][1].split()]
+    command = [sys.executable, "-m", "pytest", "-p", "tests.mutations", "--exitfirst", *files]
+    done = subprocess.run(command, env=os.environ | {"DISABLED_RULE": name}, capture_output=True)
+    print("noticed" if done.returncode == 1 else "MISSED ", name, flush=True)
+    return done.returncode == 1
+
+
+if __name__ == "__main__":
+    noticed = [is_noticed(name) for name in sys.argv[1:] or RULES]
+    sys.exit(not all(noticed))

@@ -1,0 +1,193 @@
+"""Every route, as every kind of caller. A route with no expectation here fails the walk."""
+
+import re
+from urllib.parse import urlencode
+
+import pytest
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from orchestrata.actions import identities
+
+PUBLIC, SIGNED_IN, TOKEN, SIGNED = "public", "signed in", "any token", "a signature"
+NOBODY = set()
+HUMANS = ("author", "operator", "reviewer")
+REVIEWERS = {"reviewer agent", "reviewer"}
+AUTHORS = {"author agent", "author"}
+
+API = "api/v1/repos/<repo>"
+# For a GET, what credential it needs. For a POST, who is not forbidden, and what they send.
+READS = {
+    PUBLIC: [
+        "healthz",
+        "sign-in",
+        "sign-in/<secret>",
+        "api/v1/",
+        "api/v1/docs",
+        "api/v1/openapi.json",
+        "api/<call>",
+    ],
+    SIGNED_IN: [
+        *("", "account", "settings/identities", "settings/repositories"),
+        *(
+            f"r/<repo>/{page}"
+            for page in (
+                *("", "branches/<id>", "branches/<id>/rollback", "diff/<old>/<new>/<index>"),
+                *("tasks", "tasks/new", "tasks/<id>", "groups/new", "groups/<id>", "settings"),
+                *("queue", "checks/<id>", "trunk", "trunk/rollback", "provenance", "state"),
+                *("state/<key>", "events", "events/<id>"),
+            )
+        ),
+    ],
+    TOKEN: [
+        *("metrics", "git/<repo>.git/info/refs", API),
+        *(
+            f"{API}/{each}"
+            for each in ("events", "state/<key>", "rollback", "branches/<id>/rollback")
+        ),
+        *(
+            f"{API}/{each}{one}"
+            for each in ("tasks", "branches", "groups", "checks")
+            for one in ("", "/<id>")
+        ),
+    ],
+}
+EVERYONE = {*REVIEWERS, *AUTHORS, "checker", "operator"}
+DISPATCHERS = {*AUTHORS, "reviewer", "operator"}
+PLAN = {"requirement": "Look", "policy": "all_or_nothing"}
+WHOSE = {"identity": "tester", "since": "2000-01-01"}
+CALLS = {
+    "tasks": (DISPATCHERS, {"requirement": "More"}),
+    "groups": (DISPATCHERS, {**PLAN, "members": [{"name": "a", "assignee": "builder"}]}),
+    "tasks/claim": (AUTHORS, {}),
+    "branches/<id>/heartbeat": (NOBODY, {}),
+    "branches/<id>/fail": (NOBODY, {"error": "No"}),
+    "branches/<id>/writes": ({"author"}, {"key": "k", "value": 1}),
+    "branches/<id>/propose": ({"author"}, {}),
+    "branches/<id>/pins": ({"author", "reviewer"}, {"on": 10**9}),
+    "branches/<id>/promote": (REVIEWERS | {"author"}, {"revision": 99}),
+    "branches/<id>/request-changes": (REVIEWERS, {"revision": 99, "comment": "No"}),
+    "branches/<id>/hand-over": ({"reviewer"}, {"revision": 99, "reason": "Go"}),
+    "branches/<id>/rollback": ({"reviewer"}, {"reason": "Bad"}),
+    "rollback": ({"reviewer"}, {"reason": "Bad", "cascade": [], **WHOSE}),
+    "pins/<id>/release": ({"reviewer"}, {"reason": "Fine"}),
+    "checks/<id>": ({"checker"}, {"passed": True}),
+    "checks/<id>/rerun": (REVIEWERS, {}),
+    "branches/<id>/abandon": ({"reviewer"}, {}),
+    "tasks/<id>/cancel": ({"reviewer"}, {"reason": "No"}),
+}
+FORMS = {
+    # Each of the selected is refused by itself, in a message.
+    "r/<repo>/": ({"reviewer", "author", "operator"}, {}),
+    "r/<repo>/branches/<id>": ({"reviewer"}, {"decision": "request-changes", "comment": "No"}),
+    "r/<repo>/branches/<id>/rollback": ({"reviewer"}, {"reason": "Bad"}),
+    "r/<repo>/trunk/rollback": ({"reviewer"}, {"reason": "Bad"}),
+    "r/<repo>/checks/<id>": ({"reviewer"}, {}),
+    "r/<repo>/tasks/<id>": ({"reviewer"}, {"reason": "No"}),
+    "r/<repo>/settings": ({"operator"}, {"resume": 1}),
+    "settings/identities": ({"operator"}, {"verb": "token", "identity": "lead"}),
+    "settings/repositories": ({"operator"}, {"repository-name": "app", "repository-source": "."}),
+}
+OTHER_POSTS = {
+    "sign-out": PUBLIC,
+    "hooks/<repo>": SIGNED,
+    "git/<repo>.git/git-upload-pack": TOKEN,
+    "git/<repo>.git/git-receive-pack": TOKEN,
+}
+
+
+def routes(patterns, prefix=""):
+    for each in patterns:
+        route = prefix + re.sub(r"\(\?P(<\w+>)[^)]*\)|[\^$]|(?<=<)\w+:", r"\1", str(each.pattern))
+        yield from routes(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
+
+
+def test_every_route_has_an_expectation():
+    stated = {*FORMS, *OTHER_POSTS, *(f"{API}/{call}" for call in CALLS)}
+    stated.update(*READS.values())
+
+    assert set(routes(get_resolver().url_patterns)) == stated
+
+
+class Callers:
+    """A stranger, a revoked identity and each role, with a real row behind every id."""
+
+    def __init__(self, world):
+        provider = world.land({"a": ""})
+        world.configure(checks=[{"name": "ci"}])
+        branch = world.builder.pin(world.builder.offer({"b": ""}), on=provider)
+        self.ids = {
+            "branches": branch.id,
+            "tasks": branch.task,
+            "pins": branch.pins[0].id,
+            "groups": world.lead.fan_out("a")[0].id,
+            "checks": world.repository.check_runs.get().pk,
+            "events": world.events()[-1].id,
+        }
+        self.fills = {"repo": "app", "old": branch.base, "new": branch.head, "index": "0"}
+        # The reviewer goes last, as some of its calls end the branch.
+        humans = {"revoked": world.human("revoked", "reviewer", "operator")}
+        humans |= {role: world.human(f"only-{role}", role) for role in HUMANS}
+        agents = {
+            "author agent": world.tester,
+            "reviewer agent": world.critic,
+            "checker": world.agent("ci", "checker"),
+        }
+        self.sessions = {"stranger": Client(), **{name: Client() for name in humans}}
+        for name, human in humans.items():
+            self.sessions[name].force_login(human.identity)
+        identities.revoke(None, humans["revoked"].identity)
+        self.tokens = {"stranger": Client()} | {
+            name: Client(headers={"Authorization": f"Bearer {player.token}"})
+            for name, player in (agents | humans).items()
+        }
+
+    def url(self, route):
+        route = re.sub(r"(\w+)/<id>", lambda found: f"{found[1]}/{self.ids[found[1]]}", route)
+        query = (
+            f"?{urlencode(WHOSE)}" if route.endswith(("<repo>/rollback", "trunk/rollback")) else ""
+        )
+        return "/" + re.sub(r"<(\w+)>", lambda found: self.fills.get(found[1], "x"), route) + query
+
+    def let_in(self, clients, method, route, *body, **options):
+        admitted = set()
+        for name, client in clients.items():
+            response = getattr(client, method)(self.url(route), *body, **options)
+            assert response.status_code < 500
+            assert response.status_code != 404
+            sent_away = response.get("Location", "").startswith("/sign-in")
+            if response.status_code not in (401, 403) and not sent_away:
+                admitted.add(name)
+        return admitted
+
+
+@pytest.fixture
+def callers(world):
+    return Callers(world)
+
+
+def test_each_read_needs_its_credential(callers):
+    for route in READS[TOKEN]:
+        assert callers.let_in(callers.tokens, "get", route) == EVERYONE, route
+        assert callers.let_in(callers.sessions, "get", route) == NOBODY, route
+    for route in READS[SIGNED_IN]:
+        assert callers.let_in(callers.sessions, "get", route) == set(HUMANS), route
+        assert callers.let_in(callers.tokens, "get", route) == NOBODY, route
+    for route in READS[PUBLIC]:
+        assert b"builder" not in Client().get(callers.url(route)).content, route
+
+
+def test_each_call_is_only_for_its_roles(callers):
+    for call, (allowed, body) in CALLS.items():
+        sent = {"content_type": "application/json"}
+        assert callers.let_in(callers.tokens, "post", f"{API}/{call}", body, **sent) == allowed, (
+            call
+        )
+
+
+def test_each_form_is_only_for_its_roles(callers):
+    for route, (allowed, body) in FORMS.items():
+        assert callers.let_in(callers.sessions, "post", route, body) == allowed, route
+    for route, needs in OTHER_POSTS.items():
+        clients = callers.tokens if needs == SIGNED else callers.sessions
+        assert callers.let_in(clients, "post", route) == NOBODY, route
