@@ -50,4 +50,5 @@ $(BIN)/uv:
 $(INSTALLED): pyproject.toml requirements.lock | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
 		--requirement requirements.lock --editable .
+	@$(BIN)/python -m compileall -q orchestrata
 	@touch $@

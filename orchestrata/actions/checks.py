@@ -75,8 +75,10 @@ def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
 
 def expire(repository: Repository) -> None:
     """Call with the lock held."""
+    if not repository.checks:
+        return
     overdue = CheckRun.objects.filter(repository=repository, deadline__lte=timezone.now())
-    if not repository.checks or not overdue.unfinished().exists():
+    if not overdue.unfinished().exists():
         return
     with transaction.atomic():
         for run in overdue.awaited():

@@ -51,8 +51,9 @@ def dispatch(
             actor=actor,
             **asked,
         )
-    others = [other for other in facts.dispatch.live_tasks(repository) if other.id != task.pk]
-    return Dispatched(task, rules.overlapping(work, others), rules.similar(work, others))
+    return Dispatched(
+        task, facts.dispatch.overlaps(repository, [task])[task.pk], facts.dispatch.similar_to(task)
+    )
 
 
 def claim(repository: Repository, actor: Identity, task_id: int | None = None) -> Task | None:

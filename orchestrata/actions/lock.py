@@ -17,7 +17,7 @@ from orchestrata.actions.steps import branches, groups, intents, trunk
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import Branch, EventKind, Identity, Repository, Task
 from orchestrata.rules import history
-from orchestrata.rules.errors import Forbidden, NotFound, Refused
+from orchestrata.rules.errors import Forbidden, Refused
 from orchestrata.rules.refusals import in_flight_upstream
 
 
@@ -71,7 +71,7 @@ def locked(
     **data: object,
 ) -> Iterator[Request]:
     with repository.git.locked():
-        repository.refresh_from_db()
+        repository.reload()
         intents.settle(repository)
         with recording_refusals(repository, actor, refusal, **data) as request:
             yield request
@@ -111,11 +111,8 @@ def require_not_landing(repository: Repository, branch_id: int | None) -> None:
 
 def current_branch(repository: Repository, branch_id: int, caller: Identity | None) -> Branch:
     """The branch with its lease settled: lapsed if it ran out, renewed if its holder calls."""
-    found = repository.branches.select_related("task", "assignee", "revision")
-    if not (branch := found.filter(pk=branch_id).first()):
-        raise NotFound(f"{repository} has no branch #{branch_id}.")
+    branch = facts.branches.one(repository, branch_id)
     require_not_landing(repository, branch_id)
-    branch.task.repository = repository
     if branch.group:
         branch.group.repository, branch.group.task = repository, branch.task
         if branch.group.deadline and branch.group.deadline <= timezone.now() and branch.is_live:

@@ -46,8 +46,9 @@ def _approve_and_land(branch: Branch, actor: Identity, attempt: gate.Attempt, re
     refuse_if_any(gate.judge(case.candidate, attempt))
     trunk.require_in_step(repository)
     with transaction.atomic(durable=True):
-        reviewed = branch.revisions.get(number=attempt.revision)
-        approvals.grant(branch, reviewed, actor, gate.accepted(case.candidate, attempt), reason)
+        approvals.grant(
+            branch, branch.current_revision, actor, gate.accepted(case.candidate, attempt), reason
+        )
         if at_once := verdicts.may_land(branch, case):
             intent = promotions.intend(repository, [(branch, case)])
         else:

@@ -44,7 +44,8 @@ def propose(
                 revisions.outdate(branch, actor)
             if not branch.in_review:
                 branch.update(proposed_at=timezone.now())
-                branch.task.update(state=TaskState.IN_FLIGHT)
+                if branch.unclaimed:
+                    branch.task.update(state=TaskState.IN_FLIGHT)
                 revisions.outdate(branch, actor)
                 revisions.propose(branch, actor)
             verdicts.refresh(branch, actor)

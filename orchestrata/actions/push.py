@@ -47,7 +47,7 @@ def _decide(repository: Repository, actor: Identity, push: transport.Push) -> No
         with repository.git.unlocked():
             for branch in branches:
                 facts.inference.prepare_head(repository, branch.pk)
-        repository.refresh_from_db()
+        repository.reload()
         intents.settle(repository)
         for branch in branches:
             with transaction.atomic():

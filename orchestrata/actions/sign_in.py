@@ -4,10 +4,12 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import Credential, EventKind, FailedSignIn, Identity
+from orchestrata.models.prepared import prepared
 from orchestrata.rules.errors import Throttled
 
 LINK_LIFETIME = timedelta(days=7)
@@ -17,15 +19,17 @@ _SEEN_PRECISION = timedelta(seconds=20)
 
 
 def with_token(token: str) -> Identity | None:
-    identity = Identity.objects.filter(
-        is_active=True,
-        credentials__kind=Credential.Kind.TOKEN,
-        credentials__digest=Credential.digest_of(token.strip()),
-    ).first()
+    identity = next(iter(_holder(Credential.digest_of(token.strip()))), None)
     now = timezone.now()
     if identity and (not identity.last_seen or now - identity.last_seen > _SEEN_PRECISION):
         identity.update(last_seen=now)
     return identity
+
+
+@prepared
+def _holder(digest: str) -> QuerySet[Identity]:
+    token = {"credentials__kind": Credential.Kind.TOKEN, "credentials__digest": digest}
+    return Identity.objects.filter(is_active=True, **token)
 
 
 @transaction.atomic

@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Callable
+from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from orchestrata import facts
@@ -12,7 +13,9 @@ from orchestrata.actions import checks, rollback
 from orchestrata.actions.lock import locked, moving_trunk, on_branch
 from orchestrata.actions.steps import groups, promotions, queue, trunk, verdicts
 from orchestrata.facts.gate import Case
-from orchestrata.models import Branch, CheckRun, EventKind, Repository
+from orchestrata.models import Branch, CheckRun, EventKind, Group, Repository
+from orchestrata.models.branches import fetched
+from orchestrata.models.prepared import prepared
 from orchestrata.rules.errors import Refused
 from orchestrata.rules.states import IN_REVIEW, BranchState
 
@@ -54,13 +57,29 @@ def _isolated(
 
 def _waiting(repository: Repository, stuck: set[int]) -> list[int]:
     with locked(repository):
-        _find_affected_branches(repository)
         _follow_reviewer_agents(repository)
         checks.expire(repository)
-        landing = [pk for intent in repository.intents.all() for pk in intent.branch_ids]
-    expired = Q(state=BranchState.WORKING, unclaimed=False, lease_expires_at__lte=timezone.now())
-    waiting = repository.branches.filter(Q(due=True) | expired).exclude(pk__in=[*stuck, *landing])
-    return list(waiting.values_list("pk", flat=True))
+        open_intents = repository.intents.all() if repository.upstream else []
+        landing = {pk for intent in open_intents for pk in intent.branch_ids}
+    now = timezone.now()
+    expired = (pk for pk, ends in _working(repository.pk) if ends <= now)
+    return sorted({*_due(repository.pk), *expired} - stuck - landing)
+
+
+@prepared
+def _due(repository: int) -> QuerySet[Branch, int]:
+    return (
+        Branch.objects.filter(repository=repository, due=True)
+        .order_by()
+        .values_list("pk", flat=True)
+    )
+
+
+@prepared
+def _working(repository: int) -> QuerySet[Branch, tuple[int, datetime]]:
+    """Those whose leases end first."""
+    held = Branch.objects.filter(repository=repository, state=BranchState.WORKING, unclaimed=False)
+    return held.order_by("lease_expires_at").values_list("pk", "lease_expires_at")[:50]
 
 
 def _tend_branch(repository: Repository, branch_id: int) -> bool:
@@ -104,25 +123,24 @@ def _advance_queue(repository: Repository) -> bool:
 
 
 def _groups_to_settle(repository: Repository) -> list[int]:
+    if not _running_groups(repository.pk):
+        return []
     silent = Branch.objects.filter(group=OuterRef("pk"), state=BranchState.WORKING)
     complete = Q(deadline__lte=timezone.now()) | ~Exists(silent)
     return list(repository.groups.filter(complete, settled_at=None).values_list("pk", flat=True))
+
+
+@prepared
+def _running_groups(repository: int) -> QuerySet[Group, int]:
+    return Group.objects.filter(repository=repository, settled_at=None).values_list(
+        "pk", flat=True
+    )[:1]
 
 
 def _settle_group(repository: Repository, group_id: int) -> bool:
     with locked(repository), transaction.atomic():
         groups.settle_if_complete(repository.groups.get(pk=group_id))
     return True
-
-
-def _find_affected_branches(repository: Repository) -> None:
-    if repository.swept_move == repository.last_move:
-        return
-    touches = facts.staleness.touches_after(repository, repository.swept_move)
-    affected = facts.staleness.branches_affected(repository, touches)
-    with transaction.atomic():
-        repository.branches.filter(pk__in=affected).update(due=True)
-        repository.update(swept_move=repository.last_move)
 
 
 def _follow_reviewer_agents(repository: Repository) -> None:
@@ -134,6 +152,6 @@ def _follow_reviewer_agents(repository: Repository) -> None:
         "task__requester"
     )
     with transaction.atomic():
-        for branch in in_review.prefetch_related("authors"):
+        for branch in in_review.prefetch_related(*fetched("author_list")):
             verdicts.set_route(branch, facts.gate.barred_principals(branch), present)
         repository.update(routed_for=names)

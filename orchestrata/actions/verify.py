@@ -43,7 +43,9 @@ def _repository(repository: Repository) -> Iterator[str]:
 def _chain(repository: Repository | None) -> Iterator[str]:
     previous = ""
     for event in Event.objects.filter(repository=repository).select_related("actor").iterator(2000):
-        if event.link != event.linked_to(previous):
+        if event.link != event.linked_to(previous) or event.is_refusal != event.kind.endswith(
+            ".refused"
+        ):
             yield f"event {event.pk} was changed, or the one before it was removed."
         previous = event.link
 

@@ -30,14 +30,14 @@ def write(
             return
         if key not in written and len(written) >= MAX_KEYS:
             raise Invalid("key", f"A branch writes at most {MAX_KEYS:,} state keys.")
-        if encoded is WITHDRAW:
-            writes.drop_keys(branch, [key])
-            verb = "withdrew the write to"
-        else:
-            writes.set_key(branch, key, encoded)
-            verb = "deleted" if encoded == DELETE else "wrote"
+        with neighbours.editing(branch):
+            if encoded is WITHDRAW:
+                writes.drop_keys(branch, [key])
+                verb = "withdrew the write to"
+            else:
+                writes.set_key(branch, key, encoded)
+                verb = "deleted" if encoded == DELETE else "wrote"
         summary = f"{actor} {verb} {key} on {branch}."
         record(EventKind.BRANCH_WROTE, branch, summary, actor=actor, key=key)
         revisions.outdate(branch, actor)
-        neighbours.edited(branch)
         verdicts.refresh(branch, actor)

@@ -1,32 +1,40 @@
 """The `orchestrata` command. Django is imported only inside the commands that need it."""
 
 import sys
+from importlib import import_module
 
 import typer
 
-from orchestrata.cli import author, connecting, group, identity, repo, reviewer, serving, upkeep
 from orchestrata.cli.output import CommandError
 
-app = typer.Typer(
-    help="A merge gate for many coding agents on one git repository.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.add_typer(serving.app)
-app.add_typer(repo.app, name="repo")
-app.add_typer(identity.app, name="identity")
-app.add_typer(upkeep.app)
-app.add_typer(author.app)
-app.add_typer(reviewer.app)
-app.add_typer(group.app, name="group")
-app.add_typer(connecting.app)
+_NESTED = ("repo", "identity", "group")
+_MODULES = ("author", "reviewer", "serving", "upkeep", "connecting", *_NESTED)
 
 
 def main() -> None:
     try:
-        app(prog_name="orchestrata")
+        _application(wanted=next(iter(sys.argv[1:]), ""))(prog_name="orchestrata")
     except CommandError as error:
         error.show(as_json="--json" in sys.argv)
         sys.exit(1)
+
+
+def _application(wanted: str) -> typer.Typer:
+    """Agents run these all day, so modules are loaded only until one has the wanted command."""
+    app = typer.Typer(
+        help="A merge gate for many coding agents on one git repository.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in _MODULES:
+        commands: typer.Typer = import_module(f"{__name__}.{name}").app
+        app.add_typer(commands, name=name if name in _NESTED else None)
+        known = {
+            each.name or getattr(each.callback, "__name__", "")
+            for each in commands.registered_commands
+        }
+        if name not in _NESTED and wanted in known:
+            break
+    return app

@@ -31,8 +31,7 @@ BranchOption = Annotated[int | None, typer.Option(parser=parse_id, metavar="ID",
 @contextmanager
 def connected(as_json: bool, *, rolling_back: bool = False) -> Iterator[Client]:
     try:
-        with Client.from_environment() as client:
-            yield client
+        yield Client.from_environment()
     except OrchestrataError as error:
         if as_json:
             emit(as_json, error.problem)

@@ -25,13 +25,26 @@ def serve(
     if not with_jobs:
         _require_broker()
     listener = _listen(host, port)
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    from orchestrata.server import Server
+
+    with ProcessPoolExecutor(1, mp_context=get_context("fork")) as elsewhere:
+        announcement, lines = elsewhere.submit(_prepare, _url(host, listener)).result()
+    os.umask(0o077)
+    os.environ["DJANGO_SETTINGS_MODULE"] = "orchestrata.settings"
+    Server(listener, lambda: emit(as_json, announcement, *lines), with_jobs=with_jobs).run()
+
+
+def _prepare(listening_at: str) -> tuple[dict[str, str | None], list[str]]:
+    """Migrates the home and invites its first operator. Gives what to announce."""
     with opened_home():
         from django.conf import settings
 
         from orchestrata.actions.identities import invite_first_operator
-        from orchestrata.server import Server
 
-        settings.HOME.remember_url(_url(host, listener))
+        settings.HOME.remember_url(listening_at)
         invited = invite_first_operator()
         url, login_url = settings.HOME.url(), link_url(invited.link if invited else None)
         sign_in = (
@@ -40,12 +53,7 @@ def serve(
             else "For a sign-in link, run `orchestrata identity login NAME`."
         )
         started = f"Orchestrata is at {url}, with its data in {settings.HOME.path}."
-    announcement = {"url": url, "login_url": login_url}
-    Server(
-        listener,
-        on_ready=lambda: emit(as_json, announcement, started, sign_in),
-        with_jobs=with_jobs,
-    ).run()
+    return {"url": url, "login_url": login_url}, [started, sign_in]
 
 
 class Queue(StrEnum):
@@ -61,10 +69,10 @@ def worker(
     """Run only the worker and the scheduler, for servers started with --no-worker."""
     _require_broker()
     with opened_home():
-        from orchestrata.server import start_jobs
+        from orchestrata.worker import start
 
         queues = [each.value for each in queue or Queue]
-        consuming = start_jobs(queues)
+        consuming = start(queues)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: os._exit(0))
     emit(as_json, {"queues": queues}, f"Working on {' and '.join(queues)}.")

@@ -1,15 +1,17 @@
-"""Requests to one repository's API, retried safely."""
+"""Requests to one repository's API, retried safely.
+
+It uses urllib, as importing httpx would double the time that a command takes to start.
+"""
 
 import json
 import os
-import ssl
 import time
-import uuid
 from collections.abc import Iterator
+from http.client import HTTPException
 from typing import Any, Self
-from urllib.parse import quote
-
-import httpx
+from urllib.error import HTTPError
+from urllib.parse import quote, urlencode
+from urllib.request import Request, urlopen
 
 from orchestrata.client.errors import error_for, local_error
 
@@ -28,12 +30,7 @@ class Connection:
                 "unauthorized", "The token has characters that no token has.", "Copy it again."
             )
         self._root = f"{self.url}/api/v1/repos/{quote(self.repo, safe='')}"
-        self._http = httpx.Client(
-            headers={"Authorization": f"Bearer {self.token}"},
-            timeout=httpx.Timeout(timeout, connect=10),
-            # Loading the certificates is much of a command's start-up, and only TLS needs them.
-            verify=self.url.startswith("https://") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-        )
+        self._timeout = timeout
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -47,13 +44,13 @@ class Connection:
         return f"{self.url}/git/{self.repo}.git"
 
     def get(self, path: str = "", /, **query: Any) -> Any:
-        given = {name: value for name, value in query.items() if value is not None}
-        return self._send("GET", path, params=given)
+        given = urlencode({name: value for name, value in query.items() if value is not None})
+        return self._send(Request(f"{self._root}{path}?{given}".removesuffix("?")))
 
     def post(self, path: str, /, **body: Any) -> Any:
         """Every attempt carries the same key, so the server acts on at most one."""
-        headers = {"Idempotency-Key": uuid.uuid4().hex, "Content-Type": "application/json"}
-        return self._send("POST", path, content=json.dumps(body), headers=headers)
+        headers = {"Idempotency-Key": os.urandom(16).hex(), "Content-Type": "application/json"}
+        return self._send(Request(self._root + path, json.dumps(body).encode(), headers))
 
     def each(self, path: str, /, **query: Any) -> Iterator[Any]:
         """Every item of a list, through all its pages."""
@@ -64,36 +61,40 @@ class Connection:
                 return
             query["after"] = page["next"]
 
-    def close(self) -> None:
-        self._http.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _send(self, method: str, path: str, **options: Any) -> Any:
+    def _send(self, request: Request) -> Any:
+        # So that a redirect cannot take the token to another host.
+        request.add_unredirected_header("Authorization", f"Bearer {self.token}")
         for pause in (0, *RETRY_PAUSES):
             time.sleep(pause)
             try:
-                response = self._http.request(method, self._root + path, **options)
-            except (httpx.TransportError, httpx.InvalidURL) as error:
-                cause = str(error) or type(error).__name__
+                status, kind, content = self._exchange(request)
+            except (OSError, HTTPException) as error:
+                cause = str(getattr(error, "reason", error)) or type(error).__name__
                 continue
-            if response.status_code not in _PASSING:
-                return self._parsed(response)
-            cause = f"status {response.status_code}"
+            if status not in _PASSING:
+                return self._parsed(status, kind, content)
+            cause = f"status {status}"
         hint = "Check the URL and the server. Before you repeat a write, see if it went through."
         raise local_error("unreachable", f"{self.url} does not answer ({cause}).", hint)
 
-    def _parsed(self, response: httpx.Response) -> Any:
-        kind = response.headers.get("Content-Type", "").partition(";")[0]
+    def _exchange(self, request: Request) -> tuple[int, str, bytes]:
+        try:
+            response = urlopen(request, timeout=self._timeout)
+        except HTTPError as unsuccessful:
+            response = unsuccessful
+        with response:
+            if response.url != request.full_url:
+                raise local_error(
+                    "error", f"{self.url} redirects to {response.url}.", "Use that address."
+                )
+            return response.status, response.headers.get_content_type(), response.read()
+
+    def _parsed(self, status: int, kind: str, content: bytes) -> Any:
         if kind == "application/problem+json":
-            raise error_for(response.json())
-        if response.status_code == 204:
+            raise error_for(json.loads(content))
+        if status == 204:
             return None
-        if not response.is_success or kind != "application/json":
-            detail = f"{self.url} gave status {response.status_code}, and no reply of the API's."
+        if status >= 300 or kind != "application/json":
+            detail = f"{self.url} gave status {status}, and no reply of the API's."
             raise local_error("error", detail, "Check the URL, and the server's log.")
-        return response.json()
+        return json.loads(content)

@@ -1,6 +1,8 @@
 """Reads the database and git into the frozen values that the rules judge. Writes no row."""
 
 from orchestrata.facts import (
+    affected,
+    branches,
     builds,
     checks,
     commits,
@@ -20,6 +22,8 @@ from orchestrata.facts import (
 )
 
 __all__ = [
+    "affected",
+    "branches",
     "builds",
     "checks",
     "commits",

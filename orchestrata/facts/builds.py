@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from orchestrata.facts import providers
+from orchestrata.facts import commits, providers
 from orchestrata.git import merges
 from orchestrata.git.repository import GitRepository
 from orchestrata.models import Branch, BranchCommit, Repository
@@ -19,7 +19,10 @@ class Build:
 
 
 def build(branch: Branch) -> Build:
-    return stack(branch.repository, [*providers.unlanded(branch), branch.pk])
+    repository, pinned = branch.repository, providers.unlanded(branch)
+    if pinned or not branch.head or commits.carried(branch):
+        return stack(repository, [*pinned, branch.pk])
+    return Build(repository.tip, merges.merge(repository.git, repository.tip, branch.head))
 
 
 def stack(repository: Repository, branches: list[int]) -> Build:

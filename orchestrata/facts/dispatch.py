@@ -1,12 +1,21 @@
 """What new work is compared with: other tasks, and trunk since it was planned."""
 
+from collections.abc import Iterable, Sequence
+from typing import Any
+
 from django.db.models import QuerySet
 
 from orchestrata.facts import staleness
 from orchestrata.models import Repository, Task
-from orchestrata.rules.dispatch import KnownTask, Work, duplicates, stale_plan
+from orchestrata.models.prepared import prepared
+from orchestrata.rules import reach
+from orchestrata.rules.dispatch import KnownTask, Work, duplicates, overlapping, similar, stale_plan
 from orchestrata.rules.refusals import Refusal, halted
 from orchestrata.rules.states import LIVE_TASK, TaskState
+
+COMPARED_FOR_WORDING = 100
+
+_KNOWN = ("pk", "state", "requirement", "paths", "keys")
 
 
 def objections(
@@ -21,16 +30,60 @@ def objections(
 
 
 def same_requirement(repository: Repository, work: Work) -> list[KnownTask]:
-    return _known(repository.tasks.filter(fingerprint=work.fingerprint))
+    return _known(_with_fingerprint(repository.pk, work.fingerprint))
 
 
-def live_tasks(repository: Repository) -> list[KnownTask]:
-    return _known(repository.tasks.filter(state__in=LIVE_TASK))
+def reach_of_live_tasks(repository: Repository) -> reach.Index:
+    return reach.Index(_live_reaches(repository.pk))
 
 
-def _known(tasks: QuerySet[Task]) -> list[KnownTask]:
-    rows = tasks.values_list("pk", "state", "requirement", "paths", "keys")
-    return [
-        KnownTask(pk, TaskState(state), Work(requirement, paths, keys))
-        for pk, state, requirement, paths, keys in rows
-    ]
+def overlaps(repository: Repository, tasks: Sequence[Task]) -> dict[int, list[int]]:
+    """For each of these, the other live tasks that declared some of the same."""
+    index = reach_of_live_tasks(repository)
+    near = {task.pk: index.meeting(task.reach.split("\n")) - {task.pk} for task in tasks}
+    wanted = set().union(*near.values())
+    known = {
+        each.id: each
+        for each in _known(repository.tasks.filter(pk__in=wanted).values_list(*_KNOWN))
+    }
+    return {
+        task.pk: overlapping(task.work, (known[pk] for pk in sorted(near[task.pk])))
+        for task in tasks
+    }
+
+
+def similar_to(task: Task) -> list[int]:
+    return sorted(
+        similar(
+            task.work,
+            (each for each in _known(_newest_live(task.repository_id)) if each.id != task.pk),
+        )
+    )
+
+
+@prepared
+def _with_fingerprint(repository: int, fingerprint: str) -> QuerySet[Task, Any]:
+    return (
+        Task.objects.filter(repository=repository, fingerprint=fingerprint)
+        .order_by()
+        .values_list(*_KNOWN)
+    )
+
+
+@prepared
+def _live_reaches(repository: int) -> QuerySet[Task, tuple[int, str]]:
+    return _live(repository).order_by().values_list("pk", "reach")
+
+
+@prepared
+def _newest_live(repository: int) -> QuerySet[Task, Any]:
+    newest = _live(repository).order_by("-created_at").values("pk")[:COMPARED_FOR_WORDING]
+    return Task.objects.filter(pk__in=newest).values_list(*_KNOWN)
+
+
+def _live(repository: int) -> QuerySet[Task]:
+    return Task.objects.filter(repository=repository, state__in=LIVE_TASK)
+
+
+def _known(rows: Iterable[Any]) -> list[KnownTask]:
+    return [KnownTask(pk, TaskState(state), Work(*work)) for pk, state, *work in rows]

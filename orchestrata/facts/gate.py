@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.db.models import QuerySet
 
 from orchestrata.facts import (
     checks,
@@ -17,6 +20,7 @@ from orchestrata.facts.provenance import Ground
 from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import merges, trees
 from orchestrata.models import Approval, Branch, Revision
+from orchestrata.models.prepared import prepared
 from orchestrata.rules import gate, paths
 from orchestrata.rules.gate import Attempt, Candidate
 from orchestrata.rules.identity import Actor
@@ -79,9 +83,19 @@ def load(branch: Branch) -> Case:
     return Case(candidate, drift, git.tree_of(after), carried)
 
 
+def approval(branch: Branch) -> Approval:
+    (found,) = _approval(branch.pk)
+    return found
+
+
+@prepared
+def _approval(branch: int) -> QuerySet[Approval]:
+    return Approval.objects.filter(branch=branch).select_related("promoter", "revision")
+
+
 def approved_attempt(branch: Branch) -> Attempt:
-    approval = Approval.objects.select_related("promoter", "revision").get(branch=branch)
-    return Attempt(approval.promoter.actor, approval.revision.number, frozenset(approval.accepted))
+    given = approval(branch)
+    return Attempt(given.promoter.actor, given.revision.number, frozenset(given.accepted))
 
 
 def blockers(branch: Branch, candidate: Candidate) -> list[Refusal]:
@@ -97,18 +111,18 @@ def accepted_on(branch: Branch) -> frozenset[str]:
 
 def barred_principals(branch: Branch) -> set[str]:
     """Who may not promote the branch. Makes no query when its authors are prefetched."""
-    barred = [*(author.actor for author in branch.authors.all()), _barred_requester(branch)]
+    barred = [*(author.actor for author in branch.author_list), _barred_requester(branch)]
     return {actor.principal for actor in barred if actor}
 
 
 def on_record(branch: Branch) -> Candidate:
-    history = list(branch.revisions.values_list("number", "overtaken_by", "replaced"))
+    history = _revisions(branch.pk)
     handed_over = branch.revision.handed_over if branch.revision else None
     return Candidate(
         branch=branch.pk,
         state=BranchState(branch.state),
         revision=branch.revision.number if branch.revision else None,
-        authors=[author.actor for author in branch.authors.all()],
+        authors=[author.actor for author in branch.author_list],
         barred_requester=_barred_requester(branch),
         group=branch.group_id,
         halted=branch.repository.halted,
@@ -117,6 +131,11 @@ def on_record(branch: Branch) -> Candidate:
         flags=branch.task.flag_texts,
         handed_over=None if handed_over is None else frozenset(handed_over),
     )
+
+
+@prepared
+def _revisions(branch: int) -> QuerySet[Revision, tuple[int, Any, bool]]:
+    return Revision.objects.filter(branch=branch).values_list("number", "overtaken_by", "replaced")
 
 
 def _barred_requester(branch: Branch) -> Actor | None:

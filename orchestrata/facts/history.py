@@ -1,16 +1,30 @@
 """Where the history's chains stand, and how much of it one identity's refusals fill."""
 
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from orchestrata.models import Event, Identity, RefusalCount, Repository
+from orchestrata.models.prepared import prepared
 from orchestrata.rules import history
 
 
 def head(repository_id: int | None) -> str:
     """Each repository has a chain, and the identities' events have one of their own."""
-    links = Event.objects.filter(repository=repository_id).order_by("-pk")
-    return links.values_list("link", flat=True).first() or ""
+    return next(iter(_head(repository_id) if repository_id else _server_head()), "")
+
+
+@prepared
+def _head(repository: int) -> QuerySet[Event, str]:
+    return (
+        Event.objects.filter(repository=repository)
+        .order_by("-pk")
+        .values_list("link", flat=True)[:1]
+    )
+
+
+@prepared
+def _server_head() -> QuerySet[Event, str]:
+    return Event.objects.filter(repository=None).order_by("-pk").values_list("link", flat=True)[:1]
 
 
 def anchor(repository: Repository) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from orchestrata.facts import branches
 from orchestrata.git import trees
 from orchestrata.git.repository import EMPTY_TREE
 from orchestrata.models import Branch, NameChange, Repository, Usage
@@ -40,9 +41,7 @@ def prepare(repository: Repository, old: str, new: str) -> None:
 
 
 def prepare_head(repository: Repository, branch_id: int) -> None:
-    for head in (
-        repository.branches.filter(pk=branch_id).exclude(head="").values_list("head", flat=True)
-    ):
+    if head := branches.one(repository, branch_id).head:
         fork = repository.git.merge_base(head, repository.tip)
         prepare(repository, fork or EMPTY_TREE, head)
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from django.db.models import QuerySet
+
 from orchestrata.facts.provenance import Ground
 from orchestrata.git import merges, trees
-from orchestrata.models import Branch, Move, Pin, Repository
+from orchestrata.models import Branch, Move, Pin, Repository, Touch, Write
+from orchestrata.models.prepared import prepared
 from orchestrata.rules import pins
 from orchestrata.rules.pins import PinKind, Tie
 from orchestrata.rules.predicates import Predicate
@@ -15,14 +18,23 @@ from orchestrata.rules.wording import listed
 
 # Databases limit the parameters of one query.
 _DIGESTS_AT_ONCE = 5000
+_DIGESTS_ONE_BY_ONE = 4
 
 
 def binding(repository: Repository, subjects: Collection[Subject]) -> Iterator[Pin]:
     """The pinned preconditions on these subjects that must stay true."""
     digests = [subject.digest for subject in subjects]
+    if len(digests) <= _DIGESTS_ONE_BY_ONE:
+        yield from (pin for digest in digests for pin in _binding_one(repository.pk, digest))
+        return
     held = Pin.objects.held().filter(repository=repository, once=False)
     for start in range(0, len(digests), _DIGESTS_AT_ONCE):
         yield from held.filter(digest__in=digests[start : start + _DIGESTS_AT_ONCE])
+
+
+@prepared
+def _binding_one(repository: int, digest: str) -> QuerySet[Pin]:
+    return Pin.objects.held().filter(repository=repository, digest=digest, once=False)
 
 
 def breakages(ground: Ground, subjects: Collection[Subject]) -> Iterator[Breakage]:
@@ -82,7 +94,12 @@ def _same_changes(branch: Branch, carried: Sequence[Branch]) -> Iterator[Tie]:
 def _promotions_on_its_files(branch: Branch, *, since: int) -> list[Move]:
     if since >= branch.repository.last_move:
         return []
-    files = branch.writes.filter(kind=SubjectKind.FILE).values("digest")
-    touches = branch.repository.touches.filter(digest__in=files, number__gt=since)
+    return _promotions_since(branch.repository_id, branch.pk, since)
+
+
+@prepared
+def _promotions_since(repository: int, branch: int, since: int) -> QuerySet[Move]:
+    files = Write.objects.filter(branch=branch, kind=SubjectKind.FILE).values("digest")
+    touches = Touch.objects.filter(repository=repository, digest__in=files, number__gt=since)
     moves = Move.objects.filter(pk__in=touches.values("move"), branch__state=BranchState.PROMOTED)
-    return list(moves.select_related("branch"))
+    return moves.select_related("branch")

@@ -22,12 +22,12 @@ class Ground:
 
 
 def standings(branch: Branch, ground: Ground) -> list[Standing]:
-    return [_standing(branch, row.predicate, ground) for row in branch.preconditions.all()]
+    return [_standing(branch, row.predicate, ground) for row in branch.precondition_list]
 
 
 def readings(branch: Branch, snapshot: Snapshot) -> str:
     """A digest of the values that its preconditions read."""
-    found = [snapshot.read(row.predicate) for row in branch.preconditions.all()]
+    found = [snapshot.read(row.predicate) for row in branch.precondition_list]
     return sha256(ascii(found).encode()).hexdigest()
 
 

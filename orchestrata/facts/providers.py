@@ -1,13 +1,21 @@
 """The branches that a branch has pinned, while they have yet to land."""
 
+from django.db.models import QuerySet
+
 from orchestrata.models import Branch, Pin
+from orchestrata.models.prepared import prepared
 from orchestrata.rules.pins import providers_first
 from orchestrata.rules.states import LIVE, BranchState
 
 
 def waiting_for(branch: Branch) -> list[int]:
+    return sorted(set(_live_providers(branch.pk)))
+
+
+@prepared
+def _live_providers(branch: int) -> QuerySet[Pin, int]:
     pins = Pin.objects.held().filter(dependent=branch, provider__state__in=LIVE)
-    return sorted(set(pins.values_list("provider", flat=True)))
+    return pins.values_list("provider__pk", flat=True)
 
 
 def unlanded(branch: Branch) -> list[int]:
@@ -21,6 +29,8 @@ def unlanded(branch: Branch) -> list[int]:
 
 def as_they_stand(branch: Branch, providers: list[int]) -> dict[str, int]:
     """What `built_on` would be for a revision made now."""
+    if not providers and not branch.built_on:
+        return {}
     rows = Branch.objects.filter(pk__in=providers).values_list("pk", "edits")
     landed = {str(pk): branch.built_on[str(pk)] for pk in landed_as_pinned(branch)}
     return landed | {str(pk): edits for pk, edits in rows}
@@ -28,6 +38,8 @@ def as_they_stand(branch: Branch, providers: list[int]) -> dict[str, int]:
 
 def landed_as_pinned(branch: Branch) -> set[int]:
     """Providers whose landing is no news, as the branch was built on exactly that work."""
+    if not branch.built_on:
+        return set()
     landed = Branch.objects.filter(pk__in=list(branch.built_on), state=BranchState.PROMOTED)
     return {
         pk for pk, edits in landed.values_list("pk", "edits") if branch.built_on[str(pk)] == edits

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from orchestrata.facts import checks, providers, staleness
 from orchestrata.git import merges
 from orchestrata.models import Approval, Branch, CheckRun, Repository
+from orchestrata.models.branches import fetched
 from orchestrata.rules import queue as rules
 from orchestrata.rules.checks import CheckState
 from orchestrata.rules.states import BranchState
@@ -39,7 +40,12 @@ def approvals(repository: Repository) -> list[Approval]:
     )
     found = [
         branch.approval
-        for branch in related.prefetch_related("writes", "preconditions", "name_changes", "usages")
+        for branch in related.prefetch_related(
+            "writes",
+            *fetched("precondition_list"),
+            "name_changes",
+            "usages",
+        )
     ]
     return sorted(
         found, key=lambda each: (not each.queued_at, each.queued_at or each.created_at, each.pk)
@@ -98,7 +104,7 @@ def _try_to_join(
 
 def _footprint(branch: Branch) -> rules.Footprint:
     writes = {write.subject for write in branch.writes.all()}
-    reads = {row.subject for row in branch.preconditions.all()}
+    reads = {row.subject for row in branch.precondition_list}
     impact = staleness.impact(
         branch.repository, branch.task.paths, branch.task.keys, writes | reads
     )

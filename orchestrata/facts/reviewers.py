@@ -4,20 +4,28 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from orchestrata.models import Identity
-from orchestrata.rules.identity import Actor, Kind, Role
+from orchestrata.models.prepared import prepared
+from orchestrata.rules.identity import Actor, Role
 from orchestrata.rules.routing import PRESENCE
 
 
 def everyone() -> list[Actor]:
-    return _reviewers(Identity.objects.all())
+    return [each.actor for each in _likely_reviewers() if Role.REVIEWER in each.actor.roles]
 
 
 def present_agents() -> list[Actor]:
     recently = timezone.now() - PRESENCE
-    return _reviewers(Identity.objects.filter(kind=Kind.AGENT, last_seen__gte=recently))
+    return [
+        each.actor
+        for each in _likely_reviewers()
+        if not each.is_human
+        and each.last_seen
+        and each.last_seen >= recently
+        and Role.REVIEWER in each.actor.roles
+    ]
 
 
-def _reviewers(identities: QuerySet[Identity]) -> list[Actor]:
-    # SQLite cannot search inside a JSON list, so the text narrows it and the rule decides.
-    likely = identities.filter(roles__icontains=Role.REVIEWER.value)
-    return [identity.actor for identity in likely if Role.REVIEWER in identity.actor.roles]
+@prepared
+def _likely_reviewers() -> QuerySet[Identity]:
+    """SQLite cannot search inside a JSON list, so the text narrows it and the rule decides."""
+    return Identity.objects.filter(roles__icontains=Role.REVIEWER.value)

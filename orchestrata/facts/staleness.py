@@ -1,21 +1,22 @@
 """Which moves a branch or a plan has not seen, and whether they fall inside its impact set."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from django.db.models import QuerySet
 
+from orchestrata import models
 from orchestrata.facts import providers
 from orchestrata.facts.inference import Loss
 from orchestrata.git import trees
-from orchestrata.models import Branch, Precondition, Repository, Usage, Write
-from orchestrata.rules import paths, staleness
+from orchestrata.models import Branch, Precondition, Repository, Write
+from orchestrata.models.prepared import prepared
+from orchestrata.rules import staleness
 from orchestrata.rules.dispatch import Work
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.staleness import Drift, Impact, Seen, Touch
-from orchestrata.rules.states import LIVE, WriteStatus
 from orchestrata.rules.subjects import Subject, SubjectKind
 
 
@@ -26,15 +27,38 @@ def of_branch(branch: Branch) -> Drift:
         read_keys=max(revised, branch.redispatch_move),
         written_keys=branch.redispatch_move,
     )
-    touches = touches_after(branch.repository, min(seen.paths, seen.written_keys))
-    if not touches:
+    since = min(seen.paths, seen.written_keys)
+    # Each move marks as due the branches that it could concern, so for the rest one query will do.
+    quiet = branch.in_review and not branch.due and not branch.current_revision.replaced
+    if quiet and not _touches_its_subjects(branch.repository_id, branch.pk, since):
         return Drift()
-    written = {write.subject for write in branch.writes.defer("encoded")}
-    read = {precondition.subject for precondition in branch.preconditions.all()}
-    inside = impact(branch.repository, branch.task.paths, branch.task.keys, written | read)
+    if not (touches := touches_after(branch.repository, since)):
+        return Drift()
+    its_own = written(branch)
+    read = {precondition.subject for precondition in branch.precondition_list}
+    inside = impact(branch.repository, branch.task.paths, branch.task.keys, its_own | read)
     expected = providers.landed_as_pinned(branch)
     news = [touch for touch in touches if touch.branch not in expected]
-    return staleness.drift(inside, written, news, seen)
+    return staleness.drift(inside, its_own, news, seen)
+
+
+@prepared
+def _touches_its_subjects(repository: int, branch: int, since: int) -> QuerySet[Any, int]:
+    its = [
+        rows.filter(branch=branch).order_by().values("digest")
+        for rows in (Write.objects, Precondition.objects)
+    ]
+    touches = models.Touch.objects.filter(repository=repository, digest__in=its[0].union(its[1]))
+    return touches.filter(number__gt=since).values_list("number", flat=True)[:1]
+
+
+def written(branch: Branch) -> set[Subject]:
+    return {Subject(SubjectKind(kind), name) for kind, name in _written(branch.pk)}
+
+
+@prepared
+def _written(branch: int) -> QuerySet[Write, tuple[str, str]]:
+    return Write.objects.filter(branch=branch).values_list("kind", "name")
 
 
 def of_names(branch: Branch, losses: Sequence[Loss]) -> Drift:
@@ -72,42 +96,17 @@ def move_at(repository: Repository, commit: str) -> int | None:
 def touches_after(repository: Repository, move: int) -> list[Touch]:
     if move >= repository.last_move:
         return []
-    rows = repository.touches.filter(number__gt=move)
+    rows = _touches_after(repository.pk, move)
     return [
         Touch(number, Subject(SubjectKind(kind), name), branch)
-        for number, kind, name, branch in rows.values_list("number", "kind", "name", "move__branch")
+        for number, kind, name, branch in rows
     ]
 
 
-def branches_affected(repository: Repository, touches: list[Touch]) -> list[int]:
-    """The live branches whose verdict these touches may change, found without any merge."""
-    live = repository.branches.filter(state__in=LIVE)
-    written = _by_branch(repository.writes.filter(status=WriteStatus.SPECULATIVE))
-    read = _by_branch(Precondition.objects.filter(branch__in=live))
-    changed_names = repository.name_changes.filter(move__gt=repository.swept_move).values("word")
-    using = set(
-        Usage.objects.filter(branch__in=live, word__in=changed_names).values_list(
-            "branch", flat=True
-        )
-    )
-    spellings = paths.Spellings(touch.subject.name for touch in touches if touch.subject.is_file)
-    return [
-        branch
-        for branch, patterns, keys, blockers in live.values_list(
-            "pk", "task__paths", "task__keys", "blockers"
-        )
-        if blockers
-        or branch in using
-        or impact(repository, patterns, keys, written[branch] | read[branch]).within(touches)
-        or any(spellings.clash_with(subject.name) for subject in written[branch])
-    ]
-
-
-def _by_branch(rows: QuerySet[Write] | QuerySet[Precondition]) -> defaultdict[int, set[Subject]]:
-    subjects = defaultdict(set)
-    for branch, kind, name in rows.values_list("branch", "kind", "name"):
-        subjects[branch].add(Subject(SubjectKind(kind), name))
-    return subjects
+@prepared
+def _touches_after(repository: int, move: int) -> QuerySet[Any, tuple[int, str, str, int]]:
+    rows = models.Touch.objects.filter(repository=repository, number__gt=move)
+    return rows.values_list("number", "kind", "name", "move__branch")
 
 
 def impact(

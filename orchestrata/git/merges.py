@@ -16,6 +16,8 @@ class Merge:
 
 def merge(git: GitRepository, ours: str, theirs: str) -> Merge:
     """Merge two commits from the base that their history gives."""
+    if git.parents(theirs) == [ours]:
+        return Merge(git.tree_of(theirs))
     return _merge(git.path, ours, theirs)
 
 
@@ -34,12 +36,16 @@ def _merge(repository: Path, ours: str, theirs: str) -> Merge:
 
 def replay(git: GitRepository, *, before: str, after: str, onto: str) -> Merge:
     """Apply the change from `before` to `after` on `onto`, whatever history says of them."""
+    old, new, target = before, after, onto
     before, after, onto = (git.tree_of(commit) for commit in (before, after, onto))
     if before == after:
         return Merge(onto)
     if onto in (before, after):
         return Merge(after)
     # Before 2.40, merge-tree cannot be told its base.
+    if git.find_commit(new) and git.parents(new)[:1] == [old]:
+        descends = git.find_commit(target) and git.merge_base(target, new) == old
+        return merge(git, target if descends else git.scaffold(onto, old), new)
     base = git.scaffold(before)
     return merge(git, git.scaffold(onto, base), git.scaffold(after, base))
 

@@ -14,6 +14,7 @@ from orchestrata.git import process
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 NO_OBJECT = "0" * 40
+_LATEST_TIME = 2**32 - 1
 
 pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
 
@@ -78,6 +79,11 @@ class GitRepository:
             old = [expected] if expected else []
             process.run(self.path, "update-ref", ref, commit, *old, inherit=[descriptor])
 
+    def keep(self, ref: str, commit: str) -> None:
+        """Call with the lock held. For a ref that only holds on to a commit."""
+        self.clear_leftover_locks(ref)
+        self.objects.references.create(ref, commit, force=True)
+
     def delete_ref(self, ref: str) -> None:
         if self.read_ref(ref):
             self.clear_leftover_locks(ref)
@@ -112,9 +118,9 @@ class GitRepository:
         listing = process.text(self.run("for-each-ref", "--format=%(refname) %(objectname)"))
         return dict(line.rsplit(" ", 1) for line in listing.split("\n") if line)
 
-    def merge_base(self, commit: str, *others: str) -> str | None:
-        found = process.run(self.path, "merge-base", commit, *others, ok=(0, 1))
-        return found.stdout.decode().strip() or None
+    def merge_base(self, commit: str, other: str) -> str | None:
+        found = self.objects.merge_base(commit, other)
+        return str(found) if found else None
 
     def is_ancestor(self, ancestor: str, commit: str) -> bool:
         return self.merge_base(ancestor, commit) == ancestor
@@ -131,8 +137,10 @@ class GitRepository:
         return str(self.objects.create_commit(None, *signatures, message, tree, list(parents)))
 
     def scaffold(self, tree: str, *parents: str) -> str:
-        """A commit that only steers a merge. It is undated, so making it again adds nothing."""
-        nobody = _signature("orchestrata", time=0)
+        """A commit that only steers a merge. Making it again adds nothing."""
+        # One that was older than its parents would send git through the whole history.
+        times = (self.objects[parent].peel(pygit2.Commit).commit_time for parent in parents)
+        nobody = _signature("orchestrata", time=min(max([0, *times]), _LATEST_TIME))
         tree = self.tree_of(tree)
         unique = list(dict.fromkeys(parents))
         return str(self.objects.create_commit(None, nobody, nobody, "Scaffold\n", tree, unique))

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import pygit2
 
@@ -46,11 +48,33 @@ class Change:
 
 def changes(git: GitRepository, old: str, new: str) -> list[Change]:
     """Every changed file, mode and submodule pointer. A rename shows as both of its names."""
-    if git.tree_of(old) == git.tree_of(new):
-        return []
-    fields = git.run(*DIFF_TREE, "--no-renames", old, new).split(b"\0")
-    pairs = zip(fields[:-1:2], fields[1::2], strict=True)
-    return [Change(text(path), *entries(header)) for header, path in pairs]
+    found: list[Change] = []
+    folders: list[tuple[str, Any, Any]] = [
+        ("", git.objects[git.tree_of(old)], git.objects[git.tree_of(new)])
+    ]
+    while folders:
+        folder, before, after = folders.pop()
+        ours, theirs = _raw_listing(before), _raw_listing(after)
+        for name in ours.keys() | theirs.keys():
+            was, now = ours.get(name), theirs.get(name)
+            if (
+                was is not None
+                and now is not None
+                and (was.id, was.filemode) == (now.id, now.filemode)
+            ):
+                continue
+            if isinstance(was, pygit2.Tree) or isinstance(now, pygit2.Tree):
+                folders.append((f"{folder}{text(name)}/", was, now))
+            if (files := (_file(was), _file(now))) != (Entry(), Entry()):
+                found.append(Change(folder + text(name), *files))
+    return sorted(found, key=attrgetter("path"))
+
+
+def _file(found: pygit2.Object | None) -> Entry:
+    is_file = found is not None and not isinstance(found, pygit2.Tree)
+    return (
+        Entry(f"{found.filemode:06o}", str(found.id)) if found is not None and is_file else Entry()
+    )
 
 
 def entry(git: GitRepository, commit_or_tree: str, path: str) -> Entry:
@@ -106,6 +130,8 @@ def _colliding(folder: str, added: set[str], names: list[str]) -> Iterator[tuple
 
 
 def _listing(tree: pygit2.Object | None) -> dict[str, pygit2.Object]:
-    if not isinstance(tree, pygit2.Tree):
-        return {}
-    return {text(entry.raw_name or b""): entry for entry in tree}
+    return {text(name): entry for name, entry in _raw_listing(tree).items()}
+
+
+def _raw_listing(tree: pygit2.Object | None) -> dict[bytes, pygit2.Object]:
+    return {each.raw_name or b"": each for each in tree} if isinstance(tree, pygit2.Tree) else {}

@@ -176,7 +176,10 @@ class Migration(migrations.Migration):
                         to=settings.AUTH_USER_MODEL,
                     ),
                 ),
-                ("authors", models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL)),
+                (
+                    "authors",
+                    models.ManyToManyField(related_name="authored", to=settings.AUTH_USER_MODEL),
+                ),
             ],
             options={
                 "verbose_name_plural": "branches",
@@ -420,13 +423,6 @@ class Migration(migrations.Migration):
                 ("notified_event", models.PositiveBigIntegerField(default=0)),
                 ("notify_error", models.TextField(blank=True)),
                 (
-                    "swept_move",
-                    models.PositiveIntegerField(
-                        default=0,
-                        help_text="The last move whose effect on live branches has been looked for.",
-                    ),
-                ),
-                (
                     "routed_for",
                     models.JSONField(
                         default=list,
@@ -494,6 +490,12 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.TextField()),
                 ("digest", models.CharField(max_length=32)),
+                (
+                    "likeness",
+                    models.CharField(
+                        help_text="Its digest, whatever its letter case.", max_length=32
+                    ),
+                ),
                 ("encoded", models.TextField()),
                 (
                     "provenance",
@@ -522,6 +524,7 @@ class Migration(migrations.Migration):
                 (
                     "repository",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="preconditions",
                         to="orchestrata.repository",
@@ -596,6 +599,7 @@ class Migration(migrations.Migration):
                 (
                     "repository",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="pins",
                         to="orchestrata.repository",
@@ -690,6 +694,7 @@ class Migration(migrations.Migration):
                 (
                     "repository",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="moves",
                         to="orchestrata.repository",
@@ -860,6 +865,7 @@ class Migration(migrations.Migration):
                 (
                     "repository",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="pushed_commits",
                         to="orchestrata.repository",
@@ -1039,6 +1045,12 @@ class Migration(migrations.Migration):
                 ("fingerprint", models.CharField(max_length=64)),
                 ("paths", models.JSONField(default=list)),
                 ("keys", models.JSONField(default=list)),
+                (
+                    "reach",
+                    models.TextField(
+                        help_text="The folders, files and keys that it declared, one to a line."
+                    ),
+                ),
                 ("base", models.CharField(max_length=40)),
                 (
                     "state",
@@ -1153,6 +1165,7 @@ class Migration(migrations.Migration):
                 ("at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
                 ("kind", models.CharField(max_length=40)),
                 ("code", models.CharField(blank=True, max_length=32)),
+                ("is_refusal", models.BooleanField()),
                 ("summary", models.TextField()),
                 ("data", models.JSONField(default=dict)),
                 (
@@ -1230,6 +1243,12 @@ class Migration(migrations.Migration):
                 ("name", models.TextField()),
                 ("digest", models.CharField(max_length=32)),
                 (
+                    "likeness",
+                    models.CharField(
+                        help_text="Its digest, whatever its letter case.", max_length=32
+                    ),
+                ),
+                (
                     "number",
                     models.PositiveIntegerField(help_text="The move's, repeated for the indexes."),
                 ),
@@ -1244,6 +1263,7 @@ class Migration(migrations.Migration):
                 (
                     "repository",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="touches",
                         to="orchestrata.repository",
@@ -1335,6 +1355,12 @@ class Migration(migrations.Migration):
                 ("name", models.TextField()),
                 ("digest", models.CharField(max_length=32)),
                 (
+                    "likeness",
+                    models.CharField(
+                        help_text="Its digest, whatever its letter case.", max_length=32
+                    ),
+                ),
+                (
                     "status",
                     models.CharField(
                         choices=[
@@ -1367,12 +1393,19 @@ class Migration(migrations.Migration):
                 (
                     "repository",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="writes",
                         to="orchestrata.repository",
                     ),
                 ),
             ],
+        ),
+        migrations.AddIndex(
+            model_name="party",
+            index=models.Index(
+                fields=["principal", "side", "branch"], name="orchestrata_princip_6a47c7_idx"
+            ),
         ),
         migrations.AddConstraint(
             model_name="party",
@@ -1435,6 +1468,10 @@ class Migration(migrations.Migration):
                 fields=["repository", "commit"], name="orchestrata_reposit_e5586a_idx"
             ),
         ),
+        migrations.AddIndex(
+            model_name="move",
+            index=models.Index(fields=["repository", "id"], name="orchestrata_reposit_60ed3b_idx"),
+        ),
         migrations.AddConstraint(
             model_name="move",
             constraint=models.UniqueConstraint(
@@ -1474,9 +1511,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="branchcommit",
-            index=models.Index(
-                fields=["repository", "commit"], name="orchestrata_reposit_c44c19_idx"
-            ),
+            index=models.Index(fields=["commit"], name="orchestrata_commit_c87724_idx"),
         ),
         migrations.AddConstraint(
             model_name="branchcommit",
@@ -1495,7 +1530,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="task",
             index=models.Index(
-                fields=["repository", "state"], name="orchestrata_reposit_b8331a_idx"
+                fields=["repository", "state", "id"], name="orchestrata_reposit_fc8918_idx"
             ),
         ),
         migrations.AddIndex(
@@ -1521,11 +1556,27 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["actor", "id"], name="orchestrata_actor_i_c11a03_idx"),
         ),
         migrations.AddIndex(
+            model_name="event",
+            index=models.Index(
+                condition=models.Q(("is_refusal", True)), fields=["id"], name="refusals"
+            ),
+        ),
+        migrations.AddIndex(
             model_name="branch",
             index=models.Index(
                 fields=["repository", "state", "lease_expires_at"],
                 name="orchestrata_reposit_25d540_idx",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="branch",
+            index=models.Index(
+                fields=["repository", "is_blocked", "state"], name="orchestrata_reposit_ecc4d9_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="branch",
+            index=models.Index(fields=["state", "route"], name="orchestrata_state_5c8950_idx"),
         ),
         migrations.AddIndex(
             model_name="branch",
@@ -1561,8 +1612,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="write",
             index=models.Index(
-                fields=["repository", "status", "kind"], name="orchestrata_reposit_2bd609_idx"
+                fields=["repository", "kind", "status"], name="orchestrata_reposit_523c13_idx"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="write",
+            index=models.Index(fields=["likeness"], name="orchestrata_likenes_2bb5ff_idx"),
         ),
         migrations.AddConstraint(
             model_name="write",

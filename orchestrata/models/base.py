@@ -15,6 +15,10 @@ class Row(models.Model):
     class Meta:
         abstract = True
 
+    def forget(self, cached: str) -> None:
+        """Call after changing the rows behind a cached property."""
+        vars(self).pop(cached, None)
+
     def update(self, **values: Any) -> None:
         """Save these fields alone, leaving what others may have written meanwhile."""
         for name, value in values.items():
@@ -28,6 +32,7 @@ class SubjectRow(Row):
     kind = models.CharField(max_length=8, choices=choices(SubjectKind))
     name = models.TextField()
     digest = models.CharField(max_length=32)
+    likeness = models.CharField(max_length=32, help_text="Its digest, whatever its letter case.")
 
     class Meta:
         abstract = True
@@ -39,3 +44,4 @@ class SubjectRow(Row):
     @subject.setter
     def subject(self, subject: Subject) -> None:
         self.kind, self.name, self.digest = subject.kind, subject.name, subject.digest
+        self.likeness = subject.likeness

@@ -1,13 +1,16 @@
 import json
 from typing import TYPE_CHECKING, Any
 
+from django.apps import apps
 from django.db import models
-from django.db.models import Q
+from django.db.models import Prefetch, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from orchestrata.models.base import Row, SubjectRow, choices
 from orchestrata.models.identities import Identity
+from orchestrata.models.prepared import prepared
 from orchestrata.models.repositories import BRANCH_REFS, Repository
 from orchestrata.models.tasks import Task
 from orchestrata.rules.custody import Custody
@@ -16,14 +19,15 @@ from orchestrata.rules.routing import Route
 from orchestrata.rules.states import IN_REVIEW, LIVE, BranchState, WriteStatus
 
 if TYPE_CHECKING:
-    from orchestrata.models.pins import Pin
+    from orchestrata.models.pins import Pin, Precondition
+    from orchestrata.models.reviews import Revision
 
 
 class Branch(Row):
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="branches")
     task = models.ForeignKey(Task, models.CASCADE, related_name="branches")
     assignee = models.ForeignKey(Identity, models.PROTECT, related_name="+")
-    authors = models.ManyToManyField(Identity, related_name="+")
+    authors = models.ManyToManyField(Identity, related_name="authored")
     state = models.CharField(max_length=16, choices=choices(BranchState))
     summary = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -65,6 +69,8 @@ class Branch(Row):
         verbose_name_plural = "branches"
         indexes = [
             models.Index(fields=["repository", "state", "lease_expires_at"]),
+            models.Index(fields=["repository", "is_blocked", "state"]),
+            models.Index(fields=["state", "route"]),
             models.Index(fields=["repository"], condition=Q(due=True), name="due_branches"),
         ]
 
@@ -91,6 +97,34 @@ class Branch(Row):
         state = BranchState(self.state)
         return Custody(self.pk, self.task_id, state, self.assignee.name, self.lapsed, self.group_id)
 
+    # A list of branches fills these at once, with `fetched`.
+
+    @cached_property
+    def author_list(self) -> list[Identity]:
+        return _authors(self.pk)
+
+    @cached_property
+    def notice_list(self) -> list["Notice"]:
+        return _notices(self.pk)
+
+    @cached_property
+    def precondition_list(self) -> list["Precondition"]:
+        return _preconditions(self.pk)
+
+    @cached_property
+    def pins_as_dependent(self) -> list["Pin"]:
+        return _pins_as_dependent(self.pk)
+
+    @cached_property
+    def pins_as_provider(self) -> list["Pin"]:
+        return _pins_as_provider(self.pk)
+
+    @property
+    def current_revision(self) -> "Revision":
+        """For a branch that has been proposed."""
+        assert self.revision
+        return self.revision
+
     @property
     def holds_lease(self) -> bool:
         return self.state == BranchState.WORKING and not self.unclaimed
@@ -100,11 +134,11 @@ class Branch(Row):
         """A member shows only its own. Any other branch answers for all of its task's."""
         if not self.group_id:
             return self.task.flag_texts
-        return [flag.text for flag in self.task.flags.all() if flag.raised_on_id == self.pk]
+        return [flag.text for flag in self.task.flag_list if flag.raised_on_id == self.pk]
 
     @property
     def all_pins(self) -> list["Pin"]:
-        return sorted([*self.pins.all(), *self.pins_provided.all()], key=lambda pin: pin.pk)
+        return sorted([*self.pins_as_dependent, *self.pins_as_provider], key=lambda pin: pin.pk)
 
     @property
     def known_blockers(self) -> list[Refusal]:
@@ -114,7 +148,9 @@ class Branch(Row):
 class Write(SubjectRow):
     """One file or state key that one branch changed."""
 
-    repository = models.ForeignKey(Repository, models.CASCADE, related_name="writes")
+    repository = models.ForeignKey(
+        Repository, models.CASCADE, related_name="writes", db_index=False
+    )
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="writes")
     status = models.CharField(
         max_length=16, choices=choices(WriteStatus), default=WriteStatus.SPECULATIVE.value
@@ -126,7 +162,8 @@ class Write(SubjectRow):
         constraints = [models.UniqueConstraint(fields=["branch", "digest"], name="one_write")]
         indexes = [
             models.Index(fields=["repository", "digest", "status", "move"]),
-            models.Index(fields=["repository", "status", "kind"]),
+            models.Index(fields=["repository", "kind", "status"]),
+            models.Index(fields=["likeness"]),
         ]
 
     def __str__(self) -> str:
@@ -140,7 +177,9 @@ class Write(SubjectRow):
 class BranchCommit(Row):
     """A commit that was pushed to a branch. A commit's oldest row names its first pusher."""
 
-    repository = models.ForeignKey(Repository, models.CASCADE, related_name="pushed_commits")
+    repository = models.ForeignKey(
+        Repository, models.CASCADE, related_name="pushed_commits", db_index=False
+    )
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="pushed_commits")
     commit = models.CharField(max_length=40)
     pusher = models.ForeignKey(Identity, models.PROTECT, related_name="+")
@@ -149,7 +188,7 @@ class BranchCommit(Row):
     class Meta:
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["branch", "commit"], name="pushed_once")]
-        indexes = [models.Index(fields=["repository", "commit"])]
+        indexes = [models.Index(fields=["commit"])]
 
     def __str__(self) -> str:
         return self.commit
@@ -183,3 +222,53 @@ class Notice(Row):
 
     def __str__(self) -> str:
         return self.detail
+
+
+_RELATIONS = {
+    "author_list": "authors",
+    "flag_list": "flags",
+    "notice_list": "notices",
+    "precondition_list": "preconditions",
+    "pins_as_dependent": "pins",
+    "pins_as_provider": "pins_provided",
+}
+
+
+def fetched(*lists: str) -> list[Any]:
+    """What `prefetch_related` takes to fill lists such as `task__flag_list`."""
+    paths = (each.rpartition("__") for each in lists)
+    special = {"notice_list": Notice.objects.select_related("author")}
+    return [
+        Prefetch(way + step + _RELATIONS[name], special.get(name), name)
+        for way, step, name in paths
+    ]
+
+
+@prepared
+def _authors(branch: int) -> QuerySet[Identity]:
+    return Identity.objects.filter(authored=branch)
+
+
+@prepared
+def _notices(branch: int) -> QuerySet[Notice]:
+    return Notice.objects.filter(branch=branch).select_related("author")
+
+
+@prepared
+def _preconditions(branch: int) -> QuerySet["Precondition"]:
+    return _rows("Precondition").filter(branch=branch)
+
+
+@prepared
+def _pins_as_dependent(branch: int) -> QuerySet["Pin"]:
+    return _rows("Pin").filter(dependent=branch)
+
+
+@prepared
+def _pins_as_provider(branch: int) -> QuerySet["Pin"]:
+    return _rows("Pin").filter(provider=branch)
+
+
+def _rows(model: str) -> QuerySet[Any]:
+    rows: QuerySet[Any] = apps.get_model("orchestrata", model).objects.all()
+    return rows

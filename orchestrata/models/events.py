@@ -73,6 +73,7 @@ class Event(Row):
     at = models.DateTimeField(default=timezone.now, db_index=True)
     kind = models.CharField(max_length=40)
     code = models.CharField(max_length=32, blank=True)
+    is_refusal = models.BooleanField()
     actor = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+", db_index=False)
     task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="events")
     branch = models.ForeignKey(Branch, models.PROTECT, null=True, related_name="events")
@@ -87,14 +88,11 @@ class Event(Row):
             models.Index(fields=["kind", "id"]),
             models.Index(fields=["code", "id"]),
             models.Index(fields=["actor", "id"]),
+            models.Index(fields=["id"], condition=models.Q(is_refusal=True), name="refusals"),
         ]
 
     def __str__(self) -> str:
         return self.summary
-
-    @property
-    def is_refusal(self) -> bool:
-        return self.kind.endswith(".refused")
 
     def linked_to(self, previous: str) -> str:
         return history.link(previous, self.as_json() | {"id": None})

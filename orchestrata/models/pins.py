@@ -13,7 +13,9 @@ from orchestrata.rules.states import PinState
 class Precondition(SubjectRow):
     """A predicate that a branch declared, with the gate's last answer on where it comes from."""
 
-    repository = models.ForeignKey(Repository, models.CASCADE, related_name="preconditions")
+    repository = models.ForeignKey(
+        Repository, models.CASCADE, related_name="preconditions", db_index=False
+    )
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="preconditions")
     encoded = models.TextField()
     provenance = models.CharField(
@@ -45,7 +47,7 @@ class PinQuerySet(models.QuerySet["Pin"]):
 class Pin(Row):
     """A hard edge from a provider to a dependent."""
 
-    repository = models.ForeignKey(Repository, models.CASCADE, related_name="pins")
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="pins", db_index=False)
     provider = models.ForeignKey(
         Branch,
         models.CASCADE,

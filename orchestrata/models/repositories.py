@@ -1,9 +1,10 @@
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from django.conf import settings
 from django.db import models
+from django.db.models import QuerySet
 from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
@@ -11,6 +12,7 @@ from django.utils.crypto import salted_hmac
 
 from orchestrata.git.repository import GitRepository
 from orchestrata.models.base import Row
+from orchestrata.models.prepared import prepared
 from orchestrata.rules.checks import Check
 from orchestrata.rules.errors import NotFound
 
@@ -19,7 +21,7 @@ BRANCH_REFS = "refs/heads/orchestrata/"
 
 class RepositoryManager(models.Manager["Repository"]):
     def named(self, name: str) -> "Repository":
-        if name.isprintable() and (repository := self.filter(name=name).first()):
+        for repository in _named(name) if name.isprintable() else ():
             return repository
         raise NotFound(f"There is no repository {name!r}. `orchestrata repo list` shows them.")
 
@@ -49,9 +51,6 @@ class Repository(Row):
     notified_event = models.PositiveBigIntegerField(default=0)
     notify_error = models.TextField(blank=True)
 
-    swept_move = models.PositiveIntegerField(
-        default=0, help_text="The last move whose effect on live branches has been looked for."
-    )
     routed_for = models.JSONField(
         default=list, help_text="The reviewer agents that were present when routes were last set."
     )
@@ -90,5 +89,19 @@ class Repository(Row):
         since = timezone.now() - timedelta(seconds=self.poll_seconds)
         return bool(self.upstream) and (not self.upstream_read_at or self.upstream_read_at <= since)
 
+    def reload(self) -> None:
+        for row in _values(self.pk):
+            vars(self).update(row)
+
     def new_lease(self) -> datetime:
         return timezone.now() + timedelta(seconds=self.lease_seconds)
+
+
+@prepared
+def _named(name: str) -> QuerySet[Repository]:
+    return Repository.objects.filter(name=name)
+
+
+@prepared
+def _values(pk: int) -> QuerySet[Repository, Any]:
+    return Repository.objects.filter(pk=pk).values()

@@ -67,6 +67,7 @@ class Party(Row):
 
     class Meta:
         verbose_name_plural = "parties"
+        indexes = [models.Index(fields=["principal", "side", "branch"])]
         constraints = [
             models.UniqueConstraint(fields=["branch", "principal"], name="no_self_merge")
         ]

@@ -1,9 +1,12 @@
 from django.db import models
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from orchestrata.models.base import Row, choices
 from orchestrata.models.identities import Identity
+from orchestrata.models.prepared import prepared
 from orchestrata.models.repositories import Repository
 from orchestrata.rules.dispatch import KnownTask, Work
 from orchestrata.rules.states import TaskState
@@ -16,6 +19,9 @@ class Task(Row):
     fingerprint = models.CharField(max_length=64)
     paths = models.JSONField(default=list)
     keys = models.JSONField(default=list)
+    reach = models.TextField(
+        help_text="The folders, files and keys that it declared, one to a line."
+    )
     base = models.CharField(max_length=40)
     state = models.CharField(max_length=16, choices=choices(TaskState))
     requester = models.ForeignKey(Identity, models.PROTECT, related_name="+")
@@ -27,7 +33,7 @@ class Task(Row):
         ordering = ["id"]
         indexes = [
             models.Index(fields=["repository", "fingerprint"]),
-            models.Index(fields=["repository", "state"]),
+            models.Index(fields=["repository", "state", "id"]),
         ]
 
     def __str__(self) -> str:
@@ -40,9 +46,13 @@ class Task(Row):
     def title(self) -> str:
         return headline(self.requirement.partition("\n")[0], most=140)
 
+    @cached_property
+    def flag_list(self) -> list["Flag"]:
+        return _flags(self.pk)
+
     @property
     def flag_texts(self) -> list[str]:
-        return list(dict.fromkeys(flag.text for flag in self.flags.all()))
+        return list(dict.fromkeys(flag.text for flag in self.flag_list))
 
     @property
     def work(self) -> Work:
@@ -66,3 +76,8 @@ class Flag(Row):
 
     def __str__(self) -> str:
         return self.text
+
+
+@prepared
+def _flags(task: int) -> QuerySet[Flag]:
+    return Flag.objects.filter(task=task)

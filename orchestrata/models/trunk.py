@@ -23,7 +23,7 @@ class Move(Row):
         ROLLBACK = "rollback"
         OUTSIDE = "outside"
 
-    repository = models.ForeignKey(Repository, models.CASCADE, related_name="moves")
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="moves", db_index=False)
     number = models.PositiveIntegerField()
     kind = models.CharField(max_length=16, choices=Kind)
     parent = models.CharField(max_length=40)
@@ -37,7 +37,10 @@ class Move(Row):
 
     class Meta:
         ordering = ["number"]
-        indexes = [models.Index(fields=["repository", "commit"])]
+        indexes = [
+            models.Index(fields=["repository", "commit"]),
+            models.Index(fields=["repository", "id"]),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["repository", "number"], name="trunk_is_linear"),
             models.UniqueConstraint(fields=["branch", "kind"], name="lands_and_leaves_once"),
@@ -54,7 +57,9 @@ class Move(Row):
 class Touch(SubjectRow):
     """One file or state key that one move changed."""
 
-    repository = models.ForeignKey(Repository, models.CASCADE, related_name="touches")
+    repository = models.ForeignKey(
+        Repository, models.CASCADE, related_name="touches", db_index=False
+    )
     move = models.ForeignKey(Move, models.CASCADE, related_name="touches")
     number = models.PositiveIntegerField(help_text="The move's, repeated for the indexes.")
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
-from django.db.models import Q, QuerySet
+from django.db.models import BigIntegerField, QuerySet
+from django.db.models.functions import Coalesce
 
 from orchestrata.models import Event, EventKind, Repository
+from orchestrata.models.prepared import prepared
 
 REFUSALS = "refusals"
 REFUSAL_KINDS = [kind for kind in EventKind if kind.endswith(".refused")]
@@ -25,7 +27,8 @@ class Filters:
 
 def matching(repository: Repository, filters: Filters) -> QuerySet[Event]:
     lookups = {
-        "kind__in": REFUSAL_KINDS if filters.kind == REFUSALS else filters.kind and [filters.kind],
+        "is_refusal" if filters.kind == REFUSALS else "kind": filters.kind == REFUSALS
+        or filters.kind,
         "code": filters.code,
         "actor__name__iexact": filters.actor,
         "task": filters.task,
@@ -34,11 +37,19 @@ def matching(repository: Repository, filters: Filters) -> QuerySet[Event]:
         "at__lte": filters.until and datetime.combine(filters.until, time.max, UTC),
         "summary__icontains": filters.text,
     }
-    events = Event.objects.filter(Q(repository=repository) | Q(repository=None))
+    # Put so that no index serves it: merging two of them would sort the whole history.
+    events = Event.objects.alias(
+        chain=Coalesce("repository", repository.pk, output_field=BigIntegerField())
+    ).filter(chain=repository.pk)
     chosen = {lookup: value for lookup, value in lookups.items() if value}
     return events.filter(**chosen).select_related("actor")
 
 
 def latest_id() -> int:
     """Changes whenever anything that a page shows may have."""
-    return Event.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+    return next(iter(_latest()), 0)
+
+
+@prepared
+def _latest() -> QuerySet[Event, int]:
+    return Event.objects.order_by("-pk").values_list("pk", flat=True)[:1]

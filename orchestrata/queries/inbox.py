@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
-from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, Count, Q, QuerySet, Value, When
 
-from orchestrata.models import Branch, Group, Identity, Party, Repository
+from orchestrata.models import Branch, Group, Identity, Party, Repository, Task
+from orchestrata.models.branches import fetched
+from orchestrata.models.prepared import prepared
 from orchestrata.queries import groups
 from orchestrata.queries.turns import turn_order
 from orchestrata.rules.identity import Kind, Role
 from orchestrata.rules.routing import SINGLE_IDENTITY, Route
-from orchestrata.rules.states import LIVE, BranchState
+from orchestrata.rules.states import LIVE, BranchState, TaskState
 
-ROWS_SHOWN = 100
+ROWS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,13 @@ class Inbox:
         return Identity.objects.filter(kind=Kind.AGENT).exists()
 
 
+_FOR_HUMANS = Q(state=BranchState.PROPOSED, is_blocked=False, route=Route.HUMAN)
+_SHOWN = (
+    *("repository", "state", "summary", "created_at", "proposed_at", "lease_expires_at"),
+    *("unclaimed", "blockers", "is_blocked", "route_reason", "task__requirement"),
+    *("assignee__name", "assignee__kind", "revision__number", "revision__underneath"),
+    *("revision__files", "revision__additions", "revision__deletions", "revision__state_writes"),
+)
 _TITLES = {
     "needs-you": "Needs you",
     "blocked": "Blocked",
@@ -61,8 +71,11 @@ def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
         key: turns.sort(ids)[: None if key == expanded else ROWS_SHOWN]
         for key, ids in sorted_out.items()
     }
-    rows = repository.branches.select_related("task", "assignee", "revision")
-    branches = rows.prefetch_related("authors", "task__flags").in_bulk(list(chain(*shown.values())))
+    rows = (
+        repository.branches.select_related("task", "assignee", "revision").only(*_SHOWN).order_by()
+    )
+    whole = rows.prefetch_related(*fetched("author_list", "task__flag_list"))
+    branches = whole.in_bulk(list(chain(*shown.values())))
     needs_you, *others = (
         Section(
             key,
@@ -74,48 +87,55 @@ def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
     )
     running = groups.with_progress(repository).filter(settled_at=None)
     alone = any(branch.route_reason == SINGLE_IDENTITY for branch in branches.values())
-    return Inbox(needs_you, others, list(running.prefetch_related("task__flags")), alone)
+    return Inbox(
+        needs_you,
+        others,
+        list(running.prefetch_related(*fetched("task__flag_list"))),
+        alone,
+    )
 
 
 def queue(repository: Repository, viewer: Identity) -> list[int]:
     """The branches that need the viewer, in the order in which to review them."""
-    waiting = needing(viewer).filter(repository=repository)
-    return turn_order(repository).sort(waiting.values_list("pk", flat=True))
-
-
-def needing(viewer: Identity) -> QuerySet[Branch]:
-    """Across every repository, oldest first."""
-    return Branch.objects.filter(_sections(viewer)["needs-you"]).order_by("proposed_at", "pk")
+    return turn_order(repository).sort(_by_section(repository, viewer)["needs-you"])
 
 
 def counts(viewer: Identity) -> dict[int, int]:
-    by_repository = needing(viewer).order_by().values_list("repository")
-    return dict(by_repository.annotate(Count("pk")))
-
-
-def _sections(viewer: Identity) -> dict[str, Q]:
-    wrote = Party.objects.filter(
-        branch=OuterRef("pk"), principal=viewer.principal, side=Party.Side.AUTHOR
-    )
-    barred = Q(Exists(wrote)) | Q(repository__requester_may_promote=False, task__requester=viewer)
-    if Role.REVIEWER not in viewer.actor.roles:
-        barred = Q(pk__isnull=False)
-    ready = Q(state=BranchState.PROPOSED, is_blocked=False)
-    return {
-        "needs-you": ready & Q(route=Route.HUMAN) & ~barred,
-        "blocked": Q(state=BranchState.PROPOSED, is_blocked=True),
-        "landing": Q(state=BranchState.APPROVED),
-        "other-reviewers": ready & Q(route=Route.HUMAN) & barred,
-    }
+    """How many need the viewer, in each repository."""
+    return dict(_counts(viewer.pk, viewer.principal)) if Role.REVIEWER in viewer.actor.roles else {}
 
 
 def _by_section(repository: Repository, viewer: Identity) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {key: [] for key in _TITLES}
+    for pk, key in _sections(repository.pk, viewer.pk, viewer.principal):
+        found[key].append(pk)
+    if Role.REVIEWER not in viewer.actor.roles:
+        found["other-reviewers"] += found["needs-you"]
+        found["needs-you"] = []
+    return found
+
+
+@prepared
+def _sections(repository: int, viewer: int, principal: str) -> QuerySet[Branch, tuple[int, str]]:
     section = Case(
-        *(When(test, then=Value(key)) for key, test in _sections(viewer).items()),
+        When(state=BranchState.APPROVED, then=Value("landing")),
+        When(is_blocked=True, then=Value("blocked")),
+        When(_FOR_HUMANS & _barred(viewer, principal), then=Value("other-reviewers")),
+        When(_FOR_HUMANS, then=Value("needs-you")),
         default=Value("with-agents"),
     )
-    live = repository.branches.filter(state__in=LIVE, group=None).order_by("proposed_at", "pk")
-    found: dict[str, list[int]] = {key: [] for key in _TITLES}
-    for pk, key in live.values_list("pk", section):
-        found[key].append(pk)
-    return found
+    live = Branch.objects.filter(repository=repository, state__in=LIVE, group=None)
+    return live.order_by("proposed_at", "pk").values_list("pk", section)
+
+
+@prepared
+def _counts(viewer: int, principal: str) -> QuerySet[Branch, Any]:
+    needing = Branch.objects.filter(_FOR_HUMANS & ~_barred(viewer, principal))
+    return needing.order_by().values_list("repository").annotate(Count("pk"))
+
+
+def _barred(viewer: int, principal: str) -> Q:
+    wrote = Party.objects.filter(principal=principal, side=Party.Side.AUTHOR).values("branch")
+    strict = Repository.objects.filter(requester_may_promote=False).values("pk")
+    asked = Task.objects.filter(repository__in=strict, state=TaskState.IN_FLIGHT, requester=viewer)
+    return Q(pk__in=wrote) | Q(task__in=asked.values("pk"))

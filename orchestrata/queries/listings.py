@@ -3,7 +3,18 @@
 from django.db.models import Prefetch, QuerySet
 
 from orchestrata import facts
-from orchestrata.models import Branch, CheckRun, Event, Group, Identity, Move, Repository, Task
+from orchestrata.models import (
+    Branch,
+    CheckRun,
+    Event,
+    Group,
+    Identity,
+    Move,
+    Repository,
+    Task,
+)
+from orchestrata.models.branches import fetched
+from orchestrata.models.prepared import prepared
 from orchestrata.rules.errors import NotFound
 from orchestrata.rules.gate import Candidate
 from orchestrata.rules.identity import Role
@@ -11,14 +22,17 @@ from orchestrata.rules.identity import Role
 TIMELINE_LENGTH = 100
 
 
+@prepared
+def repositories() -> QuerySet[Repository]:
+    return Repository.objects.only("name", "halted", "upstream_error")
+
+
 def branches(repository: Repository) -> QuerySet[Branch]:
     return _whole(repository.branches.all())
 
 
 def branch(repository: Repository, branch_id: int) -> Branch:
-    if found := branches(repository).filter(pk=branch_id).first():
-        return found
-    raise NotFound(f"{repository} has no branch #{branch_id}.")
+    return facts.branches.one(repository, branch_id)
 
 
 def judged_branch(repository: Repository, branch_id: int) -> tuple[Branch, Candidate | None]:
@@ -28,14 +42,14 @@ def judged_branch(repository: Repository, branch_id: int) -> tuple[Branch, Candi
         return found, None
     candidate = facts.gate.load(found).candidate
     found.blockers = [blocker.as_json() for blocker in facts.gate.blockers(found, candidate)]
-    for row, now in zip(found.preconditions.all(), candidate.reliance.standings, strict=True):
+    for row, now in zip(found.precondition_list, candidate.reliance.standings, strict=True):
         row.provenance, row.providers, row.found = now.provenance, list(now.providers), now.found
     return found, candidate
 
 
 def moves(repository: Repository) -> QuerySet[Move]:
-    related = repository.moves.select_related("actor", "branch__task", "branch__revision")
-    return related.prefetch_related("branch__authors")
+    related = repository.moves.select_related("actor", "branch__task")
+    return related.prefetch_related(*fetched("branch__author_list"))
 
 
 def timeline(about: Branch | Task) -> QuerySet[Event]:
@@ -52,14 +66,24 @@ def tasks(repository: Repository) -> QuerySet[Task]:
 
 
 def task(repository: Repository, task_id: int) -> Task:
-    if found := tasks(repository).filter(pk=task_id).first():
+    for found in _task(repository.pk, task_id) if task_id < 2**63 else ():
+        found.repository = repository
+        if found.latest_branch_id:
+            found.latest_branch = branch(repository, found.latest_branch_id)
         return found
     raise NotFound(f"{repository} has no task {task_id}.")
 
 
+@prepared
+def _task(repository: int, task_id: int) -> QuerySet[Task]:
+    return Task.objects.filter(repository=repository, pk=task_id).select_related("requester")
+
+
 def groups(repository: Repository) -> QuerySet[Group]:
     whole = [Prefetch(name, _whole(Branch.objects.all())) for name in ("members", "merge")]
-    return repository.groups.select_related("task").prefetch_related("task__flags", *whole)
+    return repository.groups.select_related("task").prefetch_related(
+        *fetched("task__flag_list"), *whole
+    )
 
 
 def group(repository: Repository, group_id: int) -> Group:
@@ -75,7 +99,7 @@ def check_run(repository: Repository, run_id: int) -> CheckRun:
 
 
 def _whole(rows: QuerySet[Branch]) -> QuerySet[Branch]:
-    related = rows.select_related("task", "assignee", "revision", "group")
-    return related.prefetch_related(
-        "authors", "task__flags", "notices__author", "preconditions", "pins", "pins_provided"
+    return rows.select_related("task", "assignee", "revision", "group").prefetch_related(
+        *fetched("author_list", "task__flag_list", "notice_list"),
+        *fetched("precondition_list", "pins_as_dependent", "pins_as_provider"),
     )

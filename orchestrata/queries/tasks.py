@@ -6,7 +6,6 @@ from django.db.models import Count
 
 from orchestrata import facts
 from orchestrata.models import Repository, Task
-from orchestrata.rules import dispatch
 from orchestrata.rules.states import LIVE_TASK, TaskState
 
 CARDS_SHOWN = 30
@@ -36,29 +35,37 @@ class Column:
 def board(repository: Repository, *, only: str = "", before: int | None = None) -> list[Column]:
     """Newest first. `only` and `before` page through one column."""
     counts = dict(repository.tasks.order_by().values_list("state").annotate(Count("pk")))
-    live = facts.dispatch.live_tasks(repository)
     tasks = repository.tasks.select_related(
         "requester", "latest_branch__assignee", "group"
     ).order_by("-pk")
-    columns = []
+    found = {}
     for title, states in _COLUMNS.items():
-        rows = tasks.filter(state__in=states)
-        if before and title == only:
-            rows = rows.filter(pk__lt=before)
-        found = list(rows[: CARDS_SHOWN + 1])
-        cards = [Card(task, overlaps(task, live)) for task in found[:CARDS_SHOWN]]
-        older_than = cards[-1].task.pk if len(found) > CARDS_SHOWN else None
-        columns.append(Column(title, sum(counts.get(s, 0) for s in states), cards, older_than))
-    return columns
-
-
-def overlaps(task: Task, live: list[dispatch.KnownTask]) -> list[int]:
-    if task.state not in LIVE_TASK:
-        return []
-    return dispatch.overlapping(task.work, (other for other in live if other.id != task.pk))
+        older = tasks.filter(pk__lt=before) if before and title == only else tasks
+        # One state at a time, as the index gives each in order.
+        rows = (
+            task
+            for state in states
+            if counts.get(state)
+            for task in older.filter(state=state)[: CARDS_SHOWN + 1]
+        )
+        found[title] = sorted(rows, key=lambda task: -task.pk)
+    live = [
+        task for rows in found.values() for task in rows[:CARDS_SHOWN] if task.state in LIVE_TASK
+    ]
+    overlaps = facts.dispatch.overlaps(repository, live)
+    return [
+        Column(
+            title,
+            sum(counts.get(state, 0) for state in _COLUMNS[title]),
+            [Card(task, overlaps.get(task.pk, [])) for task in rows[:CARDS_SHOWN]],
+            rows[CARDS_SHOWN - 1].pk if len(rows) > CARDS_SHOWN else None,
+        )
+        for title, rows in found.items()
+    ]
 
 
 def neighbours(task: Task) -> dict[str, list[int]]:
-    live = [other for other in facts.dispatch.live_tasks(task.repository) if other.id != task.pk]
-    similar = dispatch.similar(task.work, live) if task.state in LIVE_TASK else []
-    return {"overlaps": overlaps(task, live), "similar": similar}
+    if task.state not in LIVE_TASK:
+        return {}
+    overlaps = facts.dispatch.overlaps(task.repository, [task])[task.pk]
+    return {"overlaps": overlaps, "similar": facts.dispatch.similar_to(task)}

@@ -3,8 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from orchestrata.models import Pin, Precondition, Repository, Write
+from django.db.models import QuerySet
+
+from orchestrata.models import Branch, Pin, Precondition, Repository, Write
+from orchestrata.models.prepared import prepared
 from orchestrata.rules import paths
 from orchestrata.rules.refusals import Code
 from orchestrata.rules.states import LIVE, BranchState
@@ -17,27 +21,53 @@ class Turns:
     behind: dict[int, int]
 
     def sort(self, oldest_first: Iterable[int]) -> list[int]:
+        if not self.unblocks and not self.behind:
+            return list(oldest_first)
         return sorted(oldest_first, key=lambda pk: (pk in self.behind, -self.unblocks[pk]))
 
 
 def turn_order(repository: Repository) -> Turns:
-    live = repository.branches.filter(state__in=LIVE)
-    pinned = set(Pin.objects.held().filter(provider__in=live).values_list("provider", "dependent"))
+    pinned = set(_pinned(repository.pk))
     dangling = {
         (provider, dependent)
-        for dependent, blockers in live.filter(is_blocked=True).values_list("pk", "blockers")
+        for dependent, blockers in _blocked(repository.pk)
         for blocker in blockers
         if blocker["code"] == Code.DANGLING_DEPENDENCY
         for provider in blocker["branches"]
     }
     unblocks = Counter(provider for provider, _ in pinned | dangling)
-    behind = _about_to_go_stale(repository, waiting={dependent for _, dependent in pinned})
+    # One that waits for a provider is not about to land: it may be waiting for this very one.
+    landing = set(_approved(repository.pk)) - {dependent for _, dependent in pinned}
+    behind = _about_to_go_stale(repository, landing) if landing else {}
     return Turns(unblocks, {pk: by for pk, by in behind.items() if (by, pk) not in pinned})
 
 
-def _about_to_go_stale(repository: Repository, waiting: set[int]) -> dict[int, int]:
-    """One that waits for a provider is not about to land: it may be waiting for this very one."""
-    approved = repository.branches.filter(state=BranchState.APPROVED).exclude(pk__in=waiting)
+@prepared
+def _pinned(repository: int) -> QuerySet[Pin, tuple[int, int]]:
+    live = Branch.objects.filter(repository=repository, state__in=LIVE)
+    return (
+        Pin.objects.held()
+        .filter(provider__in=live)
+        .order_by()
+        .values_list("provider__pk", "dependent")
+    )
+
+
+@prepared
+def _blocked(repository: int) -> QuerySet[Branch, tuple[int, Any]]:
+    blocked = Branch.objects.filter(
+        repository=repository, is_blocked=True, state=BranchState.PROPOSED
+    )
+    return blocked.order_by().values_list("pk", "blockers")
+
+
+@prepared
+def _approved(repository: int) -> QuerySet[Branch, int]:
+    approved = Branch.objects.filter(repository=repository, state=BranchState.APPROVED)
+    return approved.order_by().values_list("pk", flat=True)
+
+
+def _about_to_go_stale(repository: Repository, approved: set[int]) -> dict[int, int]:
     writes = Write.objects.filter(branch__in=approved)
     if not (landing := list(writes.values_list("digest", "name", "branch"))):
         return {}

@@ -3,7 +3,6 @@
 import json
 import re
 import tomllib
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
@@ -12,6 +11,7 @@ import pyjson5
 from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from orchestrata.rules.paths import composed
 from orchestrata.rules.subjects import MAX_NESTING
 
 MAX_YAML_CHARACTERS = 512 * 1024
@@ -74,10 +74,6 @@ def members(value: Any) -> Iterator[tuple[str, Any]]:
         for key, item in value.items():
             plain = key is None or isinstance(key, bool)
             yield json.dumps(key) if plain else composed(str(key)), item
-
-
-def composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
 
 
 def _json(text: str) -> Any:

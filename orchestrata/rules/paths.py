@@ -43,7 +43,7 @@ def _parts(field: str, typed: str, path: str) -> list[str]:
 
 
 def _clean(field: str, typed: str) -> str:
-    pattern = _WINDOWS_SEPARATOR.sub("/", _composed(typed).strip())
+    pattern = _WINDOWS_SEPARATOR.sub("/", composed(typed).strip())
     parts = _parts(field, typed, pattern)
     if pattern.startswith("!"):
         raise Invalid(field, f"{typed!r} is a negation. List what to include.")
@@ -72,7 +72,7 @@ def matching(patterns: Iterable[str], paths: Iterable[str]) -> list[str]:
         one_line = path.replace("\n", " ")
         return not names.isdisjoint(lineage(path)) or any(g.match_file(one_line) for g in globs)
 
-    return [path for path in paths if covered(_composed(path))] if patterns else []
+    return [path for path in paths if covered(composed(path))] if patterns else []
 
 
 def overlapping(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
@@ -91,6 +91,13 @@ def overlapping(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
         return any(_glob_overlaps(glob, pattern) for glob in globs)
 
     return [pattern for pattern in ours if overlaps(pattern)]
+
+
+def confined_to(pattern: str) -> str:
+    """The file or folder outside which the pattern matches nothing. "" is the root."""
+    if not _is_glob(pattern):
+        return pattern.strip("/")
+    return _fixed_prefix(pattern).partition("\\")[0].rpartition("/")[0]
 
 
 def lineage(path: str) -> Iterator[str]:
@@ -134,7 +141,7 @@ def _is_glob(pattern: str) -> bool:
     return bool(_WILDCARD.search(pattern))
 
 
-def _composed(text: str) -> str:
+def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 

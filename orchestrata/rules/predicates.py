@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from orchestrata.rules import documents
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.paths import clean_file
+from orchestrata.rules.paths import clean_file, composed
 from orchestrata.rules.subjects import MAX_NESTING, Subject, clean_key, encode_value
 from orchestrata.rules.wording import headline
 
@@ -158,7 +158,7 @@ def _contains(found: Any, expected: Any) -> bool:
 
 
 def _plain(text: str) -> str:
-    return documents.composed(text.replace("\r\n", "\n"))
+    return composed(text.replace("\r\n", "\n"))
 
 
 def _clean(field: str, declared: dict[str, Any]) -> Predicate:

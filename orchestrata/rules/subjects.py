@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import Any, Self
 
 from orchestrata.rules.errors import Invalid
+from orchestrata.rules.paths import folded
 
 MAX_KEY_LENGTH = 500
 MAX_KEYS = 5000
@@ -41,6 +42,11 @@ class Subject:
     def digest(self) -> str:
         """Stands in for the name in indexes, which cannot hold a path of any length."""
         return sha256(f"{self.kind}:{self.name}".encode()).hexdigest()[:32]
+
+    @property
+    def likeness(self) -> str:
+        """The same for names that a file system may treat as one."""
+        return Subject(self.kind, folded(self.name)).digest
 
 
 def paths_in(subjects: Iterable[Subject]) -> tuple[str, ...]:

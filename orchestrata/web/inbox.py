@@ -14,9 +14,11 @@ from orchestrata.web.settings_forms import RepositoryForm
 
 @page
 def home(request: PageRequest) -> HttpResponse:
-    """The inbox that has waited longest."""
-    waiting = queries.needing(request.user).select_related("repository").first()
-    if repository := waiting.repository if waiting else Repository.objects.first():
+    """The inbox in which most is waiting."""
+    waiting = queries.counts(request.user)
+    if repository := max(
+        Repository.objects.all(), key=lambda each: waiting.get(each.pk, 0), default=None
+    ):
         return redirect(repository)
     return show(request, "welcome.html", None, {"repository_form": RepositoryForm()})
 

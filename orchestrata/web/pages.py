@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from django_htmx.middleware import HtmxDetails
 
 from orchestrata.models import Identity, Repository
-from orchestrata.queries import events, inbox
+from orchestrata.queries import events, inbox, listings
 from orchestrata.rules.errors import Forbidden, Invalid, NotFound, Refused
 
 PAGE_LENGTH = 50
@@ -86,7 +86,7 @@ def show(
     status: int = 200,
 ) -> HttpResponse:
     repositories, failure = (
-        list(Repository.objects.only("name", "halted", "upstream_error")),
+        listings.repositories(),
         request.failure,
     )
     waiting = inbox.counts(request.user)

@@ -94,7 +94,8 @@ def module(number, version):
         f"\n\ndef step_{n}(item, limit=3):\n    return helper(item.parts[:limit], {n})\n"
         for n in range(40)
     )
-    return f"from pkg0.m{number % 10} import helper\n{body}\n\ndef added_{version}():\n    return step_1(helper)\n"
+    added = f"\n\ndef added_{version}():\n    return step_1(helper)\n"
+    return f"from pkg0.m{number % 10} import helper\n{body}{added}"
 
 
 def files(_source):
@@ -139,7 +140,8 @@ def crowd(source, agents=100, rounds=3):
         def work(token):
             agent = bench.caller(token)
             for _ in range(rounds):
-                path = f"/branches/{agent.post('/tasks', requirement=uuid.uuid4().hex)['branch']['id']}"
+                task = agent.post("/tasks", requirement=uuid.uuid4().hex)
+                path = f"/branches/{task['branch']['id']}"
                 agent.post(f"{path}/writes", key=uuid.uuid4().hex, value=1)
                 agent.post(f"{path}/heartbeat")
                 agent.post(f"{path}/propose")

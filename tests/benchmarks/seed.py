@@ -29,7 +29,10 @@ def branches_like(model, count):
     names = [f"{model.state}/{number}.txt" for number in range(count)]
     tasks = copies(
         model.task,
-        ({"requirement": f"Write {name}", "fingerprint": name, "paths": [name]} for name in names),
+        (
+            {"requirement": f"Write {name}", "fingerprint": name, "paths": [name], "reach": name}
+            for name in names
+        ),
     )
     branches = copies(model, ({"task_id": task.pk} for task in tasks))
     of_each = [{"branch_id": branch.pk} for branch in branches]
@@ -67,7 +70,7 @@ def seed(proposals, moves, events):
                 for m, s in zip(made, subjects, strict=True)
             ),
         )
-        repository.update(last_move=moves, swept_move=moves)
+        repository.update(last_move=moves)
 
         event, every = Event.objects.filter(kind="branch.pushed").first(), [*waiting, *landed]
         refusal = {"kind": "promotion.refused", "code": "stale"}
@@ -77,7 +80,7 @@ def seed(proposals, moves, events):
                 (
                     every[n % len(every)]
                     | {"at": event.at - timedelta(seconds=events - n)}
-                    | (refusal if n % 10 == 0 else {})
+                    | (refusal | {"is_refusal": True} if n % 10 == 0 else {})
                     for n in range(start, start + 20_000)
                 ),
             )

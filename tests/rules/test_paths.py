@@ -1,9 +1,11 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orchestrata.rules import paths, reach
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.paths import clean_patterns, matching, overlapping
+from orchestrata.rules.subjects import Subject
 
 
 def clean(*patterns):
@@ -75,3 +77,25 @@ PATHS = st.lists(st.sampled_from(["a", "b", "ab"]), min_size=1, max_size=3).map(
 def test_patterns_that_cover_one_file_overlap(one, other, path):
     if matching(clean(one), [path]) and matching(clean(other), [path]):
         assert overlapping(clean(one), clean(other))
+
+
+_PARTS = st.lists(
+    st.sampled_from(["a", "ab", "a.py", "*", "**", "a*", "*.py", "[ab]", "é"]),
+    min_size=1,
+    max_size=3,
+)
+_PATHS = st.lists(st.sampled_from(["a", "ab", "a.py", "b", "é"]), min_size=1, max_size=4).map(
+    "/".join
+)
+
+
+@settings(max_examples=500)
+@given(_PARTS.map("/".join), _PARTS.map("/".join), _PATHS)
+def test_the_coarse_index_never_misses_what_the_exact_rules_find(declared, other, path):
+    (declared,), (other,) = (paths.clean_patterns("paths", [each]) for each in (declared, other))
+    index = reach.Index([(1, reach.of([declared], []))])
+
+    if paths.matching([declared], [path]):
+        assert index.meeting(reach.of_subjects([Subject.file(path)])) == {1}
+    if paths.overlapping([other], [declared]):
+        assert index.meeting([reach.of([other], [])]) == {1}

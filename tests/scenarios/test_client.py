@@ -1,9 +1,8 @@
-import httpx
 import pytest
 
 from orchestrata import client as python_client
 from orchestrata.api import replies as served
-from orchestrata.client import Client, DanglingDependencyError, RefusedError
+from orchestrata.client import Client, DanglingDependencyError, RefusedError, http
 from orchestrata.client import replies as typed
 from orchestrata.rules.refusals import Code
 from tests.world import FLAG_ON
@@ -30,15 +29,16 @@ def test_the_clients_types_match_the_servers(name):
 
 
 def test_a_write_whose_reply_is_lost_is_retried_and_acts_once(world, monkeypatch):
-    send, sent = httpx.HTTPTransport.handle_request, []
+    send, sent = http.urlopen, []
 
-    def losing_the_first_reply(transport, request):
-        sent.append(send(transport, request))
+    def losing_the_first_reply(request, **options):
+        sent.append(send(request, **options))
         if len(sent) == 1:
-            raise httpx.ReadError("Connection reset")
+            sent[0].close()
+            raise ConnectionResetError
         return sent[-1]
 
-    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", losing_the_first_reply)
+    monkeypatch.setattr(http, "urlopen", losing_the_first_reply)
 
     task = Client(world.url, world.builder.token, "app").dispatch("Add retries")
 

@@ -10,7 +10,9 @@ from orchestrata.actions import identities
 from orchestrata.actions.dispatch import dispatch
 from orchestrata.actions.promote import promote
 from orchestrata.actions.propose import propose
+from orchestrata.actions.steps.journal import record
 from orchestrata.actions.write import write
+from orchestrata.models import EventKind
 from orchestrata.rules.dispatch import Work
 from orchestrata.rules.identity import Kind
 from tests.world import FLAG_ON, lines
@@ -88,7 +90,7 @@ def test_an_idle_poll_is_answered_with_no_content(world, browser):
 def test_a_formula_stays_text_in_the_export(world, browser):
     with_formula = world.builder.offer({"a": ""})
     world.builder.call(with_formula, "fail", error="x;=1+1\n@SUM(A1)")
-    world.repository.events.create(kind="task.dispatched", summary=" =HYPERLINK(1)")
+    record(EventKind.TASK_DISPATCHED, world.repository, " =HYPERLINK(1)")
 
     def export(suffix):
         return b"".join(browser.get("/r/app/events", {"export": suffix}).streaming_content).decode(

@@ -1,6 +1,6 @@
 """What only ever grows on a branch: its authors and its task's flags."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from orchestrata.actions.steps import approvals
 from orchestrata.actions.steps.journal import record
@@ -9,11 +9,12 @@ from orchestrata.models import Branch, EventKind, Flag, Identity, Party, Task
 
 
 def add_authors(branch: Branch, identities: Iterable[Identity]) -> None:
-    newcomers = set(identities) - set(branch.authors.all())
+    newcomers = set(identities) - set(branch.author_list)
     if not newcomers:
         return
     approvals.void(branch)
     branch.authors.add(*newcomers)
+    branch.forget("author_list")
     for identity in newcomers:
         branch.parties.get_or_create(principal=identity.principal, side=Party.Side.AUTHOR)
 
@@ -27,16 +28,18 @@ def adopt_carried_work(branch: Branch) -> None:
 
 
 def raise_flags(branch: Branch, actor: Identity, flags: Iterable[str]) -> None:
-    known = set(branch.task.flags.filter(raised_on=branch).values_list("text", flat=True))
+    known = {flag.text for flag in branch.task.flag_list if flag.raised_on_id == branch.pk}
     for text in flags:
         if text not in known:
             branch.task.flags.create(text=text, raised_by=actor, raised_on=branch)
+            branch.task.forget("flag_list")
             summary = f"{actor} flagged {branch}: {text}"
             record(EventKind.BRANCH_FLAGGED, branch, summary, actor=actor, flag=text)
 
 
-def inherit_flags(task: Task, sources: Iterable[int]) -> None:
-    for flag in Flag.objects.filter(task__in=list(sources)):
+def inherit_flags(task: Task, sources: Collection[int]) -> None:
+    for flag in Flag.objects.filter(task__in=sources) if sources else ():
+        task.forget("flag_list")
         task.flags.get_or_create(
             text=flag.text, raised_by_id=flag.raised_by_id, raised_on_id=flag.raised_on_id
         )

@@ -46,7 +46,7 @@ def create(
         is_outside=not check.run,
         deadline=None if check.run else timezone.now() + timedelta(seconds=check.timeout),
     )
-    repository.git.write_ref(run.ref, run.commit)
+    repository.git.keep(run.ref, run.commit)
     asked = f"{actor} asked again for" if actor else "The gate asked for"
     record(
         EventKind.CHECK_REQUESTED, repository, f"{asked} the check {run}.", actor=actor, run=run.pk

@@ -33,15 +33,16 @@ def settle_if_complete(group: Group | None) -> None:
     _settle(group, sorted(reported.all(), key=lambda member: member.member_name))
 
 
-@transaction.atomic
 def keep_late_flags(branch: Branch, actor: Identity, flags: Iterable[str]) -> None:
     """A member's warning counts even when its work no longer can."""
     if branch.group_id and not branch.is_live and actor == branch.assignee:
-        authorship.raise_flags(branch, actor, flags)
-        mark_due(branch.repository, branch.task.branches.filter(group=None))
+        with transaction.atomic():
+            authorship.raise_flags(branch, actor, flags)
+            mark_due(branch.repository, branch.task.branches.filter(group=None))
 
 
 def close(group: Group, outcome: rules.Outcome, merge: Branch | None = None) -> None:
+    group.task.forget("flag_list")
     group.update(
         settled_at=timezone.now(),
         failure=outcome.failure,

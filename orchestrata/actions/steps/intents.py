@@ -7,11 +7,13 @@ normal path and recovery are the same code: read the ref, and finish what it sho
 import logging
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from orchestrata.actions.steps import outside, promotions, pushes, rollbacks
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.git.process import GitError
 from orchestrata.models import EventKind, Intent, Repository
+from orchestrata.models.prepared import prepared
 from orchestrata.rules import refusals
 from orchestrata.rules.errors import Refused
 
@@ -40,7 +42,8 @@ def move_hosted_trunk(repository: Repository, intent: Intent) -> None:
 
 
 def settle(repository: Repository) -> None:
-    for intent in repository.intents.select_related("actor"):
+    for intent in _open(repository.pk):
+        intent.repository = repository
         moved = repository.git.read_ref(intent.ref) == intent.new
         # Only the upstream can say that it did not take a commit.
         if moved or not (repository.upstream and intent.is_gated):
@@ -52,6 +55,11 @@ def settle(repository: Repository) -> None:
     if found != repository.tip and not repository.halted:
         where = f"moved to {found[:10]}" if found else "was deleted"
         halt(repository, f"{repository.trunk} {where} outside the gate", found)
+
+
+@prepared
+def _open(repository: int) -> QuerySet[Intent]:
+    return Intent.objects.filter(repository=repository)
 
 
 @transaction.atomic

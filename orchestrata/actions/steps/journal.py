@@ -24,6 +24,7 @@ def record(
     **data: Any,
 ) -> Event:
     event = Event(kind=kind, summary=summary, actor=actor, code=code, data=data)
+    event.is_refusal = kind.endswith(".refused")
     match about:
         case Branch():
             event.repository_id, event.task_id = about.repository_id, about.task_id

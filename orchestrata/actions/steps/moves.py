@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from orchestrata import facts
 from orchestrata.actions.steps import names
-from orchestrata.actions.steps.journal import wake
+from orchestrata.actions.steps.journal import mark_due
 from orchestrata.git import trees
 from orchestrata.models import Branch, Identity, Move, Repository, Touch
 from orchestrata.rules.subjects import Subject
@@ -34,7 +35,8 @@ def advance(
     Touch.objects.bulk_create((_touch(move, subject) for subject in subjects), batch_size=1000)
     names.index_move(move)
     repository.update(tip=commit, last_move=move.number)
-    wake(repository)
+    if (affected := facts.affected.by(move, subjects)) is not None:
+        mark_due(repository, affected)
     return move, subjects
 
 

@@ -53,7 +53,7 @@ def index(branch: Branch, old: str, new: str) -> dict[str, Any]:
 def index_move(move: Move) -> None:
     """A promotion's names are those of its revision, which are here already."""
     if move.branch and move.kind == Move.Kind.PROMOTION:
-        if move.branch.head:
+        if move.branch.revision and move.branch.revision.has_names:
             move.branch.name_changes.update(move=move.number)
     else:
         _store(

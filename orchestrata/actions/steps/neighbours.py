@@ -1,35 +1,54 @@
 """Telling the background job which other branches a change to this one may concern."""
 
-from django.db.models import Q
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db.models import QuerySet
 
 from orchestrata.actions.steps.journal import mark_due
-from orchestrata.models import Branch, Pin
+from orchestrata.models import Branch, BranchCommit, NameChange, Pin, Precondition, Usage, Write
+from orchestrata.models.prepared import prepared
 from orchestrata.rules.provenance import Provenance
+from orchestrata.rules.states import LIVE
 
 
-def edited(branch: Branch) -> None:
-    """Its head or its writes changed."""
+@contextmanager
+def editing(branch: Branch) -> Iterator[None]:
+    """Around a change of its head or writes, which concerns those who saw either side of it."""
+    if branch.edits:
+        nudge(branch)
+    yield
     branch.update(edits=branch.edits + 1)
     nudge(branch)
 
 
 def nudge(branch: Branch) -> None:
-    repository = branch.repository
-    dependents = Pin.objects.held().filter(provider=branch).values("dependent")
-    hoping = repository.preconditions.filter(
-        Q(provenance=Provenance.SPECULATIVE, providers__icontains=str(branch.pk))
-        | Q(
-            provenance__in=[Provenance.NONE, Provenance.SPECULATIVE],
-            digest__in=branch.writes.values("digest"),
-        )
+    if concerned := set(_concerned(branch.repository_id, branch.pk)) - {branch.pk}:
+        mark_due(branch.repository, Branch.objects.filter(pk__in=concerned))
+
+
+@prepared
+def _concerned(repository: int, branch: int) -> QuerySet[Any, int]:
+    """Its dependents, and the live branches that need, use or carry something of its."""
+    live = {"repository": repository, "branch__state__in": LIVE}
+    its = {"branch": branch}
+    unmet = Precondition.objects.filter(
+        provenance__in=[Provenance.NONE, Provenance.SPECULATIVE], **live
     )
-    carriers = repository.pushed_commits.filter(
-        commit__in=branch.pushed_commits.values("commit"), contained=True
+    others: list[QuerySet[Any]] = [
+        unmet.filter(digest__in=Write.objects.filter(**its).values("digest")),
+        Usage.objects.filter(word__in=NameChange.objects.filter(**its).values("word"), **live),
+        BranchCommit.objects.filter(
+            commit__in=BranchCommit.objects.filter(**its).values("commit"), **live
+        ),
+    ]
+    dependents = (
+        Pin.objects.held()
+        .filter(provider=branch)
+        .order_by()
+        .values_list("dependent__pk", flat=True)
     )
-    using = repository.usages.filter(word__in=branch.name_changes.values("word"))
-    concerned = dependents.order_by().union(
-        using.values("branch"),
-        hoping.order_by().values("branch"),
-        carriers.order_by().values("branch"),
+    return dependents.union(
+        *(rows.order_by().values_list("branch__pk", flat=True) for rows in others)
     )
-    mark_due(repository, Branch.objects.filter(pk__in=concerned).exclude(pk=branch.pk))

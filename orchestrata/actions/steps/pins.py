@@ -50,7 +50,8 @@ def mark_broken(pin: Pin, cause: str) -> None:
 def follow_carried(branch: Branch, carried: Sequence[Branch]) -> None:
     """A branch is pinned to a promoted one for as long as it contains that one's commits."""
     landed = {owner.pk for owner in carried if owner.state == BranchState.PROMOTED}
-    pins = list(branch.pins.all())
+    branch.forget("pins_as_dependent")
+    pins = branch.pins_as_dependent
     for provider in sorted(landed - {pin.provider_id for pin in pins}):
         create(branch, rules.carried(provider))
     for pin in pins:
@@ -63,6 +64,8 @@ def follow_carried(branch: Branch, carried: Sequence[Branch]) -> None:
 
 def tie_up(branch: Branch, ties: Sequence[Tie]) -> None:
     """As it lands, a pin that it made in order to wait takes on the reason that it waited for."""
+    if not ties:
+        return
     standing = {pin.provider_id: pin for pin in branch.pins.filter(state=PinState.HELD)}
     for tie in ties:
         if pin := standing.pop(tie.provider, None):

@@ -8,7 +8,7 @@ from orchestrata.rules.provenance import Standing
 
 
 def declared(branch: Branch) -> set[Predicate]:
-    return {row.predicate for row in branch.preconditions.all()}
+    return {row.predicate for row in branch.precondition_list}
 
 
 def declare(branch: Branch, predicates: Sequence[Predicate]) -> bool:
@@ -20,6 +20,7 @@ def declare(branch: Branch, predicates: Sequence[Predicate]) -> bool:
         row = Precondition(repository=branch.repository, branch=branch, encoded=predicate.encoded)
         row.subject = predicate.subject
         row.save()
+    branch.forget("precondition_list")
     return True
 
 

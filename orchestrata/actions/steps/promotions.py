@@ -34,19 +34,19 @@ def intend(repository: Repository, landings: Sequence[tuple[Branch, Case]]) -> I
 
 
 def finish(intent: Intent) -> None:
-    related = ("task", "revision", "approval__promoter", "approval__revision")
     for step in intent.steps:
-        branch = intent.repository.branches.select_related(*related).get(pk=step["branch"])
+        branch = facts.branches.one(intent.repository, step["branch"])
+        approval = facts.gate.approval(branch)
         planned = step if "ties" in step else _pins(branch, facts.gate.load(branch))
-        _book(branch, branch.approval, step["commit"])
-        for pin in intent.repository.pins.filter(pk__in=planned["released"]):
-            pins.release(pin, *_acceptance(branch.approval))
+        _book(branch, approval, step["commit"])
+        for pin_id in planned["released"]:
+            pins.release(intent.repository.pins.get(pk=pin_id), *_acceptance(approval))
         pins.tie_up(branch, [Tie(**tie) for tie in planned["ties"]])
         neighbours.nudge(branch)
 
 
 def _commit(branch: Branch, case: Case, parent: str) -> str:
-    promoter = Approval.objects.select_related("promoter").get(branch=branch).promoter.name
+    promoter = facts.gate.approval(branch).promoter.name
     authors = [author.name for author in case.candidate.authors]
     message = messages.promotion(
         requirement=branch.task.requirement,
@@ -84,7 +84,8 @@ def _book(branch: Branch, approval: Approval, commit: str) -> None:
         reason=approval.reason,
         keys=approval.revision.state_writes,
     )
-    writes.set_files(branch, paths_in(touched))
+    if facts.staleness.written(branch) != set(touched):
+        writes.set_files(branch, paths_in(touched))
     branch.writes.update(status=WriteStatus.COMMITTED, move=move.number)
     branch.update(
         state=BranchState.PROMOTED, commit=commit, landed_move=move.number, **OUT_OF_REVIEW

@@ -19,8 +19,8 @@ def finish(intent: Intent) -> None:
     _note_commits(branch, pusher)
     authorship.adopt_carried_work(branch)
     changes = trees.changes(git, fork or EMPTY_TREE, branch.head)
-    writes.set_files(branch, (change.path for change in changes))
-    neighbours.edited(branch)
+    with neighbours.editing(branch):
+        writes.set_files(branch, (change.path for change in changes))
     summary = f"{pusher} pushed {branch.head[:10]} to {branch}."
     record(EventKind.BRANCH_PUSHED, branch, summary, actor=pusher, head=branch.head)
 

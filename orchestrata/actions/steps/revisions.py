@@ -27,7 +27,8 @@ def supersede(branch: Branch) -> None:
 
 
 def note_providers(branch: Branch) -> None:
-    branch.update(built_on=providers.as_they_stand(branch, providers.unlanded(branch)))
+    if (now := providers.as_they_stand(branch, providers.unlanded(branch))) != branch.built_on:
+        branch.update(built_on=now)
 
 
 def propose(branch: Branch, author: Identity | None) -> None:
@@ -112,7 +113,7 @@ def _freeze(
         underneath=drift.as_json() if drift else {},
         **analysis,
     )
-    git.write_ref(revision.ref, commit)
+    git.keep(revision.ref, commit)
     writes.add_files(branch, {path for file in files for path in (file.path, file.old_path)})
     if repository.checks:
         branch.check_runs.remove(*CheckRun.objects.unfinished().filter(branches=branch))
@@ -137,8 +138,8 @@ def _redispatch(branch: Branch, drift: Drift) -> None:
         )
         branches.notify(branch, Notice.Kind.CONFLICT, detail, paths=drift.conflicts)
     if drift.overwritten:
-        writes.drop_keys(branch, drift.overwritten)
-        neighbours.edited(branch)
+        with neighbours.editing(branch):
+            writes.drop_keys(branch, drift.overwritten)
     for key in drift.overwritten:
         detail = (
             f"Trunk changed the state key {key}, so this branch's write to it was dropped. "

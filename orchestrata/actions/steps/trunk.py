@@ -127,5 +127,5 @@ def _read(repository: Repository) -> str | None:
 
 
 def _resume(repository: Repository) -> None:
-    repository.refresh_from_db()
+    repository.reload()
     intents.settle(repository)

@@ -88,11 +88,13 @@ def _note_verdict(branch: Branch, revision: Revision, candidate: gate.Candidate)
     if branch.state == BranchState.APPROVED and not _approval_stands(branch, candidate):
         approvals.void(branch)
     blockers = facts.gate.blockers(branch, candidate)
-    branch.update(
-        blockers=[blocker.as_json() for blocker in blockers],
-        is_blocked=any(not blocker.accept for blocker in blockers),
-        why_only_a_human=gate.why_only_a_human(candidate),
-    )
+    verdict = (blockers, gate.why_only_a_human(candidate))
+    if verdict != (branch.known_blockers, branch.why_only_a_human):
+        branch.update(
+            blockers=[blocker.as_json() for blocker in blockers],
+            is_blocked=any(not blocker.accept for blocker in blockers),
+            why_only_a_human=verdict[1],
+        )
     _record_new_blockers(branch, revision, blockers)
     set_route(branch, candidate.barred_principals, facts.reviewers.present_agents())
 

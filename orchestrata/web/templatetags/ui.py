@@ -4,6 +4,7 @@ import json
 import re
 from datetime import datetime
 from functools import cache
+from typing import Any
 
 from django import template
 from django.templatetags.static import static
@@ -12,7 +13,7 @@ from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from orchestrata.models import Identity, Repository
+from orchestrata.models import Branch, Identity, Repository
 from orchestrata.queries import highlighting
 from orchestrata.rules import wording
 from orchestrata.rules.identity import Actor
@@ -97,6 +98,23 @@ def who(identity: Identity | Actor | None) -> SafeString:
         icon=icon(identity.kind),
         name=identity.name,
     )
+
+
+@register.simple_tag
+def authors(branch: Branch) -> SafeString:
+    first, *others = branch.author_list or [branch.assignee]
+    if not others:
+        return who(first)
+    names = ", ".join(each.name for each in branch.author_list)
+    return format_html(
+        '{}<span class="muted" title="{}">+{}</span>', who(first), names, len(others)
+    )
+
+
+@register.simple_tag
+def size(change: Any) -> SafeString:
+    added, removed = f"+{change.additions:,}", f"\N{MINUS SIGN}{change.deletions:,}"
+    return mark_safe(f'<span class="size"><ins>{added}</ins> <del>{removed}</del></span>')
 
 
 @register.filter

@@ -1,0 +1,56 @@
+"""The live branches whose verdict a move of trunk may change, found without any merge."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from orchestrata.facts import dispatch
+from orchestrata.models import (
+    Branch,
+    Move,
+    NameChange,
+    Precondition,
+    Touch,
+    Usage,
+    Write,
+)
+from orchestrata.models.prepared import prepared
+from orchestrata.rules import paths, reach
+from orchestrata.rules.states import LIVE, WriteStatus
+from orchestrata.rules.subjects import Subject, paths_in
+
+
+def by(move: Move, subjects: Collection[Subject]) -> QuerySet[Branch] | None:
+    """It may name too many, as each is then judged exactly, but never too few."""
+    repository = move.repository
+    if paths.matching(repository.barrier_paths, paths_in(subjects)):
+        return repository.branches.all()
+    tasks = dispatch.reach_of_live_tasks(repository).meeting(reach.of_subjects(subjects))
+    branches = set(_sharing_a_subject(repository.pk, move.number))
+    if move.branch:
+        tasks.discard(move.branch.task_id)
+        branches.discard(move.branch.pk)
+    return (
+        Branch.objects.filter(Q(pk__in=branches) | Q(task__in=tasks)) if tasks or branches else None
+    )
+
+
+@prepared
+def _sharing_a_subject(repository: int, move: int) -> QuerySet[Any, int]:
+    touches = Touch.objects.filter(repository=repository, number=move)
+    words = NameChange.objects.filter(repository=repository, move=move).values("word")
+    live = {"repository": repository, "branch__state__in": LIVE}
+    first, *others = (
+        rows.order_by().values_list("branch__pk", flat=True)
+        for rows in (
+            Write.objects.filter(
+                likeness__in=touches.values("likeness"),
+                status=WriteStatus.SPECULATIVE,
+                branch__repository=repository,
+            ),
+            Precondition.objects.filter(digest__in=touches.values("digest"), **live),
+            Usage.objects.filter(word__in=words, **live),
+        )
+    )
+    return first.union(*others)
