@@ -1,11 +1,12 @@
 """The live branches whose verdict a move of trunk may change, found without any merge."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from orchestrata.facts import dispatch
+from orchestrata.git import trees
 from orchestrata.models import (
     Branch,
     Move,
@@ -18,7 +19,7 @@ from orchestrata.models import (
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import paths, reach
 from orchestrata.rules.states import LIVE, WriteStatus
-from orchestrata.rules.subjects import Subject, paths_in
+from orchestrata.rules.subjects import Subject, SubjectKind, paths_in
 
 
 def by(move: Move, subjects: Collection[Subject]) -> QuerySet[Branch] | None:
@@ -28,12 +29,29 @@ def by(move: Move, subjects: Collection[Subject]) -> QuerySet[Branch] | None:
         return repository.branches.all()
     tasks = dispatch.reach_of_live_tasks(repository).meeting(reach.of_subjects(subjects))
     branches = set(_sharing_a_subject(repository.pk, move.number))
+    branches.update(_spelling_its_folders_otherwise(move, paths_in(subjects)))
     if move.branch:
         tasks.discard(move.branch.task_id)
         branches.discard(move.branch.pk)
     return (
         Branch.objects.filter(Q(pk__in=branches) | Q(task__in=tasks)) if tasks or branches else None
     )
+
+
+def _spelling_its_folders_otherwise(move: Move, files: Collection[str]) -> Iterator[int]:
+    git = move.repository.git
+    folders = {folder for path in files for folder in paths.lineage(path.rpartition("/")[0])}
+    if any(
+        trees.entry(git, move.parent, each).exists != trees.entry(git, move.commit, each).exists
+        for each in folders
+    ):
+        spellings = paths.Spellings(folders)
+        pending = move.repository.writes.filter(
+            kind=SubjectKind.FILE, status=WriteStatus.SPECULATIVE
+        )
+        yield from (
+            pk for pk, name in pending.values_list("branch", "name") if spellings.clash_with(name)
+        )
 
 
 @prepared
