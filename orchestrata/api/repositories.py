@@ -19,6 +19,7 @@ class EventFilters(Paging):
     actor: Text | None = None
     task: int | None = Field(None, ge=1, le=MAX_ID)
     branch: int | None = Field(None, ge=1, le=MAX_ID)
+    latest: bool = Field(False, description="The last page, rather than the first.")
 
 
 @router.get("/{repo}", response=replies.Repository)
@@ -34,5 +35,10 @@ def list_events(
     request: ApiRequest, repo: str, filters: Query[EventFilters]
 ) -> Page[replies.Event]:
     """Everything that happened or was refused, oldest first."""
-    wanted = events.Filters(**filters.model_dump(exclude={"limit", "after"}))
-    return filters.page(events.matching(Repository.objects.named(repo), wanted), replies.Event.of)
+    wanted = events.Filters(**filters.model_dump(exclude={"limit", "after", "latest"}))
+    found = events.matching(Repository.objects.named(repo), wanted)
+    if filters.latest:
+        found = found.filter(
+            pk__in=list(found.order_by("-pk").values_list("pk", flat=True)[: filters.limit])
+        )
+    return filters.page(found, replies.Event.of)

@@ -1,6 +1,5 @@
 """A reviewer's commands, and the history."""
 
-from collections import deque
 from typing import Annotated
 
 import typer
@@ -96,6 +95,6 @@ def events(
             return
         rows = [
             [str(each["id"]), each["at"][:19], each["kind"], " ".join(each["summary"].split())]
-            for each in deque(client.events(**filters), limit)
+            for each in client.get("/events", limit=limit, latest=True, **filters)["items"]
         ]
         emit(as_json, None, *(table(rows) or ["No event matches."]))

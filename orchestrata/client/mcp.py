@@ -1,7 +1,6 @@
 """The same calls as tools for a model, over stdio."""
 
 import json
-from collections import deque
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -169,7 +168,9 @@ class Tools:
         self, branch: int | None = None, kind: str | None = None, code: str | None = None
     ) -> Any:
         """Read the latest 50 events. kind="refusals" says what the gate refused, and why."""
-        return {"items": list(deque(self._client.events(branch=branch, kind=kind, code=code), 50))}
+        return self._client.get(
+            "/events", branch=branch, kind=kind, code=code, latest=True, limit=50
+        )
 
     def _start(self, take: Callable[[], Task | None], checkout: bool, directory: str) -> Any:
         clone = Clone(self._client, Path(directory))

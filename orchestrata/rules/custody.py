@@ -45,7 +45,10 @@ def deleted_ref(ref: str) -> Forbidden:
 
 
 def too_large(ref: str, limit: int) -> Forbidden:
-    return Forbidden(f"{ref} would have over {limit:,} files and folders.", "Push a smaller tree.")
+    return Forbidden(
+        f"{ref} has over {limit:,} files and folders, or the push has over 1,000 refs.",
+        "Push less at once.",
+    )
 
 
 def _require_assignee_unless(exempt: bool, actor: Actor, custody: Custody) -> None:

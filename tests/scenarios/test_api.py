@@ -128,3 +128,9 @@ def test_the_api_needs_a_token_but_its_docs_do_not(world):
     assert "https://" not in httpx.get(f"{world.url}/api/v1/docs").text
     paths = httpx.get(f"{world.url}/api/v1/openapi.json").json()["paths"]
     assert "/api/v1/repos/{repo}/branches/{id}/promote" in paths
+
+
+def test_the_latest_events_come_oldest_first(world):
+    world.builder.offer({"a": ""})
+
+    assert world.reviewer.get("/events", latest=True, limit=2)["items"] == world.events()[-2:]
