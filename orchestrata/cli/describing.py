@@ -13,7 +13,7 @@ _NEXT = {
     "approved": "`orchestrata wait {id}`",
 }
 _AFTER_REFUSAL = {
-    "duplicate": "orchestrata claim",
+    "duplicate": "orchestrata claim, for work that is still open",
     "lease_lapsed": "orchestrata claim {task} --checkout",
     "self_merge": "orchestrata wait",
     "stale": "git fetch && orchestrata status",

@@ -19,6 +19,7 @@ from orchestrata.names.outline import (
     Symbol,
     is_argument,
     last,
+    owner,
     within,
 )
 from orchestrata.names.sources import Sources
@@ -82,17 +83,20 @@ def status_of(sources: Sources, path: str, ref: Ref) -> Status:
             return Status.UNKNOWN
         for name, symbol in outline.symbols.items():
             if last(name) == trail.member and not symbol.is_local:
-                end = (
-                    _Walk(sources).step((file, name), ref[-1])
-                    if is_argument(ref[-1])
-                    else (file, name)
-                )
-                statuses.add(end if isinstance(end, Status) else Status.FOUND)
+                statuses.add(_as_member(sources, (file, name), symbol, ref[-1]))
     if is_argument(ref[-1]) and not statuses:
         return Status.UNKNOWN
     return next(
         (each for each in (Status.FOUND, Status.UNKNOWN) if each in statuses), Status.MISSING
     )
+
+
+def _as_member(sources: Sources, site: Site, symbol: Symbol, step: str) -> Status:
+    # The value may be that name's module, but is far more likely to be something else.
+    if not symbol.is_member or owner(site[1]) == EXPORTS:
+        return Status.UNKNOWN
+    end = _Walk(sources).step(site, step) if is_argument(step) else site
+    return end if isinstance(end, Status) else Status.FOUND
 
 
 @dataclass

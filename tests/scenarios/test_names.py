@@ -104,6 +104,14 @@ HARMLESS = {
         "tests/u.py": "class A:\n x = 1\n+ def build(self): pass",
         "use.py": "def f(a): a.build()",
     },
+    "a script's function": {
+        "release.py": "x = 1\n+def build(): pass",
+        "use.py": "def f(adapter): adapter.build()",
+    },
+    "a module's export": {
+        "release.js": "1\n+export function build() {}",
+        "use.js": "const f = (adapter) => adapter.build()",
+    },
     "the platform's method": {
         "u.py": "class A:\n x = 1\n+ def items(self): pass",
         "use.py": "def f(d): d.items()",
