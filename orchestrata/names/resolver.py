@@ -92,11 +92,11 @@ def status_of(sources: Sources, path: str, ref: Ref) -> Status:
 
 
 def _as_member(sources: Sources, site: Site, symbol: Symbol, step: str) -> Status:
-    # The value may be that name's module, but is far more likely to be something else.
-    if not symbol.is_member or owner(site[1]) == EXPORTS:
-        return Status.UNKNOWN
     end = _Walk(sources).step(site, step) if is_argument(step) else site
-    return end if isinstance(end, Status) else Status.FOUND
+    status = end if isinstance(end, Status) else Status.FOUND
+    # The value may be the module that has this name, but is far more likely something else.
+    is_doubtful = not symbol.is_member or owner(site[1]) == EXPORTS
+    return Status.UNKNOWN if is_doubtful and status is Status.FOUND else status
 
 
 @dataclass
