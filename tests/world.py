@@ -101,6 +101,16 @@ class Player:
         self.work_on(branch, files, state)
         return self.show(branch)
 
+    def take_over(self, source, files=None):
+        """A new branch whose head is the source's, with or without a commit on top."""
+        branch = self.start()
+        if files:
+            self.push(branch, files, on=source.ref)
+        else:
+            self.check_out(source.ref)
+            self.push_head(branch.ref)
+        return branch
+
     def work_on(self, branch, files, state):
         if files is not None:
             self.push(branch, files)

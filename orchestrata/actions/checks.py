@@ -9,12 +9,12 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
+from orchestrata import facts
 from orchestrata.actions.lock import current_branch, locked
 from orchestrata.actions.steps import checks, revisions, verdicts
 from orchestrata.checks import runner
 from orchestrata.models import CheckRun, Identity, Repository
 from orchestrata.rules.checks import CheckState, require_may_report
-from orchestrata.rules.errors import NotFound
 from orchestrata.rules.identity import Role, require_role
 from orchestrata.rules.states import IN_REVIEW
 
@@ -49,7 +49,7 @@ def report(
 ) -> CheckRun:
     with locked(repository, actor):
         expire(repository)
-        run = _run(repository, run_id)
+        run = facts.checks.run(repository, run_id)
         authors = Identity.objects.filter(pk__in=run.branches.values("authors"))
         require_may_report(actor.actor, run.spec, CheckState(run.state), (a.actor for a in authors))
         with transaction.atomic():
@@ -60,7 +60,7 @@ def report(
 def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
     with locked(repository, actor), transaction.atomic():
         require_role(actor.actor, Role.REVIEWER, "run a check again")
-        old = _run(repository, run_id)
+        old = facts.checks.run(repository, run_id)
         new = checks.create(repository, old.spec, old.tree, actor)
         concerned = repository.branches.filter(state__in=IN_REVIEW, revision__tree=old.tree)
         new.branches.add(*old.branches.all())
@@ -108,9 +108,3 @@ def _execute(run: CheckRun) -> None:
         outcome = runner.Outcome(f"it could not be run ({type(error).__name__})", "")
     with locked(repository), transaction.atomic():
         checks.finish(run, outcome.cause, outcome.log)
-
-
-def _run(repository: Repository, run_id: int) -> CheckRun:
-    if run := repository.check_runs.filter(pk=run_id).first():
-        return run
-    raise NotFound(f"{repository} has no check run {run_id}.")

@@ -104,8 +104,7 @@ def moving_trunk(repository: Repository, *, catch_up: bool = True) -> Iterator[N
 
 
 def require_not_landing(repository: Repository, branch_id: int | None) -> None:
-    open_intents = repository.intents.all() if repository.upstream else []
-    if branch_id and any(each.is_gated and branch_id in each.branch_ids for each in open_intents):
+    if branch_id and branch_id in facts.branches.being_pushed(repository):
         raise Refused(in_flight_upstream(branch_id), about=branch_id)
 
 

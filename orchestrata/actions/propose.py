@@ -8,7 +8,14 @@ from django.utils import timezone
 
 from orchestrata import facts
 from orchestrata.actions.lock import on_branch
-from orchestrata.actions.steps import authorship, groups, preconditions, revisions, verdicts
+from orchestrata.actions.steps import (
+    approvals,
+    authorship,
+    groups,
+    preconditions,
+    revisions,
+    verdicts,
+)
 from orchestrata.models import Branch, Identity, Repository
 from orchestrata.rules.custody import require_may_write
 from orchestrata.rules.predicates import Predicate, clean_predicates
@@ -38,7 +45,9 @@ def propose(
         with transaction.atomic():
             authorship.add_authors(branch, [actor])
             authorship.raise_flags(branch, actor, flags)
-            if summary is not None:
+            if summary not in (None, branch.summary):
+                # It lands in the commit's message, so an approval covers it too.
+                approvals.void(branch)
                 branch.update(summary=summary)
             if predicates is not None and preconditions.declare(branch, predicates):
                 revisions.outdate(branch, actor)

@@ -1,6 +1,7 @@
 """Receiving a `git push`."""
 
 import re
+from contextlib import suppress
 from typing import IO
 
 from django.db import transaction
@@ -21,6 +22,7 @@ def receive_push(repository: Repository, actor: Identity, body: IO[bytes]) -> by
         try:
             if push.updates:
                 _decide(repository, actor, push)
+            _record_gits_rejections(repository, actor, push)
         except Refused as refused:
             push.reject(f"[{refused.first.code}] {refused.first.detail} {refused.first.hint}")
         except Throttled as throttled:
@@ -52,6 +54,14 @@ def _decide(repository: Repository, actor: Identity, push: transport.Push) -> No
         for branch in branches:
             with transaction.atomic():
                 verdicts.refresh(current_branch(repository, branch.pk, None), actor)
+
+
+def _record_gits_rejections(repository: Repository, actor: Identity, push: transport.Push) -> None:
+    """Git has told the client already, as it does of a malformed object."""
+    if rejections := push.rejections():
+        refs = list(rejections)
+        with suppress(Refused), locked(repository, actor, EventKind.PUSH_REFUSED, refs=refs):
+            raise custody.rejected_by_git(refs[0], rejections[refs[0]])
 
 
 def _admit(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from hashlib import sha256
+from http import HTTPStatus
 
 from django.conf import settings
 from django.utils import timezone
@@ -30,7 +31,7 @@ def once(identity: Identity, key: str, request: bytes, respond: Callable[[], Rep
                 raise Invalid("Idempotency-Key", "This key was used for a different request.")
             return Reply(receipt.status, receipt.content_type, bytes(receipt.body))
         reply = respond()
-        if reply.status < 500:
+        if reply.status < 500 and reply.status != HTTPStatus.TOO_MANY_REQUESTS:
             identity.receipts.create(key=key_digest, request=request_digest, **asdict(reply))
         return reply
 

@@ -59,8 +59,7 @@ def _waiting(repository: Repository, stuck: set[int]) -> list[int]:
     with locked(repository):
         _follow_reviewer_agents(repository)
         checks.expire(repository)
-        open_intents = repository.intents.all() if repository.upstream else []
-        landing = {pk for intent in open_intents for pk in intent.branch_ids}
+        landing = facts.branches.being_pushed(repository)
     now = timezone.now()
     expired = (pk for pk, ends in _working(repository.pk) if ends <= now)
     return sorted({*_due(repository.pk), *expired} - stuck - landing)

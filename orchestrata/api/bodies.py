@@ -14,9 +14,8 @@ from pydantic import (
     model_validator,
 )
 
+from orchestrata.models.base import MAX_ID
 from orchestrata.rules.comments import Side
-
-MAX_ID = 2**63 - 1
 
 
 def _storable(text: str) -> str:
@@ -144,8 +143,6 @@ class Landings(Body):
     @field_validator("since")
     @classmethod
     def _in_utc(cls, since: datetime) -> datetime:
-        if not 1970 <= since.year < 9999:
-            raise ValueError("Give a date from 1970 on")
         return since if since.tzinfo else since.replace(tzinfo=UTC)
 
 

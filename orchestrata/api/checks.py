@@ -2,12 +2,12 @@
 
 from ninja import Query, Router
 
+from orchestrata import facts
 from orchestrata.actions import checks
 from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest
 from orchestrata.api.paging import Page, Paging
 from orchestrata.models import CheckRun, Repository
-from orchestrata.queries import listings
 
 router = Router(tags=["Checks"])
 
@@ -23,7 +23,7 @@ def list_checks(request: ApiRequest, repo: str, paging: Query[Paging]) -> Page[r
 
 @router.get("/{repo}/checks/{int:id}", response=replies.CheckRun)
 def get_check(request: ApiRequest, repo: str, id: int) -> replies.CheckRun:
-    return replies.CheckRun.of(listings.check_run(Repository.objects.named(repo), id))
+    return replies.CheckRun.of(facts.checks.run(Repository.objects.named(repo), id))
 
 
 @router.post("/{repo}/checks/{int:id}", response=replies.CheckRun)

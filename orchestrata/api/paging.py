@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 from django.db.models import Model, QuerySet
 from pydantic import BaseModel, Field
 
-from orchestrata.api.bodies import MAX_ID
+from orchestrata.models.base import MAX_ID
 
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Model)

@@ -5,9 +5,10 @@ from pydantic import Field
 
 from orchestrata.api import replies
 from orchestrata.api.auth import ApiRequest
-from orchestrata.api.bodies import MAX_ID, Text
+from orchestrata.api.bodies import Text
 from orchestrata.api.paging import Page, Paging
 from orchestrata.models import Repository
+from orchestrata.models.base import MAX_ID
 from orchestrata.queries import events
 
 router = Router(tags=["Repository"])

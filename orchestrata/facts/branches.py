@@ -1,15 +1,22 @@
 from django.db.models import QuerySet
 
 from orchestrata.models import Branch, Repository
+from orchestrata.models.base import MAX_ID
 from orchestrata.models.prepared import prepared
 from orchestrata.rules.errors import NotFound
 
 
 def one(repository: Repository, branch_id: int) -> Branch:
-    for branch in _branch(repository.pk, branch_id) if branch_id < 2**63 else ():
+    for branch in _branch(repository.pk, branch_id) if branch_id <= MAX_ID else ():
         branch.repository = branch.task.repository = repository
         return branch
     raise NotFound(f"{repository} has no branch #{branch_id}.")
+
+
+def being_pushed(repository: Repository) -> set[int]:
+    """Those whose landing or rollback the upstream has yet to answer."""
+    intents = repository.intents.all() if repository.upstream else []
+    return {pk for intent in intents if intent.is_gated for pk in intent.branch_ids}
 
 
 @prepared

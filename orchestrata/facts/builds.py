@@ -1,14 +1,21 @@
 """What a branch's head comes to on today's trunk, after the providers that it has pinned."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from orchestrata.facts import commits, providers
 from orchestrata.git import merges
 from orchestrata.git.repository import GitRepository
-from orchestrata.models import Branch, BranchCommit, Repository
+from orchestrata.models import Branch, BranchCommit, Move, Repository
+from orchestrata.models.prepared import prepared
 from orchestrata.rules.states import BranchState
 
 
@@ -20,7 +27,7 @@ class Build:
 
 def build(branch: Branch) -> Build:
     repository, pinned = branch.repository, providers.unlanded(branch)
-    if pinned or not branch.head or commits.carried(branch):
+    if pinned or not branch.head or commits.carried(branch) or _returning(branch.pk):
         return stack(repository, [*pinned, branch.pk])
     return Build(repository.tip, merges.merge(repository.git, repository.tip, branch.head))
 
@@ -32,19 +39,50 @@ def stack(repository: Repository, branches: list[int]) -> Build:
     landed = _landed_commits(repository, branches)
     for branch in branches:
         onto = top
-        if heads[branch]:
-            merge, top = _add(git.path, onto, heads[branch], frozenset(landed[branch]))
+        for head, within in _stages(git, branch, heads[branch], landed[branch]):
+            merge, top = _add(git.path, top, head, within)
             if merge.conflicts:
                 return Build(onto, merge)
     return Build(onto, merges.Merge(git.tree_of(top)))
+
+
+def _stages(
+    git: GitRepository, branch: int, head: str, landed: set[str]
+) -> Iterator[tuple[str, frozenset[str]]]:
+    """What to merge for one head, each with the landed commits that it contains.
+
+    Rolled-back work goes first. The head's merge base may have it, and the revert would then win.
+    """
+    if not head:
+        return
+    for _, rows in groupby(_returning(branch), itemgetter(0)):
+        for commit in _newest(git, {commit for _, commit in rows}):
+            yield commit, frozenset(each for each in landed if git.is_ancestor(each, commit))
+    yield head, frozenset(landed)
+
+
+@prepared
+def _returning(branch: int) -> QuerySet[Any, tuple[int, str]]:
+    """Its commits that were rolled back in a move that its history lacks, in order of landing."""
+    ours = BranchCommit.objects.filter(branch=branch, contained=True).values("commit")
+    seen = Branch.objects.filter(pk=branch).values("head_move")
+    unseen = Move.objects.filter(branch=OuterRef("branch"), number__gt=Subquery(seen))
+    rolled_back = BranchCommit.objects.filter(
+        Exists(unseen), commit__in=ours, contained=True, branch__state=BranchState.ROLLED_BACK
+    )
+    return rolled_back.order_by("branch__landed_move").values_list("branch__landed_move", "commit")
+
+
+def _newest(git: GitRepository, commits: Set[str]) -> list[str]:
+    return sorted(set(commits).difference(*map(git.parents, commits)))
 
 
 @lru_cache(maxsize=4096)
 def _add(path: Path, onto: str, head: str, landed: frozenset[str]) -> tuple[merges.Merge, str]:
     git = GitRepository(path)
     # A promotion squashes its commits, so git has to be told that trunk already has them.
-    newest = landed.difference(*map(git.parents, landed))
-    merge = merges.merge(git, git.scaffold(onto, onto, *sorted(newest)) if newest else onto, head)
+    newest = _newest(git, landed)
+    merge = merges.merge(git, git.scaffold(onto, onto, *newest) if newest else onto, head)
     return merge, git.scaffold(merge.tree, onto, head)
 
 

@@ -1,14 +1,15 @@
 """Whose commits a branch's head contains."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby, takewhile
 from operator import attrgetter
 
 from django.db.models import QuerySet
 
 from orchestrata.models import Branch, BranchCommit, Identity
 from orchestrata.models.prepared import prepared
-from orchestrata.rules.states import LIVE, BranchState
+from orchestrata.rules.states import BranchState
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Origin:
     first_pusher: Identity
     first_branch: Branch
     owner: Branch | None
+    # Those that may have owned it before its owner did.
+    forerunners: Sequence[Branch]
 
     @property
     def has_landed(self) -> bool:
@@ -26,17 +29,21 @@ class Origin:
 
 
 def origins(branch: Branch) -> list[Origin]:
-    """A commit belongs to the first live or promoted branch that still contains it."""
     if not branch.head:
         return []
     rows = _pushes_of_its_commits(branch.repository_id, branch.pk)
-    found = []
-    for commit, group in groupby(rows, attrgetter("commit")):
-        pushes = list(group)
-        holders = (push.branch for push in pushes if push.contained)
-        owner = next((b for b in holders if b.state in (*LIVE, BranchState.PROMOTED)), None)
-        found.append(Origin(commit, pushes[0].pusher, pushes[0].branch, owner))
-    return found
+    return [_origin(commit, list(pushes)) for commit, pushes in groupby(rows, attrgetter("commit"))]
+
+
+def _origin(commit: str, pushes: list[BranchCommit]) -> Origin:
+    """It belongs to the branch that landed it, or else to the first live one that contains it."""
+    holders = [push.branch for push in pushes if push.contained]
+    landed = (each for each in holders if each.state == BranchState.PROMOTED)
+    owner = next(chain(landed, (each for each in holders if each.is_live)), None)
+    first = pushes[0]
+    earlier = takewhile(lambda each: each != owner, (push.branch for push in pushes))
+    forerunners = [b for b in earlier if b == first.branch or b.state != BranchState.PROMOTED]
+    return Origin(commit, first.pusher, first.branch, owner, forerunners)
 
 
 @prepared

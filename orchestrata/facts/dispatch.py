@@ -9,7 +9,15 @@ from orchestrata.facts import staleness
 from orchestrata.models import Repository, Task
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import reach
-from orchestrata.rules.dispatch import KnownTask, Work, duplicates, overlapping, similar, stale_plan
+from orchestrata.rules.dispatch import (
+    KnownTask,
+    Work,
+    duplicates,
+    overlapping,
+    predecessors,
+    similar,
+    stale_plan,
+)
 from orchestrata.rules.refusals import Refusal, halted
 from orchestrata.rules.states import LIVE_TASK, TaskState
 
@@ -31,6 +39,12 @@ def objections(
 
 def same_requirement(repository: Repository, work: Work) -> list[KnownTask]:
     return _known(_with_fingerprint(repository.pk, work.fingerprint))
+
+
+def successors(task: Task) -> list[Task]:
+    """The tasks that have been dispatched in its place since it ended."""
+    later = task.repository.tasks.filter(fingerprint=task.fingerprint, pk__gt=task.pk)
+    return [each for each in later if predecessors(each.work, [task.known])]
 
 
 def reach_of_live_tasks(repository: Repository) -> reach.Index:

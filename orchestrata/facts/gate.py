@@ -109,10 +109,10 @@ def accepted_on(branch: Branch) -> frozenset[str]:
     return frozenset(approval.accepted if approval else ())
 
 
-def barred_principals(branch: Branch) -> set[str]:
+def barred_principals(branch: Branch) -> frozenset[str]:
     """Who may not promote the branch. Makes no query when its authors are prefetched."""
-    barred = [*(author.actor for author in branch.author_list), _barred_requester(branch)]
-    return {actor.principal for actor in barred if actor}
+    authors = [author.actor for author in branch.author_list]
+    return gate.barred_principals(authors, _barred_requester(branch))
 
 
 def on_record(branch: Branch) -> Candidate:

@@ -12,7 +12,6 @@ from django.db.models import QuerySet
 
 from orchestrata.facts import branches
 from orchestrata.git import trees
-from orchestrata.git.repository import EMPTY_TREE
 from orchestrata.models import Branch, NameChange, Repository, Usage
 from orchestrata.names import changes, resolver
 from orchestrata.names.changes import Use
@@ -42,8 +41,7 @@ def prepare(repository: Repository, old: str, new: str) -> None:
 
 def prepare_head(repository: Repository, branch_id: int) -> None:
     if head := branches.one(repository, branch_id).head:
-        fork = repository.git.merge_base(head, repository.tip)
-        prepare(repository, fork or EMPTY_TREE, head)
+        prepare(repository, repository.fork_of(head), head)
 
 
 def of_revision(

@@ -59,10 +59,12 @@ def undone(branch: Branch, ground: Ground, changed: Collection[str]) -> Iterator
                 yield Undo(move.branch_id, tuple(sorted(erased)))
 
 
-def ties(branch: Branch, standings: Sequence[Standing], carried: Sequence[Branch]) -> list[Tie]:
+def ties(
+    branch: Branch, tree: str, standings: Sequence[Standing], carried: Sequence[Branch]
+) -> list[Tie]:
     return [
         *(pins.carried(owner.pk) for owner in carried),
-        *_same_changes(branch, carried),
+        *same_changes(branch, tree, carried),
         *(
             Tie(
                 PinKind.PRECONDITION,
@@ -76,17 +78,17 @@ def ties(branch: Branch, standings: Sequence[Standing], carried: Sequence[Branch
     ]
 
 
-def _same_changes(branch: Branch, carried: Sequence[Branch]) -> Iterator[Tie]:
-    """Trunk already has such a change, so reverting the promotion would take it from both."""
+def same_changes(branch: Branch, tree: str, carried: Sequence[Branch]) -> Iterator[Tie]:
+    """The promotions whose revert would take from `tree` some of what the branch did too."""
     git = branch.repository.git
     moves = _promotions_on_its_files(branch, since=branch.head_move) if branch.head else []
-    if not (moves := [move for move in moves if move.branch not in carried]):
-        return
-    fork = git.merge_base(branch.head, branch.repository.tip) or branch.head
-    ours = {(change.path, change.after) for change in trees.changes(git, fork, branch.head)}
-    for move in moves:
-        theirs = trees.changes(git, move.parent, move.commit)
-        if twins := [change.path for change in theirs if (change.path, change.after) in ours]:
+    for move in (move for move in moves if move.branch not in carried):
+        fork = branch.repository.fork_of(branch.head)
+        without = merges.revert(git, move.commit, onto=tree)
+        again = merges.replay(git, before=fork, after=branch.head, onto=without.tree)
+        taken = {change.path for change in trees.changes(git, tree, without.tree)}
+        restored = {change.path for change in trees.changes(git, without.tree, again.tree)}
+        if twins := sorted((taken & restored) - {*without.conflicts, *again.conflicts}):
             reason = f"Changed {listed(twins)} exactly as #{move.branch_id} had"
             yield Tie(PinKind.SAME_CHANGE, move.branch_id, reason)
 

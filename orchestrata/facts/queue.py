@@ -19,6 +19,7 @@ class Entry:
     approval: Approval
     tree: str = ""
     held: str = ""
+    conflicts_with_trunk: bool = False
     runs: list[CheckRun] = field(default_factory=list)
 
     @property
@@ -66,9 +67,9 @@ def load(repository: Repository) -> Queue:
             if entry.tree:
                 held.remove(entry)
                 joined = True
-    runs = checks.runs_on(repository, [e.tree for e in batch], [e.branch.pk for e in batch])
-    for entry in batch:
-        entry.runs = runs[entry.tree]
+    runs = checks.runs_in_turn(repository, [(entry.branch.pk, entry.tree) for entry in batch])
+    for entry, its_runs in zip(batch, runs, strict=True):
+        entry.runs = its_runs
     states: list[CheckState | None] = [checks.state_of(repository, entry.runs) for entry in batch]
     return Queue(batch, held, rules.next_step(states))
 
@@ -95,7 +96,8 @@ def _try_to_join(
             repository.git, before=revision.onto, after=revision.commit, onto=onto
         )
         if merge.conflicts:
-            entry.held = "Conflicts with a branch ahead of it"
+            entry.held = f"Conflicts with {'a branch ahead of it' if batch else 'trunk'}"
+            entry.conflicts_with_trunk = not batch
         else:
             entry.tree, entry.held = merge.tree, ""
             batch.append(entry)

@@ -12,6 +12,7 @@ from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import diffs, merges, trees
 from orchestrata.git.repository import GitRepository
 from orchestrata.models import Branch, Identity, Move, Pin, Repository
+from orchestrata.rules.errors import Invalid
 from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.pins import PinKind
 from orchestrata.rules.rollback import Retreat, Stranding
@@ -70,6 +71,8 @@ def _plan(repository: Repository, targets: Sequence[Branch], *, infers: bool) ->
 
 def landed_by(repository: Repository, identity: Identity, since: datetime) -> list[Branch]:
     """What it wrote or promoted, and is still in effect."""
+    if not 1970 <= since.year < 9999:
+        raise Invalid("since", "Give a date from 1970 on.")
     moves = repository.moves.filter(kind=Move.Kind.PROMOTION, created_at__gte=since)
     theirs = moves.filter(Q(actor=identity) | Q(branch__authors=identity))
     landed = repository.branches.filter(pk__in=theirs.values("branch"), state=BranchState.PROMOTED)

@@ -1,6 +1,7 @@
 """Git's smart HTTP services: fetching, and pushes that wait for the server's verdict."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -21,6 +22,7 @@ _PUSH_CAPABILITIES = (
 )
 _HOOKS = Path(__file__).parent / "hooks"
 _CHUNK_BYTES = 64 * 1024
+_REJECTION = re.compile(r"[0-9a-f]{4}ng (refs/[^\s\0]+) ([ -~]*)\n")
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,10 @@ class Push:
         self._child.wait(process.TIMEOUT_SECONDS)
         self._report.seek(0)
         return self._report.read()
+
+    def rejections(self) -> dict[str, str]:
+        """Each ref that git did not move, and its reason."""
+        return dict(_REJECTION.findall(process.text(self.report())))
 
     def _decide(self, verdict: str) -> None:
         self._verdict.write(f"{verdict}\n".encode())

@@ -843,7 +843,8 @@ class Migration(migrations.Migration):
                 (
                     "contained",
                     models.BooleanField(
-                        default=True, help_text="False once forced off the branch."
+                        default=True,
+                        help_text="False once forced off, or once the branch lands only carrying it.",
                     ),
                 ),
                 (

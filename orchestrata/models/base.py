@@ -6,6 +6,8 @@ from django.db import models
 from orchestrata.rules.subjects import Subject, SubjectKind
 from orchestrata.rules.wording import spoken
 
+MAX_ID = 2**63 - 1
+
 
 def choices(enum: type[StrEnum]) -> list[tuple[str, str]]:
     return [(member.value, spoken(member.value).capitalize()) for member in enum]

@@ -183,7 +183,9 @@ class BranchCommit(Row):
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="pushed_commits")
     commit = models.CharField(max_length=40)
     pusher = models.ForeignKey(Identity, models.PROTECT, related_name="+")
-    contained = models.BooleanField(default=True, help_text="False once forced off the branch.")
+    contained = models.BooleanField(
+        default=True, help_text="False once forced off, or once the branch lands only carrying it."
+    )
 
     class Meta:
         ordering = ["id"]

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from orchestrata.git.repository import GitRepository
+from orchestrata.git.repository import EMPTY_TREE, GitRepository
 from orchestrata.models.base import Row
 from orchestrata.models.prepared import prepared
 from orchestrata.rules.checks import Check
@@ -92,6 +92,10 @@ class Repository(Row):
     def reload(self) -> None:
         for row in _values(self.pk):
             vars(self).update(row)
+
+    def fork_of(self, head: str) -> str:
+        """Where its history left trunk's, or the empty tree if the two are unrelated."""
+        return self.git.merge_base(head, self.tip) or EMPTY_TREE
 
     def new_lease(self) -> datetime:
         return timezone.now() + timedelta(seconds=self.lease_seconds)

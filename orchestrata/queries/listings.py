@@ -5,7 +5,6 @@ from django.db.models import Prefetch, QuerySet
 from orchestrata import facts
 from orchestrata.models import (
     Branch,
-    CheckRun,
     Event,
     Group,
     Identity,
@@ -13,6 +12,7 @@ from orchestrata.models import (
     Repository,
     Task,
 )
+from orchestrata.models.base import MAX_ID
 from orchestrata.models.branches import fetched
 from orchestrata.models.prepared import prepared
 from orchestrata.rules.errors import NotFound
@@ -66,7 +66,7 @@ def tasks(repository: Repository) -> QuerySet[Task]:
 
 
 def task(repository: Repository, task_id: int) -> Task:
-    for found in _task(repository.pk, task_id) if task_id < 2**63 else ():
+    for found in _task(repository.pk, task_id) if task_id <= MAX_ID else ():
         found.repository = repository
         if found.latest_branch_id:
             found.latest_branch = branch(repository, found.latest_branch_id)
@@ -90,12 +90,6 @@ def group(repository: Repository, group_id: int) -> Group:
     if found := groups(repository).filter(pk=group_id).first():
         return found
     raise NotFound(f"{repository} has no group {group_id}.")
-
-
-def check_run(repository: Repository, run_id: int) -> CheckRun:
-    if found := repository.check_runs.filter(pk=run_id).first():
-        return found
-    raise NotFound(f"{repository} has no check run {run_id}.")
 
 
 def _whole(rows: QuerySet[Branch]) -> QuerySet[Branch]:

@@ -44,6 +44,12 @@ def deleted_ref(ref: str) -> Forbidden:
     return Forbidden(f"{ref} cannot be deleted.", "To give up a branch, abandon it.")
 
 
+def rejected_by_git(ref: str, reason: str) -> Forbidden:
+    return Forbidden(
+        f"Git rejected the push to {ref}: {reason}.", "Push a commit that passes `git fsck`."
+    )
+
+
 def too_large(ref: str, limit: int) -> Forbidden:
     return Forbidden(
         f"{ref} has over {limit:,} files and folders, or the push has over 1,000 refs.",

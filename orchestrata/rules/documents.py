@@ -18,6 +18,9 @@ MAX_YAML_CHARACTERS = 512 * 1024
 MAX_YAML_NODES = 200_000
 
 _STEP = re.compile(r"""\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[]+|\[)""")
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+# The tools that read these take trailing commas too.
+_LENIENT_JSON = ("*.jsonc", "*.json5", "[jt]sconfig*.json", "*devcontainer.json", ".vscode/*.json")
 
 
 class Unreadable(Exception):
@@ -25,7 +28,8 @@ class Unreadable(Exception):
 
 
 def format_of(path: str) -> str | None:
-    return _FORMATS.get(PurePosixPath(path).suffix.lower())
+    file = PurePosixPath(path.lower())
+    return "JSON5" if any(map(file.match, _LENIENT_JSON)) else _FORMATS.get(file.suffix)
 
 
 def parse(form: str, content: bytes) -> Any:
@@ -41,7 +45,7 @@ def parse(form: str, content: bytes) -> Any:
         raise Unreadable(f"is not valid YAML: {cause[:200]}{line}") from error
     except pyjson5.Json5DecoderException as error:
         cause = str(error.message).replace("b'", "'").replace(" near ", " near character ")
-        raise Unreadable(f"is not valid JSON: {cause}") from error
+        raise Unreadable(f"is not valid JSON5: {cause}") from error
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
         raise Unreadable(f"is not valid {form}: {str(error)[:200]}") from error
 
@@ -77,7 +81,11 @@ def members(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _json(text: str) -> Any:
-    """JSON5 takes the comments and trailing commas that editors allow in a JSON config."""
+    """Comments are let through, as editors allow them in a config. Line numbers stay true."""
+    return json.loads(_STRING_OR_COMMENT.sub(lambda m: m[1] or " " + "\n" * m[0].count("\n"), text))
+
+
+def _json5(text: str) -> Any:
     return pyjson5.decode(text, maxdepth=MAX_NESTING)
 
 
@@ -105,11 +113,14 @@ def _require_modest_expansion(root: Node) -> None:
         pending += children
 
 
-_PARSERS: dict[str, Callable[[str], Any]] = {"JSON": _json, "TOML": tomllib.loads, "YAML": _yaml}
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "JSON": _json,
+    "JSON5": _json5,
+    "TOML": tomllib.loads,
+    "YAML": _yaml,
+}
 _FORMATS = {
     ".json": "JSON",
-    ".jsonc": "JSON",
-    ".json5": "JSON",
     ".toml": "TOML",
     ".yaml": "YAML",
     ".yml": "YAML",

@@ -40,8 +40,7 @@ class Candidate:
 
     @property
     def barred_principals(self) -> frozenset[str]:
-        barred = [*self.authors, *filter(None, [self.barred_requester])]
-        return frozenset(actor.principal for actor in barred)
+        return barred_principals(self.authors, self.barred_requester)
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,10 @@ class Attempt:
 
 
 _DISTINCT_HUMAN = Actor("", Kind.HUMAN, frozenset({Role.REVIEWER}), principal="")
+
+
+def barred_principals(authors: Sequence[Actor], requester: Actor | None) -> frozenset[str]:
+    return frozenset(actor.principal for actor in (*authors, requester) if actor)
 
 
 def judge(candidate: Candidate, attempt: Attempt) -> list[Refusal]:

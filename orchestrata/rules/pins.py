@@ -49,6 +49,11 @@ def inferred_ties(supplied: Sequence[Evidence], declared: Iterable[Tie]) -> list
     ]
 
 
+def takes_over(tie: Tie, standing: PinKind) -> bool:
+    """A guess from the code never stands in for a pin that someone asked for."""
+    return tie.kind == standing or (standing is PinKind.PLAIN and tie.kind != PinKind.INFERRED)
+
+
 def require_may_pin(actor: Actor, dependent: Custody) -> None:
     """A reviewer may pin too. It adds no work, so it makes nobody an author."""
     (require_may_end if actor.is_human_reviewer else require_may_write)(actor, dependent)

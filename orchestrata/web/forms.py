@@ -5,17 +5,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from django import forms
+from django.forms.fields import InvalidJSONInput
 
 from orchestrata.models import EventKind
-from orchestrata.models.base import choices
+from orchestrata.models.base import MAX_ID, choices
 from orchestrata.queries.events import REFUSALS
 from orchestrata.rules.comments import LineComment, Side
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.groups import Policy
 from orchestrata.rules.refusals import Code
 from orchestrata.rules.wording import spoken
-
-MAX_ID = 2**63 - 1
 
 _COMMENT_FIELD = re.compile(r"note:(old|new):([0-9]{1,9}):([^\0]+)")
 
@@ -81,6 +80,18 @@ class OptionalJson(forms.JSONField):
     """Shows nothing as an empty box, and keeps an empty list or object apart from nothing."""
 
     empty_values = [None, ""]
+
+    def to_python(self, value: Any) -> Any:
+        try:
+            return super().to_python(value)
+        except (RecursionError, ValueError):
+            raise forms.ValidationError(
+                "This is nested too deeply, or has too long a number."
+            ) from None
+
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        """Shown again as it was typed."""
+        return InvalidJSONInput(data or "")
 
     def prepare_value(self, value: Any) -> Any:
         return "" if value is None else super().prepare_value(value)

@@ -6,7 +6,6 @@ from django.urls import reverse
 from orchestrata import facts
 from orchestrata.actions import checks
 from orchestrata.models import Repository
-from orchestrata.queries import listings
 from orchestrata.web.pages import PageRequest, done, older, on_post, page, show
 
 
@@ -39,6 +38,4 @@ def _rerun(request: PageRequest, repository: Repository, id: int) -> HttpRespons
 @page
 @on_post(_rerun)
 def check_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
-    return show(
-        request, "queue/check.html", repository, {"run": listings.check_run(repository, id)}
-    )
+    return show(request, "queue/check.html", repository, {"run": facts.checks.run(repository, id)})

@@ -17,7 +17,8 @@ def holds(name, text, **test):
     ("name", "text"),
     [
         ("a.json", '{"feature": {"flag": true}}\n'),
-        ("a.JSON", '// On for all\n{"feature.flag": true, /* for now */}\n'),
+        ("a.JSON", '// On for all\n{"feature.flag": true, "url": "a://b/*" /* for now */}\n'),
+        ("web/tsconfig.base.json", '{"feature": {"flag": true,},}\n'),
         ("a.toml", "# On for all\n[feature]\nflag = true # for now\n"),
         ("a.toml", '"feature.flag" = true\n'),
         ("a.yml", "# On for all\nfeature:\n  flag: true # for now\n"),
@@ -85,6 +86,10 @@ def bomb(join):
     [
         ("JSON", '{"a": ', "not valid JSON"),
         ("JSON", "", "not valid JSON"),
+        ("JSON", '/* One\nTwo */\n{"a": 1,}', "line 3"),
+        ("JSON", "{a: 1}", "not valid JSON"),
+        ("JSON5", '{"a": ', "not valid JSON5"),
+        ("JSON5", "[" * 100_000, "nested too deeply"),
         ("JSON", "[" * 100_000, "nested too deeply"),
         ("TOML", "a = \nb = 1", "line 1"),
         ("TOML", "a = " + "[" * 100_000, "nested too deeply"),

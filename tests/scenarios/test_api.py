@@ -1,6 +1,8 @@
 import httpx
 import pytest
 
+from orchestrata.rules import history
+
 
 @pytest.mark.parametrize(
     ("body", "field"),
@@ -134,3 +136,13 @@ def test_the_latest_events_come_oldest_first(world):
     world.builder.offer({"a": ""})
 
     assert world.reviewer.get("/events", latest=True, limit=2)["items"] == world.events()[-2:]
+
+
+def test_a_throttled_reply_is_not_kept_for_its_idempotency_key(world, monkeypatch):
+    world.builder.dispatch("Same")
+    sent = {"json": {"requirement": "Same"}, "headers": {"Idempotency-Key": "k"}}
+    with monkeypatch.context() as patch:
+        patch.setattr(history, "MAX_REPEATS", 0)
+        assert world.builder.request("POST", "/tasks", **sent).status_code == 429
+
+    assert world.builder.request("POST", "/tasks", **sent).status_code == 409

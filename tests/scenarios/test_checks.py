@@ -235,3 +235,52 @@ def test_a_real_server_runs_checks_and_lands_by_itself(served_world, sandbox):
 def test_a_malformed_check_is_refused(world, check):
     with pytest.raises(Invalid):
         world.configure(checks=[check])
+
+
+def test_the_queue_finds_the_culprit_when_its_author_checked_the_branch_ahead(world, settings):
+    settings.BATCH_QUIET_SECONDS = 0
+    world.configure(checks=[{"name": "ci"}])
+    both, ci = world.agent("both", Role.AUTHOR, Role.CHECKER), world.agent("ci", Role.CHECKER)
+
+    def report(checker, passed=True):
+        for run in checker.get("/checks")["items"]:
+            checker.post(f"/checks/{run.id}", passed=passed)
+
+    ahead = world.builder.offer({"a.txt": "a"})
+    world.reviewer.promote(ahead)
+    (its_run,) = both.get("/checks")["items"]
+    behind = both.offer({"b.txt": "b"})
+    world.reviewer.promote(behind)
+    both.post(f"/checks/{its_run.id}", passed=True)
+    report(ci)
+    world.settle()
+    report(ci, passed=False)
+    for _ in range(4):
+        world.settle()
+        report(ci)
+
+    assert (world.show(ahead).state, world.show(behind).state) == ("promoted", "working")
+
+
+@pytest.mark.parametrize(
+    ("ahead", "behind"),
+    [
+        ({"old/a.md": None, "new/a.md": lines()}, {"old/b.md": "b"}),
+        ({"tool": "a file"}, {"tool/run.sh": "a folder"}),
+    ],
+    ids=["renamed folder", "file and folder"],
+)
+def test_a_queued_branch_that_conflicts_on_no_shared_path_goes_back(world, settings, ahead, behind):
+    world.land({"old/a.md": lines()})
+    settings.BATCH_QUIET_SECONDS = 0
+    world.configure(checks=[{"name": "ci"}])
+    ci = world.agent("ci", Role.CHECKER)
+    first, second = world.tester.offer(ahead), world.builder.offer(behind)
+    world.reviewer.promote(first)
+    world.reviewer.promote(second)
+    for _ in range(5):
+        for run in ci.get("/checks")["items"]:
+            ci.post(f"/checks/{run.id}", passed=True)
+        world.settle()
+
+    assert (world.show(first).state, world.show(second).state) == ("promoted", "working")

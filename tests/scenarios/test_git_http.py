@@ -1,9 +1,12 @@
 import gzip
 import random
+from datetime import timedelta
 
 import httpx
 import pytest
+from django.utils import timezone
 
+from orchestrata.models import Branch
 from orchestrata.rules.identity import Role
 from tests.clones import GitFailed
 from tests.world import TRUNK
@@ -98,3 +101,40 @@ def test_a_gzipped_request_is_inflated_up_to_a_cap(world):
     assert b"PACK" in send(gzip.compress(f"0032want {world.tip}\n00000009done\n".encode())).content
     assert send(gzip.compress(bytes(17 * 1024**2))).status_code == 413
     assert send(b"not gzip").status_code == 400
+
+
+def test_a_push_that_git_itself_rejects_is_recorded(world):
+    branch = world.builder.start()
+    world.builder.check_out()
+    world.builder.clone.commit({"a.txt": "a"})
+    world.builder.clone.git("tag", "-a", "v1", "-m", "v1")
+
+    with pytest.raises(GitFailed):
+        world.builder.clone.git("push", world.builder.remote, f"+refs/tags/v1:{branch.ref}")
+
+    assert [event.summary[:21] for event in world.events("push.refused")] == [
+        "Git rejected the push"
+    ]
+
+
+def test_a_push_by_a_human_renews_the_lease(world):
+    branch = world.builder.start()
+    soon = timezone.now() + timedelta(minutes=1)
+    Branch.objects.update(lease_expires_at=soon)
+
+    world.lead.push(branch, {"a.txt": "a"})
+
+    assert Branch.objects.get().lease_expires_at > soon
+
+
+def test_a_malformed_commit_is_rejected_and_recorded(world):
+    branch, clone = world.builder.start(), world.builder.clone
+    tree = clone.git("rev-parse", f"{world.builder.fetch()}^{{tree}}")
+    (clone.path / "commit").write_text(f"tree {tree}\nauthor nobody\ncommitter nobody\n\nOdd\n")
+    commit = clone.git("hash-object", "--literally", "-w", "-t", "commit", "commit")
+
+    with pytest.raises(GitFailed):
+        clone.git("push", world.builder.remote, f"{commit}:{branch.ref}")
+
+    (event,) = world.events("push.refused")
+    assert event.data.refs == [branch.ref]

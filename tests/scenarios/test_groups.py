@@ -1,3 +1,4 @@
+from datetime import timedelta
 from itertools import permutations
 
 import pytest
@@ -7,6 +8,7 @@ from django.utils import timezone
 
 from orchestrata.actions.propose import propose
 from orchestrata.actions.write import write
+from orchestrata.models import Group
 from tests.world import FLAG_ON, lines
 
 PARTIAL = {"policy": "partial_coverage", "quorum": 1}
@@ -241,3 +243,48 @@ def test_settling_takes_queries_in_proportion_to_the_members(world):
         return count
 
     assert queries_to_settle(100) <= 10 * queries_to_settle(10)
+
+
+def test_a_merge_node_pins_the_promotion_that_a_member_repeated(world):
+    group, member = world.lead.fan_out("api")
+    world.builder.push(member, {"api/same.txt": "same", "api/own.txt": "own"})
+    twin = world.land({"api/same.txt": "same"})
+    world.builder.propose(member)
+    world.reviewer.promote(world.group(group).merge)
+
+    assert world.refused(world.reviewer.rollback, twin).code == "dangling_dependency"
+
+
+def test_a_late_flag_reaches_the_task_that_was_dispatched_again(world):
+    group, member = world.lead.fan_out("api", requirement="Tidy up", deadline_seconds=60)
+    Group.objects.update(deadline=timezone.now() - timedelta(seconds=1))
+    world.settle()
+    again = world.tester.offer({"api/x.txt": "x"}, requirement="Tidy up", paths=["api/"])
+    world.refused(world.builder.call, member, "fail", error="Late", flags=["Loses data"])
+    world.settle()
+
+    assert world.group(group).flags == ["Loses data"]
+    assert world.show(again).flags == ["Loses data"]
+
+
+def test_two_branches_built_on_a_merge_node_do_not_depend_on_each_other(world):
+    group, one, two = world.lead.fan_out("api", "web")
+    world.builder.report(one, {"api/x.txt": "x"})
+    world.builder.report(two, {"web/x.txt": "x"})
+    merge = world.reviewer.promote(world.group(group).merge)
+    world.builder.take_over(merge, {"one.txt": "1"})
+    second = world.tester.propose(world.tester.take_over(merge, {"two.txt": "2"}))
+
+    assert ([each.detail for each in second.blockers], second.authors) == ([], ["tester"])
+
+
+def test_a_merge_node_that_was_sent_back_does_not_depend_on_its_own_dependent(world):
+    group, one = world.lead.fan_out("api")
+    world.builder.report(one, {"api/x.txt": "x"})
+    merge = world.group(group).merge
+    world.tester.pin(world.tester.take_over(merge, {"two.txt": "2"}), merge)
+    world.reviewer.request_changes(merge)
+    world.builder.claim(task=merge.task)
+    world.builder.push(merge, {"api/y.txt": "y"})
+
+    assert [each.detail for each in world.builder.propose(merge).blockers] == []

@@ -63,7 +63,7 @@ def test_a_name_that_only_a_sibling_defines_dangles(world, sample):
     world.reviewer.promote(world.tester.pin(user, on=provider))
     world.reviewer.promote(world.builder.propose(provider))
     world.settle()
-    assert (provider.id, "inferred") in [(pin.provider, pin.kind) for pin in world.show(user).pins]
+    assert (provider.id, "plain") in [(pin.provider, pin.kind) for pin in world.show(user).pins]
 
 
 def test_a_provider_is_not_rolled_back_while_the_use_remains(world, sample):
@@ -168,3 +168,13 @@ def test_a_member_that_was_in_use_before_anything_here_defined_it_is_a_librarys(
     world.land({"new.py": "def g(client):\n    client.paginate()\n"})
 
     assert world.reviewer.preview(world.reviewer.promote(provider)).blockers == []
+
+
+def test_a_plain_pin_stays_plain_when_the_code_also_uses_the_provider(world):
+    provider = world.land({"lib.py": "def helper():\n    pass\n", "schema.sql": "create table t"})
+    branch = world.builder.start({"use.py": "from lib import helper\n\nhelper()\n", "q.sql": "t"})
+    world.builder.pin(branch, provider)
+    world.reviewer.promote(world.builder.propose(branch))
+    world.land({"use.py": "print()\n"})
+
+    assert world.refused(world.reviewer.rollback, provider).code == "dangling_dependency"

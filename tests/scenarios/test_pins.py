@@ -55,13 +55,13 @@ def test_a_provider_that_changes_voids_its_dependents_approval(world, flag, chec
         world.builder.push(flag, {"flag.sql": "more"})
     else:
         world.builder.write(flag, "other", value=1)
-    world.reviewer.promote(world.show(flag))
     world.settle()
 
-    assert (world.show(checkout).state, world.show(checkout).revision) == (
-        "proposed",
-        checkout.revision + 1,
-    )
+    rebased = world.show(checkout)
+    assert (rebased.state, rebased.revision) == ("proposed", checkout.revision + 1)
+    world.reviewer.promote(world.show(flag))
+    world.settle()
+    assert world.show(checkout).state == "proposed"
     assert world.refused(world.reviewer.promote, checkout).codes == ["stale"]
 
 
@@ -180,3 +180,38 @@ def test_a_file_changed_exactly_as_a_promotion_had_pins_that_promotion(world):
     world.reviewer.promote(world.show(second))
 
     assert world.refused(world.reviewer.rollback, first).refusals[0].branches == [second.id]
+
+
+@pytest.mark.parametrize("edited_between", [False, True])
+def test_the_same_change_is_pinned_whatever_else_moved_in_the_file(world, edited_between):
+    late = world.builder.start({"src/app.py": lines(l3="fix"), "own.txt": "own"})
+    other = {"l17": "other"} if edited_between else {}
+    if edited_between:
+        world.land({"src/app.py": lines(**other)})
+    twin = world.land({"src/app.py": lines(l3="fix", **other)})
+    world.reviewer.promote(world.builder.propose(late))
+
+    assert world.refused(world.reviewer.rollback, twin).code == "dangling_dependency"
+
+
+def test_a_dependent_twice_removed_loses_its_approval_when_the_provider_changes(world):
+    root = world.tester.offer({"r.txt": "r"})
+    middle = world.tester.pin(world.tester.start({"m.txt": "m"}), root)
+    leaf = world.builder.pin(world.builder.offer({"l.txt": "l"}), middle)
+    world.reviewer.promote(leaf)
+    world.settle()
+    world.tester.push(root, {"r.txt": "changed"})
+    world.settle()
+
+    assert world.show(leaf).state == "proposed"
+
+
+def test_a_summary_changed_after_approval_does_not_land_unreviewed(world):
+    provider = world.tester.offer({"p.txt": "p"})
+    branch = world.builder.pin(world.builder.offer({"a.txt": "a"}, summary="Reviewed"), provider)
+    world.reviewer.promote(branch)
+    world.builder.propose(branch, summary="Never reviewed")
+    world.reviewer.promote(provider)
+    world.settle()
+
+    assert "Never reviewed" not in world.hosted.git("log", "mainline")

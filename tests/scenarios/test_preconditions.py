@@ -223,3 +223,11 @@ def test_building_on_a_promotion_does_not_undo_it(world):
     world.builder.push(branch, {"src/app.py": lines(l3="theirs, improved", l17="mine")})
 
     assert world.builder.propose(branch).blockers == []
+
+
+def test_a_json_file_that_stops_being_json_breaks_its_dependent(world):
+    world.land({"app.json": '{"flag": true}'})
+    world.land({"use.txt": "x"}, requires=[{"file": "app.json", "at": "flag", "equals": True}])
+    broken = world.builder.offer({"app.json": "{flag: true,}"})
+
+    assert world.refused(world.critic.promote, broken).codes[-1] == "breaks_dependent"

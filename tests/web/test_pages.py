@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from pytest_django.asserts import assertContains, assertNotContains
 
 from tests.world import lines
@@ -136,3 +137,17 @@ def test_a_group_is_planned_in_the_browser_and_takes_one_row_of_the_inbox(world,
 
     assertContains(browser.get(url), "<code>lock:a</code>")
     assertContains(browser.get("/r/app/"), 'class="row-link', count=1)
+
+
+@pytest.mark.parametrize("since", ["0001-01-01T00:00+10:00", "9999-12-31T23:59-10:00"])
+def test_an_extreme_date_is_bad_input(browser, since):
+    reply = browser.get("/r/app/trunk/rollback", {"identity": "tester", "since": since})
+
+    assert reply.status_code == 422
+
+
+@pytest.mark.parametrize("context", ["[" * 5000, "9" * 5000], ids=["deep", "long number"])
+def test_extreme_json_in_a_form_is_bad_input(browser, context):
+    sent = {"requirement": "Work", "policy": "all_or_nothing", "context": context}
+
+    assert browser.post("/r/app/groups/new", sent).status_code == 422

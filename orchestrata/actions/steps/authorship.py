@@ -23,7 +23,8 @@ def adopt_carried_work(branch: Branch) -> None:
     """Carrying someone's unlanded commit makes them an author, and brings its flags along."""
     unlanded = [origin for origin in commits.origins(branch) if not origin.has_landed]
     add_authors(branch, (origin.first_pusher for origin in unlanded))
-    taken_over = {origin.first_branch.task_id for origin in unlanded if origin.owner == branch}
+    its_own = (origin for origin in unlanded if origin.owner == branch)
+    taken_over = {earlier.task_id for origin in its_own for earlier in origin.forerunners}
     inherit_flags(branch.task, taken_over - {branch.task_id})
 
 

@@ -21,7 +21,7 @@ def request(
     repository: Repository, tree: str, of: Collection[int], *, for_landing: bool = False
 ) -> list[CheckRun]:
     """Every required check on the tree. One that has been asked for before is not asked again."""
-    known = {run.digest: run for run in facts.checks.runs_on(repository, [tree], of)[tree]}
+    known = {run.digest: run for run in facts.checks.runs_on(repository, tree, of)}
     runs = [
         known.get(check.digest) or create(repository, check, tree)
         for check in repository.required_checks

@@ -1,10 +1,11 @@
 """Settling a group: once, when its last member reports or its deadline passes."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from django.db import transaction
 from django.utils import timezone
 
+from orchestrata import facts
 from orchestrata.actions.steps import authorship, branches, merge_nodes, neighbours, pins, verdicts
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.facts import builds
@@ -33,12 +34,16 @@ def settle_if_complete(group: Group | None) -> None:
     _settle(group, sorted(reported.all(), key=lambda member: member.member_name))
 
 
-def keep_late_flags(branch: Branch, actor: Identity, flags: Iterable[str]) -> None:
+def keep_late_flags(branch: Branch, actor: Identity, flags: Collection[str]) -> None:
     """A member's warning counts even when its work no longer can."""
     if branch.group_id and not branch.is_live and actor == branch.assignee:
         with transaction.atomic():
             authorship.raise_flags(branch, actor, flags)
-            mark_due(branch.repository, branch.task.branches.filter(group=None))
+            heirs = facts.dispatch.successors(branch.task) if flags else []
+            for task in heirs:
+                authorship.inherit_flags(task, [branch.task_id])
+            concerned = Branch.objects.filter(task__in=[branch.task, *heirs], group=None)
+            mark_due(branch.repository, concerned)
 
 
 def close(group: Group, outcome: rules.Outcome, merge: Branch | None = None) -> None:

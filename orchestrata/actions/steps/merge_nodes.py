@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from django.db.models import Min
 from django.utils import timezone
 
+from orchestrata import facts
 from orchestrata.actions.steps import (
     authorship,
     branches,
+    pins,
     preconditions,
     revisions,
     verdicts,
@@ -27,10 +29,7 @@ def create(group: Group, members: Sequence[Branch], tree: str, values: Mapping[s
         writes.set_key(merge, key, encoded)
     needs = Precondition.objects.filter(branch__in=members).order_by("encoded")
     preconditions.declare(merge, list(dict.fromkeys(row.predicate for row in needs)))
-    pins = Pin.objects.held().filter(dependent__in=members)
-    pins.filter(pk__in=pins.values("provider").annotate(first=Min("pk")).values("first")).update(
-        dependent=merge
-    )
+    _gather_pins(merge, members, tree)
     wrote = Branch.authors.through.objects.filter(branch__in=members).values("identity")
     authorship.add_authors(merge, Identity.objects.filter(pk__in=wrote))
     return merge
@@ -39,6 +38,19 @@ def create(group: Group, members: Sequence[Branch], tree: str, values: Mapping[s
 def propose(merge: Branch) -> None:
     revisions.propose(merge, None)
     verdicts.refresh(merge)
+
+
+def _gather_pins(merge: Branch, members: Sequence[Branch], tree: str) -> None:
+    held = Pin.objects.held().filter(dependent__in=members)
+    oldest = held.values("provider").annotate(first=Min("pk")).values("first")
+    held.filter(pk__in=oldest).update(dependent=merge)
+    # Its head starts from today's trunk, so only the members' heads show what they repeated.
+    repeated = {
+        tie.provider: tie for member in members for tie in facts.pins.same_changes(member, tree, [])
+    }
+    for provider, tie in repeated.items():
+        if not merge.pins.filter(provider=provider).exists():
+            pins.create(merge, tie)
 
 
 def _gather_commits(merge: Branch, members: Sequence[Branch], tree: str) -> None:
@@ -55,3 +67,5 @@ def _gather_commits(merge: Branch, members: Sequence[Branch], tree: str) -> None
     pushed = repository.pushed_commits.filter(branch__in=members, contained=True)
     oldest = pushed.values("commit").annotate(first=Min("pk")).values("first")
     pushed.filter(pk__in=oldest).update(branch=merge)
+    author = next(member.assignee for member in members if member.head)
+    merge.pushed_commits.create(repository=repository, commit=merge.head, pusher=author)

@@ -4,7 +4,6 @@ from itertools import islice
 from typing import Any
 
 from orchestrata.actions.steps import neighbours
-from orchestrata.git.repository import EMPTY_TREE
 from orchestrata.models import Branch, Move, NameChange, Repository, Usage
 from orchestrata.names import changes
 from orchestrata.names.changes import Names
@@ -15,9 +14,7 @@ UNANALYSED_KEPT = 50
 def index_head(branch: Branch) -> None:
     """So that a branch that is still working can be named as the source of a name."""
     if branch.analysed_head != branch.head:
-        repository = branch.repository
-        fork = repository.git.merge_base(branch.head, repository.tip)
-        index(branch, fork or EMPTY_TREE, branch.head)
+        index(branch, branch.repository.fork_of(branch.head), branch.head)
         neighbours.nudge(branch)
 
 

@@ -28,6 +28,12 @@ def nudge(branch: Branch) -> None:
         mark_due(branch.repository, Branch.objects.filter(pk__in=concerned))
 
 
+def nudge_dependents(branch: Branch) -> None:
+    """Whatever concerns a working branch reaches those that wait for it only through this."""
+    waiting = branch.pins_provided.held().values("dependent")
+    mark_due(branch.repository, Branch.objects.filter(pk__in=waiting))
+
+
 @prepared
 def _concerned(repository: int, branch: int) -> QuerySet[Any, int]:
     """Its dependents, and the live branches that need, use or carry something of its."""

@@ -68,9 +68,10 @@ def tie_up(branch: Branch, ties: Sequence[Tie]) -> None:
         return
     standing = {pin.provider_id: pin for pin in branch.pins.filter(state=PinState.HELD)}
     for tie in ties:
-        if pin := standing.pop(tie.provider, None):
+        pin = standing.pop(tie.provider, None)
+        if pin and rules.takes_over(tie, PinKind(pin.kind)):
             pin.update(**_fields(tie))
-        else:
+        elif not pin or tie.kind != PinKind.INFERRED:
             create(branch, tie)
     _reconsider_writers(branch, [_digest(tie) for tie in ties])
 

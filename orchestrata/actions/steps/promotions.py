@@ -9,9 +9,18 @@ from orchestrata.actions.steps import moves, neighbours, pins, writes
 from orchestrata.actions.steps.branches import OUT_OF_REVIEW
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts.gate import Case
-from orchestrata.models import Approval, Branch, EventKind, Identity, Intent, Move, Repository
+from orchestrata.models import (
+    Approval,
+    Branch,
+    BranchCommit,
+    EventKind,
+    Identity,
+    Intent,
+    Move,
+    Repository,
+)
 from orchestrata.rules import messages
-from orchestrata.rules.pins import Tie, inferred_ties
+from orchestrata.rules.pins import PinKind, Tie, inferred_ties
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 from orchestrata.rules.subjects import paths_in
 
@@ -41,7 +50,9 @@ def finish(intent: Intent) -> None:
         _book(branch, approval, step["commit"])
         for pin_id in planned["released"]:
             pins.release(intent.repository.pins.get(pk=pin_id), *_acceptance(approval))
-        pins.tie_up(branch, [Tie(**tie) for tie in planned["ties"]])
+        ties = [Tie(**tie) for tie in planned["ties"]]
+        pins.tie_up(branch, ties)
+        _disown_commits(branch, [tie.provider for tie in ties if tie.kind == PinKind.CARRIED])
         neighbours.nudge(branch)
 
 
@@ -65,7 +76,7 @@ def _commit(branch: Branch, case: Case, parent: str) -> str:
 
 def _pins(branch: Branch, case: Case) -> dict[str, Any]:
     reliance = case.candidate.reliance
-    ties = facts.pins.ties(branch, reliance.standings, case.carried)
+    ties = facts.pins.ties(branch, case.tree, reliance.standings, case.carried)
     return {
         "ties": [
             asdict(tie) for tie in (*ties, *inferred_ties(case.candidate.inferred.supplied, ties))
@@ -100,6 +111,13 @@ def _book(branch: Branch, approval: Approval, commit: str) -> None:
         commit=commit,
         move=move.number,
     )
+
+
+def _disown_commits(branch: Branch, providers: Sequence[int | None]) -> None:
+    """If a provider is rolled back, its commits must not pass for landed through this branch."""
+    if providers:
+        theirs = BranchCommit.objects.filter(branch__in=providers, contained=True)
+        branch.pushed_commits.filter(commit__in=theirs.values("commit")).update(contained=False)
 
 
 def _acceptance(approval: Approval) -> tuple[Identity | None, str]:

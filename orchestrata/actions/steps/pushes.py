@@ -4,7 +4,6 @@ from orchestrata import facts
 from orchestrata.actions.steps import authorship, neighbours, revisions, writes
 from orchestrata.actions.steps.journal import record
 from orchestrata.git import trees
-from orchestrata.git.repository import EMPTY_TREE
 from orchestrata.models import Branch, BranchCommit, EventKind, Identity, Intent
 
 
@@ -12,13 +11,14 @@ def finish(intent: Intent) -> None:
     repository, git = intent.repository, intent.repository.git
     branch = repository.branches.get(pk=intent.branch_ids[0])
     pusher = Identity.objects.get(pk=intent.actor_id or 0)
-    fork = git.merge_base(intent.new, repository.tip)
-    head_move = facts.staleness.move_at(repository, fork) if fork else None
-    branch.update(head=intent.new, head_move=head_move or 0, due=True)
+    fork = repository.fork_of(intent.new)
+    head_move = facts.staleness.move_at(repository, fork) or 0
+    lease = repository.new_lease()
+    branch.update(head=intent.new, head_move=head_move, lease_expires_at=lease, due=True)
     revisions.outdate(branch, pusher)
     _note_commits(branch, pusher)
     authorship.adopt_carried_work(branch)
-    changes = trees.changes(git, fork or EMPTY_TREE, branch.head)
+    changes = trees.changes(git, fork, branch.head)
     with neighbours.editing(branch):
         writes.set_files(branch, (change.path for change in changes))
     summary = f"{pusher} pushed {branch.head[:10]} to {branch}."

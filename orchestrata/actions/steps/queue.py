@@ -21,6 +21,11 @@ def advance(repository: Repository) -> bool:
     if repository.halted or repository.waiting_rollbacks.exists():
         return False
     queue = facts.queue.load(repository)
+    if conflicting := [entry for entry in queue.held if entry.conflicts_with_trunk]:
+        # A conflict can arise on no shared path, and then no move has marked the branch as due.
+        with transaction.atomic():
+            for entry in conflicting:
+                verdicts.refresh(entry.branch)
     entries = queue.batch[: queue.next.count]
     match queue.next.do:
         case Do.LAND:

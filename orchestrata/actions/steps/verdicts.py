@@ -11,6 +11,7 @@ from orchestrata.actions.steps import (
     branches,
     checks,
     names,
+    neighbours,
     pins,
     preconditions,
     revisions,
@@ -46,6 +47,8 @@ def refresh(branch: Branch, author: Identity | None = None) -> Case:
     elif branch.state == BranchState.WORKING:
         names.index_head(branch)
         _warn_if_stale(branch)
+        if branch.due:
+            neighbours.nudge_dependents(branch)
     if branch.due and not may_land(branch, case):
         branch.update(due=False)
     return case

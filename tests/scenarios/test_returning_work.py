@@ -1,0 +1,93 @@
+"""Commits that come back after their branch was rolled back or abandoned."""
+
+from orchestrata.rules.identity import Role
+from tests.world import lines
+
+
+def rolled_back_from_under_a_carrier(world, author, **proposal):
+    first = world.reviewer.accept_and_promote(author.offer({"a.txt": "a"}, **proposal))
+    carrier = world.tester.take_over(first, {"b.txt": "b"})
+    carrier = world.reviewer.promote(world.tester.propose(carrier))
+    world.reviewer.release(carrier.pins[0])
+    world.reviewer.rollback(first)
+    assert "a.txt" not in world.files
+    return first
+
+
+def test_an_old_head_lands_in_full_although_a_promoted_branch_once_carried_it(world):
+    first = rolled_back_from_under_a_carrier(world, world.builder)
+    again = world.builder.take_over(first, {"fix.txt": "fix"})
+
+    world.reviewer.promote(world.builder.propose(again))
+
+    assert {"a.txt", "fix.txt"} <= world.files
+
+
+def test_an_old_head_keeps_its_author_and_flags_although_a_promoted_branch_carried_it(world):
+    both = world.agent("both", Role.AUTHOR, Role.REVIEWER)
+    first = rolled_back_from_under_a_carrier(world, both, flags=["Drops a table"])
+    again = world.builder.start()
+    world.builder.check_out(first.ref)
+    world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.builder.push_head(again.ref)
+    again = world.builder.propose(again)
+
+    reply = both.request("POST", f"/branches/{again.id}/promote", json={"revision": again.revision})
+
+    assert (reply.status_code, again.authors, again.flags, "a.txt" in world.files) == (
+        409,
+        ["both", "builder"],
+        ["Drops a table"],
+        False,
+    )
+
+
+def test_an_old_head_lands_in_full_although_it_merged_trunk_before_the_rollback(world):
+    first = world.land({"a.txt": "a"}, by=world.builder)
+    world.builder.check_out(first.ref)
+    world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.builder.clone.commit({"fix.txt": "fix"})
+    world.reviewer.rollback(first)
+    again = world.builder.start()
+    world.builder.push_head(again.ref)
+
+    world.reviewer.promote(world.builder.propose(again))
+
+    assert {"a.txt", "fix.txt"} <= world.files
+
+
+def test_flags_follow_commits_from_every_branch_that_owned_them(world):
+    first = world.builder.start({"a.txt": "a"})
+    world.builder.abandon(first)
+    second = world.builder.take_over(first)
+    world.builder.propose(second, flags=["Drops a table"])
+    world.builder.abandon(second)
+    third = world.builder.propose(world.builder.take_over(second))
+
+    assert world.refused(world.critic.promote, third).code == "human_required"
+
+
+def test_work_built_on_a_carrier_brings_back_what_was_rolled_back_from_under_it(world):
+    first = rolled_back_from_under_a_carrier(world, world.builder)
+    carrier = world.reviewer.get(f"/branches/{first.id + 1}")
+    world.land({"b.txt": None})
+    again = world.builder.take_over(carrier, {"a.txt": "mended"})
+
+    world.reviewer.promote(world.builder.propose(again))
+
+    assert (world.read("a.txt"), "b.txt" in world.files) == ("mended", False)
+
+
+def test_an_old_head_keeps_its_later_edits_to_the_rolled_back_lines(world):
+    first = world.land({"src/app.py": lines(l3="new", l10="new")}, by=world.builder)
+    world.builder.check_out(first.ref)
+    world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.builder.clone.commit({"src/app.py": lines(l3="mended", l10="new")})
+    world.reviewer.rollback(first)
+    world.land({"src/app.py": lines(l17="other")})
+    again = world.builder.start()
+    world.builder.push_head(again.ref)
+
+    world.reviewer.promote(world.builder.propose(again))
+
+    assert world.read("src/app.py") == lines(l3="mended", l10="new", l17="other")
