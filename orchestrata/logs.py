@@ -5,6 +5,14 @@ import logging
 import re
 from datetime import UTC, datetime
 
+CONFIG = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "orchestrata.logs.Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+}
+
 _SECRETS = re.compile(r"orc_[\w-]{20,}|(?<=/sign-in/)[\w-]{20,}|(?<=://)[^/\s@]+(?=@)")
 
 

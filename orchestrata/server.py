@@ -8,6 +8,8 @@ from typing import Any
 
 from gunicorn.app.base import BaseApplication
 
+from orchestrata import logs
+
 # Most only wait their turn: `web.admission` lets few run at once.
 THREADS = 256
 
@@ -23,7 +25,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "worker_class": "gthread",
             "threads": THREADS,
             "graceful_timeout": 8,
-            "loglevel": "warning",
+            "logconfig_dict": {**logs.CONFIG, "loggers": {"gunicorn.error": {"level": "WARNING"}}},
             "proc_name": "orchestrata",
             "control_socket_disable": True,
             "umask": 0o077,

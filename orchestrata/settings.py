@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import dj_database_url
 
+from orchestrata import logs, variables
 from orchestrata.home import Home
 
 HOME = Home.open()
@@ -110,7 +111,7 @@ LOGOUT_REDIRECT_URL = "sign-in"
 # Browsers share cookies between ports, so a demo would sign its user out of a real server.
 SESSION_COOKIE_NAME = f"orchestrata-{sha256(bytes(HOME.path)).hexdigest()[:8]}"
 
-PUBLIC_URL = os.environ.get("ORCHESTRATA_URL", "")
+PUBLIC_URL = variables.public_url()
 _public = urlsplit(PUBLIC_URL)
 if _public.scheme == "https":
     CSRF_TRUSTED_ORIGINS = [f"https://{_public.netloc}"]
@@ -124,9 +125,9 @@ if _public.scheme == "https":
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 MAX_PUSH_BYTES = 2 * 1024**3
-CHECK_SLOTS = int(os.environ.get("ORCHESTRATA_CHECK_SLOTS") or 2)
+CHECK_SLOTS = variables.count("ORCHESTRATA_CHECK_SLOTS", 2)
 BATCH_QUIET_SECONDS = 1.0
-UPSTREAM_TIMEOUT = float(os.environ.get("ORCHESTRATA_UPSTREAM_TIMEOUT") or 30)
+UPSTREAM_TIMEOUT = variables.count("ORCHESTRATA_UPSTREAM_TIMEOUT", 30)
 
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = {
@@ -150,13 +151,9 @@ CELERY_BEAT_SCHEDULE = {
 }
 
 LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "orchestrata.logs.Formatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    **logs.CONFIG,
     "loggers": {
-        "orchestrata": {"level": os.environ.get("ORCHESTRATA_LOG_LEVEL", "").upper() or "WARNING"},
+        "orchestrata": {"level": variables.log_level()},
         # A 4xx is the client's news, and refusals have their own history.
         "django": {"handlers": [], "level": "ERROR"},
         # It would quote notification URLs, which hold tokens.

@@ -35,8 +35,12 @@ _ROWS_AT_ONCE = 2000
 
 
 def back_up(file: Path) -> None:
-    if not file.parent.is_dir() or (file.exists() and file.stat().st_size and not _is_backup(file)):
-        raise Invalid("file", f"{file} is something else, or has no folder. Choose another name.")
+    if not holds_anything():
+        raise Invalid("file", f"Nothing is stored in {settings.HOME.path}. Check ORCHESTRATA_HOME.")
+    if not file.parent.is_dir():
+        raise Invalid("file", f"There is no folder {file.parent}. Create it first.")
+    if file.exists() and file.stat().st_size and not _is_backup(file):
+        raise Invalid("file", f"{file} exists and is not a backup. Choose another name.")
     with NamedTemporaryFile(dir=file.parent, prefix=f".{file.name}.", delete=False) as partial:
         try:
             with ZipFile(partial, "w", ZIP_DEFLATED, compresslevel=1) as archive:
@@ -49,11 +53,17 @@ def back_up(file: Path) -> None:
 
 
 def restore(file: Path) -> None:
+    if not file.is_file():
+        raise Invalid("file", f"There is no file {file}.")
     try:
         with ZipFile(file) as archive, settings.HOME.lock("migrate"):
             _read(archive, json.loads(archive.read(_MANIFEST)))
     except (BadZipFile, KeyError, OSError, zlib.error) as error:
         raise Invalid("file", f"{file} is not a whole Orchestrata backup ({error}).") from error
+
+
+def holds_anything() -> bool:
+    return Identity.objects.exists() or Repository.objects.exists()
 
 
 def _is_backup(file: Path) -> bool:
@@ -130,9 +140,7 @@ def _dumped(field: "Field[Any, Any]", row: Model) -> Any:
 
 def _read(archive: ZipFile, manifest: dict[str, Any]) -> None:
     folder, executor = settings.HOME.path / "repositories", MigrationExecutor(connection)
-    in_use = Identity._meta.db_table in connection.introspection.table_names() and (
-        Identity.objects.exists() or Repository.objects.exists()
-    )
+    in_use = Identity._meta.db_table in connection.introspection.table_names() and holds_anything()
     if in_use or any(folder.glob("*.git")):
         raise Invalid(
             "file",

@@ -39,7 +39,7 @@ def dispatch(
     with locked(repository, actor, EventKind.DISPATCH_REFUSED, **asked), transaction.atomic():
         rules.require_may_dispatch(actor.actor)
         holder = _holder(actor, assignee)
-        followed = _followed(repository, follows)
+        followed = tasks.followed(repository, follows)
         refuse_if_any(facts.dispatch.objections(repository, work, base, follows is not None))
         task = tasks.create(repository, actor, work, follows=followed)
         branch = branches.open_for(task, holder) if holder else None
@@ -63,7 +63,7 @@ def claim(repository: Repository, actor: Identity, task_id: int | None = None) -
         if repository.halted:
             raise Refused(refusals.halted(repository.halted))
         if task_id is not None:
-            request.about = task = _named_task(repository, "task", task_id)
+            request.about = task = tasks.named(repository, "task", task_id)
             rules.require_claimable(task.known)
         elif oldest := repository.tasks.filter(state=TaskState.OPEN).first():
             task = oldest
@@ -94,18 +94,3 @@ def _holder(actor: Identity, assignee: str | None) -> Identity | None:
     if assignee and assignee.lower() != actor.name.lower():
         raise Invalid("assignee", "An agent is its own assignee. Leave this out.")
     return actor
-
-
-def _followed(repository: Repository, follows: int | None) -> Task | None:
-    if follows is None:
-        return None
-    task = _named_task(repository, "follows", follows)
-    if task.state != TaskState.PROMOTED:
-        raise Invalid("follows", f"Task {follows} is not promoted, so it cannot be repeated.")
-    return task
-
-
-def _named_task(repository: Repository, field: str, task_id: int) -> Task:
-    if task := repository.tasks.filter(pk=task_id).first():
-        return task
-    raise Invalid(field, f"{repository} has no task {task_id}.")

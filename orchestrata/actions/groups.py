@@ -17,7 +17,9 @@ from orchestrata.rules.dispatch import clean_work, require_may_dispatch
 from orchestrata.rules.errors import refuse_if_any
 
 
-def dispatch_group(repository: Repository, actor: Identity, plan: rules.Plan) -> Group:
+def dispatch_group(
+    repository: Repository, actor: Identity, plan: rules.Plan, *, follows: int | None = None
+) -> Group:
     plan = rules.clean_plan(plan)
     work, dependencies = clean_work(plan.work), rules.dependencies(plan)
     with (
@@ -29,8 +31,10 @@ def dispatch_group(repository: Repository, actor: Identity, plan: rules.Plan) ->
             tasks.assignable(member.assignee, field=f"members.{index}.assignee")
             for index, member in enumerate(plan.members)
         ]
-        refuse_if_any([*facts.dispatch.objections(repository, work), *dependencies])
-        group = _create(tasks.create(repository, actor, work), plan)
+        followed = tasks.followed(repository, follows)
+        objections = facts.dispatch.objections(repository, work, on_purpose=bool(followed))
+        refuse_if_any([*objections, *dependencies])
+        group = _create(tasks.create(repository, actor, work, follows=followed), plan)
         for member, assignee in zip(plan.members, assignees, strict=True):
             branches.open_for(group.task, assignee, group=group, member_name=member.name)
         summary = (

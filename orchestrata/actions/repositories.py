@@ -8,6 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
+from orchestrata import facts
 from orchestrata.actions import notifications
 from orchestrata.actions.checks import hidden_from_checks
 from orchestrata.actions.lock import locked, moving_trunk
@@ -15,7 +16,7 @@ from orchestrata.actions.operators import require_operator
 from orchestrata.actions.steps import outside
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.checks import sandbox
-from orchestrata.git import importing
+from orchestrata.git import importing, trees
 from orchestrata.git.remotes import Progress, without_credentials
 from orchestrata.git.repository import GitRepository
 from orchestrata.git.upstream import Unreachable, fetch
@@ -24,8 +25,9 @@ from orchestrata.models.repositories import BRANCH_REFS
 from orchestrata.rules.checks import Check
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import clean_name
-from orchestrata.rules.settings import clean_setting
+from orchestrata.rules.settings import PATH_SETTINGS, clean_setting, require_from_root
 from orchestrata.rules.settings import shown as shown_setting
+from orchestrata.rules.wording import numbered
 
 
 def add_repository(
@@ -75,11 +77,17 @@ def configure(repository: Repository, actor: Identity | None, values: dict[str, 
     for definition in cleaned.get("checks", []):
         if "run" in definition:
             sandbox.require_usable(Check(**definition), hidden_from_checks())
+    for key in cleaned.keys() & PATH_SETTINGS:
+        require_from_root(key, values[key], lambda name: _is_on_trunk(repository, name))
     notifications.require_understood(cleaned.get("notify", []))
     with locked(repository, actor), transaction.atomic():
         for key, value in cleaned.items():
             if getattr(repository, key) != value:
                 _change(repository, actor, key, value)
+
+
+def _is_on_trunk(repository: Repository, path: str) -> bool:
+    return trees.entry(repository.git, repository.tip, path).exists
 
 
 def _change(repository: Repository, actor: Identity | None, key: str, value: Any) -> None:
@@ -104,11 +112,11 @@ def _change(repository: Repository, actor: Identity | None, key: str, value: Any
     mark_due(repository, repository.branches.all())
 
 
-def resume(repository: Repository, actor: Identity | None) -> None:
-    """End a halt, adopting trunk as it stands."""
+def resume(repository: Repository, actor: Identity | None) -> str:
+    """End a halt, adopting trunk as it stands. Gives what the history says of it."""
     require_operator(actor, "resume a repository")
     with moving_trunk(repository):
-        _adopt(repository, actor, _upstream_tip(repository))
+        return _adopt(repository, actor, _upstream_tip(repository))
 
 
 def _upstream_tip(repository: Repository) -> str | None:
@@ -120,18 +128,24 @@ def _upstream_tip(repository: Repository) -> str | None:
         raise Invalid("name", f"The upstream cannot be read ({error}). Mend that first.") from error
 
 
-def _adopt(repository: Repository, actor: Identity | None, upstream_tip: str | None) -> None:
+def _adopt(repository: Repository, actor: Identity | None, upstream_tip: str | None) -> str:
     with locked(repository, actor), transaction.atomic():
         if not repository.halted:
             raise Invalid("name", f"{repository} is not halted, so there is nothing to resume.")
         repository.intents.all().delete()
+        old_tip = repository.tip
         outside.take_in(repository, _outside_commits(repository, upstream_tip), actor)
         repository.update(halted="")
         mark_due(repository, repository.branches.all())
         summary = f"{repository} was resumed, with {repository.trunk} at {repository.tip[:10]}."
-        record(
-            EventKind.REPOSITORY_RESUMED, repository, summary, actor=actor, commit=repository.tip
-        )
+        if dropped := facts.branches.dropped_since(repository, old_tip):
+            summary += (
+                f" Its history no longer has {numbered(dropped)}. Roll back any whose change is "
+                "gone, so that the work can be dispatched again."
+            )
+        found: dict[str, Any] = {"commit": repository.tip, "dropped": dropped}
+        record(EventKind.REPOSITORY_RESUMED, repository, summary, actor=actor, **found)
+        return summary
 
 
 def _outside_commits(repository: Repository, upstream_tip: str | None) -> list[str]:

@@ -9,10 +9,10 @@ from django.db import transaction
 
 from orchestrata import facts
 from orchestrata.actions.lock import current_branch, locked, moving_trunk
-from orchestrata.actions.steps import checks, rollbacks, trunk
+from orchestrata.actions.steps import branches, checks, rollbacks, trunk
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts.rollback import Plan
-from orchestrata.models import Branch, EventKind, Identity, Repository, WaitingRollback
+from orchestrata.models import Branch, EventKind, Identity, Notice, Repository, WaitingRollback
 from orchestrata.rules import rollback as rules
 from orchestrata.rules.checks import CheckState
 from orchestrata.rules.errors import Invalid, Refused, refuse_if_any
@@ -63,8 +63,12 @@ def go_on(repository: Repository, waiting: WaitingRollback) -> None:
             targets,
             alone=False,
         )
-    except Refused:
-        repository.waiting_rollbacks.filter(pk=waiting.pk).delete()
+    except Refused as refused:
+        with transaction.atomic():
+            repository.waiting_rollbacks.filter(pk=waiting.pk).delete()
+            detail = f"The rollback was refused. {refused.first.detail}"
+            for branch in repository.branches.filter(pk__in=waiting.leaving):
+                branches.notify(branch, Notice.Kind.ROLLBACK_REFUSED, detail)
 
 
 def _carry_out(
@@ -112,6 +116,8 @@ def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
                 going = numbered(retreat.leaving)
                 summary = f"{order.actor} is rolling back {going}, once checks pass: {order.reason}"
                 record(EventKind.ROLLBACK_QUEUED, plan.steps[-1].branch, summary, actor=order.actor)
+                for step in plan.steps:
+                    branches.notify(step.branch, Notice.Kind.ROLLBACK_WAITING, summary)
             return
         same.delete()
         intent = rollbacks.intend(repository, plan, order.actor, order.reason, unchecked)

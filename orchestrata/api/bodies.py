@@ -164,6 +164,7 @@ class Group(Body):
     reducers: dict[Text, Text] = Field({}, description="By key: add, extend, union, max or min.")
     context: Any = Field(None, description="Any JSON. Each member's branch gets a copy.")
     deadline_seconds: StrictInt | None = None
+    follows: Id | None = Field(None, description="A promoted task to repeat on purpose.")
     members: list[Member]
 
 

@@ -14,10 +14,13 @@ router = Router(tags=["Groups"])
 @router.post("/{repo}/groups", response={201: replies.Group})
 def plan_group(request: ApiRequest, repo: str, body: bodies.Group) -> replies.Group:
     """Dispatch independent members in parallel, to be reconciled into one proposal."""
-    sent = body.model_dump()
+    sent = body.model_dump(exclude={"follows"})
     members = [Member(**member) for member in sent.pop("members")]
     group = dispatch_group(
-        Repository.objects.named(repo), request.auth, Plan(members=members, **sent)
+        Repository.objects.named(repo),
+        request.auth,
+        Plan(members=members, **sent),
+        follows=body.follows,
     )
     return get_group(request, repo, group.pk)
 

@@ -72,7 +72,9 @@ def _problem(error: Exception) -> Problem:
                 status=503, code="unavailable", detail="The database is down.", hint=hint
             )
         case NotFound():
-            return Problem(status=404, code="not_found", detail=str(error), hint="Check the URL.")
+            return Problem(
+                status=404, code="not_found", detail=str(error), hint="Check the name or number."
+            )
         case errors.AuthenticationError():
             detail = "The token is missing, unknown or revoked."
             hint = "Send `Authorization: Bearer TOKEN`. An operator can make a new token."

@@ -1,5 +1,7 @@
 """Reading a repository: its trunk and its history."""
 
+from enum import StrEnum
+
 from ninja import Query, Router
 from pydantic import Field
 
@@ -7,16 +9,20 @@ from orchestrata.api import replies
 from orchestrata.api.auth import ApiRequest
 from orchestrata.api.bodies import Text
 from orchestrata.api.paging import Page, Paging
-from orchestrata.models import Repository
+from orchestrata.models import EventKind, Repository
 from orchestrata.models.base import MAX_ID
 from orchestrata.queries import events
+from orchestrata.rules.refusals import Code
 
 router = Router(tags=["Repository"])
 
 
+Kind = StrEnum("Kind", {each: each for each in (events.REFUSALS, *EventKind)})  # type: ignore[misc]
+
+
 class EventFilters(Paging):
-    kind: Text | None = None
-    code: Text | None = None
+    kind: Kind | None = None
+    code: Code | None = None
     actor: Text | None = None
     task: int | None = Field(None, ge=1, le=MAX_ID)
     branch: int | None = Field(None, ge=1, le=MAX_ID)

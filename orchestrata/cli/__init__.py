@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -19,6 +20,20 @@ def main() -> None:
         sys.exit(1)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(import_module("importlib.metadata").version("orchestrata"))
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def _application(wanted: str) -> typer.Typer:
     """Agents run these all day, so modules are loaded only until one has the wanted command."""
     app = typer.Typer(
@@ -28,6 +43,7 @@ def _application(wanted: str) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_options)
     for name in _MODULES:
         commands: typer.Typer = import_module(f"{__name__}.{name}").app
         app.add_typer(commands, name=name if name in _NESTED else None)

@@ -60,7 +60,7 @@ def dispatch(
     def take(client: Client) -> Task:
         return client.dispatch(
             requirement,
-            paths=path or (),
+            paths=[Clone(client).from_root(each) for each in path or ()],
             keys=key or (),
             base=base,
             follows=follows,
@@ -143,7 +143,8 @@ def propose(
     needs = [one for each in given for one in (each if isinstance(each, list) else [each])]
     with connected(as_json) as client:
         id = which(client, branch)
-        Clone(client).push_if_current(id, allow_dirty=allow_dirty)
+        if unpushed := Clone(client).push(id, allow_dirty=allow_dirty):
+            note(unpushed)
         show(
             as_json,
             client.propose(
@@ -210,7 +211,8 @@ def _start(take: Callable[[Client], Task | None], checkout: bool, as_json: bool)
         if checkout:
             Clone(client).require_exists()
         task = take(client)
-        emit(as_json, task, *(describing.task(task) if task else ["No task is open."]))
+        lines = describing.task(task, checked_out=checkout) if task else ["No task is open."]
+        emit(as_json, task, *lines)
         if not (checkout and task):
             return
         if not (branch := task["branch"]):

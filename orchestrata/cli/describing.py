@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from orchestrata.client import OrchestrataError
-from orchestrata.client.replies import Branch, Group, Refusal, Task
+from orchestrata.client.replies import Branch, Group, Notice, Refusal, Task
 
 _NEXT = {
     "working": "commit, then `orchestrata propose`",
@@ -13,7 +13,7 @@ _NEXT = {
     "approved": "`orchestrata wait {id}`",
 }
 _AFTER_REFUSAL = {
-    "duplicate": "orchestrata claim, for work that is still open",
+    "duplicate": "orchestrata claim for other work, or --follows {task} to repeat promoted work",
     "lease_lapsed": "orchestrata claim {task} --checkout",
     "self_merge": "orchestrata wait",
     "stale": "git fetch && orchestrata status",
@@ -21,7 +21,7 @@ _AFTER_REFUSAL = {
 }
 
 
-def task(found: Task) -> Iterator[str]:
+def task(found: Task, *, checked_out: bool = True) -> Iterator[str]:
     yield f"Task {found['id']} is {_spoken(found['state'])}: {found['requirement']}"
     for others, relation in (
         (found.get("overlaps"), "overlaps"),
@@ -30,10 +30,10 @@ def task(found: Task) -> Iterator[str]:
         if others:
             yield f"It {relation} task {', '.join(map(str, others))}."
     if found["branch"]:
-        yield from branch(found["branch"])
+        yield from branch(found["branch"], checked_out=checked_out)
 
 
-def branch(found: Branch) -> Iterator[str]:
+def branch(found: Branch, *, checked_out: bool = True) -> Iterator[str]:
     revision = f", revision {found['revision']}" if found["revision"] else ""
     landed = f", as {found['commit']:.10}" if found["state"] == "promoted" else ""
     yield f"#{found['id']} is {_spoken(found['state'])}{revision}{landed}."
@@ -44,15 +44,17 @@ def branch(found: Branch) -> Iterator[str]:
         yield f"Routed to {whom}: {found['route_reason']}."
     if found["context"] is not None:
         yield f"Context: {json.dumps(found['context'], ensure_ascii=False)}"
-    for notice in found["notices"]:
-        if notice["revision"] == found["revision"]:
-            yield f"{notice['author'] or 'The gate'}: {indent(notice['detail'], '  ').strip()}"
-            if notice["quote"]:
-                yield f"  > {notice['quote']}"
+    for pin in found["pins"]:
+        if pin["state"] == "held" and pin["provider"]:
+            ends = f"#{pin['dependent']} rests on #{pin['provider']}"
+            yield f"Pin {pin['id']}: {ends}. {pin['reason']}."
+    current = (notice for notice in found["notices"] if notice["revision"] == found["revision"])
+    yield from dict.fromkeys(map(_notice, current))
     for blocker in found["blockers"]:
-        yield from refusal("Blocked", blocker, pinning=True)
+        yield from refusal("Blocked", blocker)
     if (step := _NEXT.get(found["state"])) and all(each["accept"] for each in found["blockers"]):
-        yield f"Next: {step.format(id=found['id'])}."
+        first = "" if checked_out else "`orchestrata checkout {id}`, "
+        yield f"Next: {(first + step).format(id=found['id'])}."
 
 
 def group(found: Group) -> Iterator[str]:
@@ -67,11 +69,13 @@ def group(found: Group) -> Iterator[str]:
         yield from branch(found["merge"])
 
 
-def refusal(word: str, found: Refusal, *, pinning: bool) -> Iterator[str]:
+def refusal(word: str, found: Refusal, rolling_back: int | None = None) -> Iterator[str]:
     yield f"{word} ({found['code']}): {found['detail']}"
     yield f"  {found['hint']}"
     if found["code"] == "dangling_dependency":
-        command = f"pin {found['branches'][0]}" if pinning else "rollback BRANCH --preview"
+        command = (
+            f"rollback {rolling_back} --preview" if rolling_back else f"pin {found['branches'][0]}"
+        )
         yield f"  Next: orchestrata {command}"
     elif not found["accept"]:
         command = _AFTER_REFUSAL.get(found["code"], "orchestrata status")
@@ -80,11 +84,16 @@ def refusal(word: str, found: Refusal, *, pinning: bool) -> Iterator[str]:
         yield f"  A human accepts it with: --accept {found['accept']} --reason TEXT"
 
 
-def failure(error: OrchestrataError, *, pinning: bool) -> Iterator[str]:
+def failure(error: OrchestrataError, rolling_back: int | None) -> Iterator[str]:
     for each in error.refusals:
-        yield from refusal("Refused", each, pinning=pinning)
+        yield from refusal("Refused", each, rolling_back)
     if not error.refusals:
         yield f"Error: {error.detail} {error.hint}".strip()
+
+
+def _notice(notice: Notice) -> str:
+    quote = f"\n  > {notice['quote']}" if notice["quote"] else ""
+    return f"{notice['author'] or 'The gate'}: {indent(notice['detail'], '  ').strip()}{quote}"
 
 
 def _spoken(state: str) -> str:

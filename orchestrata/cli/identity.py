@@ -110,9 +110,14 @@ def _connecting(token: str) -> list[str]:
 
     from orchestrata.models import Repository
 
+    *others, newest = Repository.objects.order_by("pk").values_list("name", flat=True) or ["NAME"]
+    remarks = [f"The other repositories are {', '.join(others)}."] if others else []
+    if not Repository.objects.exists():
+        remarks = ["NAME is that of a repository, once `orchestrata repo add` has imported one."]
     return [
         "Its token is shown only this once. These lines connect it:\n",
         f"    export ORCHESTRATA_URL={settings.HOME.url()}",
-        f"    export ORCHESTRATA_REPO={Repository.objects.order_by('pk').last() or 'NAME'}",
+        f"    export ORCHESTRATA_REPO={newest}",
         f"    export ORCHESTRATA_TOKEN={token}\n",
+        *remarks,
     ]

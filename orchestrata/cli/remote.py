@@ -29,20 +29,23 @@ BranchOption = Annotated[int | None, typer.Option(parser=parse_id, metavar="ID",
 
 
 @contextmanager
-def connected(as_json: bool, *, rolling_back: bool = False) -> Iterator[Client]:
+def connected(as_json: bool, *, rolling_back: int | None = None) -> Iterator[Client]:
     try:
         yield Client.from_environment()
     except OrchestrataError as error:
         if as_json:
             emit(as_json, error.problem)
-        note(*describing.failure(error, pinning=not rolling_back))
+        note(*describing.failure(error, rolling_back))
         raise typer.Exit(REFUSED if isinstance(error, RefusedError) else 1) from error
 
 
 def which(client: Client, branch: int | None) -> int:
     if found := branch or Clone(client).current_branch():
         return found
-    raise CommandError("Name the branch, or run this in a clone after `orchestrata checkout ID`.")
+    raise CommandError(
+        "This is not a clone on a branch of the gate's, or a re-base is under way. "
+        "Name the branch, or run `orchestrata checkout ID`."
+    )
 
 
 def show(as_json: bool, branch: Branch) -> None:

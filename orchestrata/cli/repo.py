@@ -70,8 +70,8 @@ def resume(name: str, as_json: AsJson = False) -> None:
         from orchestrata.models import Repository
 
         repository = Repository.objects.named(name)
-        repositories.resume(repository, None)
-        emit(as_json, _described(repository), f"Resumed {name} at {repository.tip[:10]}.")
+        summary = repositories.resume(repository, None)
+        emit(as_json, _described(repository), summary)
 
 
 @app.command("list")

@@ -52,12 +52,16 @@ def rollback(
 ) -> None:
     """Take a promoted branch off trunk, unless that would strand a dependent."""
     agreed = [parse_id(each) for each in cascade.replace(",", " ").split()]
-    with connected(as_json, rolling_back=True) as client:
+    if not (preview or reason.strip()):
+        raise typer.BadParameter("Give --reason, or --preview to only look.")
+    with connected(as_json, rolling_back=branch) as client:
         if not preview:
             show(as_json, client.rollback(branch, reason, cascade=agreed, accept=accept or ()))
             return
         found = client.preview_rollback(branch)
     lines = [blocker["detail"] for blocker in found["blockers"]] or ["Nothing is in its way."]
+    if pins := ", ".join(str(each["pin"]) for each in found["strandings"] if each["pin"]):
+        lines.append(f"The pins that hold it, for `orchestrata release`: {pins}.")
     too = f" --cascade {','.join(map(str, found['cascade']))}" if found["cascade"] else ""
     emit(as_json, found, *lines, f"Next: orchestrata rollback {branch} --reason TEXT{too}")
 

@@ -14,10 +14,15 @@ app = typer.Typer()
 def verify(as_json: AsJson = False) -> None:
     """Check git, the database and the history's chain against each other."""
     with opened_home():
+        from django.conf import settings
+
         from orchestrata.actions import verify as verifying
+        from orchestrata.actions.backup import holds_anything
 
         faults = verifying.verify()
-    emit(as_json, {"ok": not faults, "faults": faults}, *(faults or ["Everything agrees."]))
+        empty = f"Nothing is stored in {settings.HOME.path}, so there was nothing to check."
+        verdict = "Everything agrees." if holds_anything() else empty
+    emit(as_json, {"ok": not faults, "faults": faults}, *(faults or [verdict]))
     raise typer.Exit(1 if faults else 0)
 
 

@@ -164,6 +164,8 @@ class Client(Connection):
 
 def _has_news(first: Branch, previous: Branch, now: Branch) -> bool:
     """What came before the wait began counts too, if the author has yet to act on it."""
+    if now["state"] == "promoted":
+        return not now["notices"] or now["notices"][-1]["kind"] != "rollback_waiting"
     if now["state"] not in IN_REVIEW:
         sent_back = now["revision"] is not None or any(n["kind"] != "stale" for n in now["notices"])
         return now["state"] != "working" or sent_back or now["notices"] != first["notices"]

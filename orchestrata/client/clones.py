@@ -49,20 +49,23 @@ class Clone:
         self._git("config", f"branch.{name}.merge", branch["ref"])
 
     def current_branch(self) -> int | None:
-        name = self._read("branch", "--show-current")
-        remote = self._read("config", f"branch.{name}.remote")
-        # Another repository's clone may have a branch of the same number.
-        if remote and self._address(remote) != self.client.git_url:
-            return None
-        refs = (self._read("config", f"branch.{name}.merge"), f"refs/heads/{name}")
-        return next((int(found[1]) for ref in refs if (found := _BRANCH_REF.fullmatch(ref))), None)
+        return self._branch_behind(self._read("branch", "--show-current"))
 
-    def push_if_current(self, branch_id: int, *, allow_dirty: bool = False) -> None:
-        if self.current_branch() != branch_id:
-            return
+    def from_root(self, path: str) -> str:
+        """A full path into this clone, as the gate names it. Any other is left as it is."""
+        root = self._read("rev-parse", "--show-toplevel") if path.startswith("/") else ""
+        return path.removeprefix(root) or "/" if f"{path}/".startswith(f"{root}/") else path
+
+    def push(self, branch_id: int, *, allow_dirty: bool = False) -> str | None:
+        """If this is not a clone on that branch, gives a sentence that says so instead."""
+        if not self.folder.is_dir():
+            self.require_exists()
         branch = self.client.branch(branch_id)
         if branch["state"] not in LIVE:
-            return
+            return None
+        if self.current_branch() != branch_id:
+            self._require_nothing_unpushed(branch)
+            return f"Nothing was pushed, as {self.folder.resolve()} is not a clone on #{branch_id}."
         if not allow_dirty and (dirty := self._git("status", "--porcelain").splitlines()):
             names = ", ".join(line[2:].strip() for line in dirty[:5])
             hint = "Commit or ignore them, or pass --allow-dirty to propose without them."
@@ -72,6 +75,27 @@ class Clone:
             careful = ("--force-with-lease", "--force-if-includes", "--no-follow-tags")
             name = self._git("symbolic-ref", "HEAD")
             self._git("push", "--quiet", *careful, self._connect(), f"{name}:{branch['ref']}")
+        return None
+
+    def _branch_behind(self, name: str) -> int | None:
+        remote = self._read("config", f"branch.{name}.remote")
+        # Another repository's clone may have a branch of the same number.
+        if remote and self._address(remote) != self.client.git_url:
+            return None
+        refs = (self._read("config", f"branch.{name}.merge"), f"refs/heads/{name}")
+        return next((int(found[1]) for ref in refs if (found := _BRANCH_REF.fullmatch(ref))), None)
+
+    def _require_nothing_unpushed(self, branch: Branch) -> None:
+        """Proposing would otherwise send older commits to review than its author means to."""
+        name, head = branch["ref"].removeprefix("refs/heads/"), branch["head"]
+        tips = [branch["ref"]] if self._branch_behind(name) == branch["id"] else []
+        if head and not self.current_branch() and self._read("merge-base", head, "HEAD") == head:
+            tips.append("HEAD")
+        pushed = ("--remotes", *filter(None, [head]))
+        if tips and self._read("rev-list", "-1", "--ignore-missing", *tips, "--not", *pushed):
+            detail = f"This clone has unpushed commits for #{branch['id']}, but is not on {name}."
+            hint = f"Run `orchestrata checkout {branch['id']}`, merge any side branch, and propose."
+            raise local_error("unpushed", detail, hint)
 
     @property
     def _helper_key(self) -> str:

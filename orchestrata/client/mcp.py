@@ -3,16 +3,19 @@
 import json
 from collections.abc import Callable
 from functools import wraps
+from importlib.metadata import version
+from inspect import signature
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any
 
 from mcp.server import MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from orchestrata.client.api import Client
 from orchestrata.client.clones import Clone
-from orchestrata.client.errors import OrchestrataError
+from orchestrata.client.errors import OrchestrataError, local_error
 from orchestrata.client.replies import Task
 
 INSTRUCTIONS = """\
@@ -29,6 +32,10 @@ BranchId = Annotated[int, Field(description="The branch's `id`.")]
 Revision = Annotated[int, Field(description="The revision that you read, from `status`.")]
 Checkout = Annotated[bool, Field(description="Also switch the git clone to the new branch.")]
 Directory = Annotated[str, Field(description="The git clone, if it is not where this server runs.")]
+# The SDK decodes a string that looks like JSON, so `call_tool` hides the value in a list.
+Verbatim = Annotated[
+    str | bool | int | float | list[Any] | dict[str, Any] | None, BeforeValidator(itemgetter(0))
+]
 
 
 class Tools:
@@ -54,9 +61,10 @@ class Tools:
         `duplicate` means that someone has done it or is doing it, so do not. Without `checkout`,
         push your commits to `branch.ref` at `git_url`, with your token as the password.
         """
+        named = [Clone(self._client, Path(directory)).from_root(path) for path in paths]
         return self._start(
             lambda: self._client.dispatch(
-                requirement, paths=paths, keys=keys, base=base, follows=follows
+                requirement, paths=named, keys=keys, base=base, follows=follows
             ),
             checkout,
             directory,
@@ -78,7 +86,7 @@ class Tools:
         self,
         branch: BranchId,
         key: str,
-        value: Any = None,
+        value: Verbatim = None,
         delete: bool = False,
         withdraw: bool = False,
     ) -> Any:
@@ -114,8 +122,9 @@ class Tools:
         {"file": "app.toml", "at": "a.b", "equals": 1} or {"file": "README.md", "contains": "x"}.
         Read the reply's `blockers`. State `working` means a conflict: see `notices`.
         """
-        Clone(self._client, Path(directory)).push_if_current(branch, allow_dirty=allow_dirty)
-        return self._client.propose(branch, summary=summary, requires=requires, flags=flags)
+        unpushed = Clone(self._client, Path(directory)).push(branch, allow_dirty=allow_dirty)
+        reply = self._client.propose(branch, summary=summary, requires=requires, flags=flags)
+        return {**reply, "note": unpushed} if unpushed else reply
 
     def pin(
         self, branch: BranchId, on: Annotated[int, Field(description="The provider's id.")]
@@ -187,25 +196,59 @@ class Tools:
         return reply
 
 
+class _Server(MCPServer):
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        try:
+            if name in _NAMES:
+                _require_understood(name, arguments)
+        except OrchestrataError as error:
+            return _result(error.problem, failed=True)
+        hidden = {"value": [arguments["value"]]} if "value" in arguments else {}
+        return await super().call_tool(name, arguments | hidden, context)
+
+
+_NAMES = [name for name in vars(Tools) if not name.startswith("_")]
+
+
 def server(client: Client) -> MCPServer:
-    mcp, tools = (
-        MCPServer("orchestrata", instructions=INSTRUCTIONS, log_level="WARNING"),
-        Tools(client),
+    tools = Tools(client)
+    mcp = _Server(
+        "orchestrata",
+        instructions=INSTRUCTIONS,
+        version=version("orchestrata"),
+        log_level="WARNING",
     )
-    for name in (name for name in vars(Tools) if not name.startswith("_")):
+    for name in _NAMES:
         reads = ToolAnnotations(read_only_hint=name in ("state", "status", "wait", "events"))
         mcp.tool(annotations=reads, structured_output=False)(_replying(getattr(tools, name)))
     return mcp
+
+
+def _require_understood(name: str, arguments: dict[str, Any]) -> None:
+    """The SDK would drop a misspelt argument, and with it perhaps a flag."""
+    _, *parameters = signature(getattr(Tools, name)).parameters.values()
+    known = [each.name for each in parameters]
+    hint = f"`{name}` takes {', '.join(known)}."
+    if unknown := [each for each in arguments if each not in known]:
+        raise local_error("invalid", f"There is no argument `{unknown[0]}`.", hint)
+    required = [each.name for each in parameters if each.default is each.empty]
+    if name == "write" and not (arguments.get("delete") or arguments.get("withdraw")):
+        required.append("value")
+    if missing := [each for each in required if each not in arguments]:
+        raise local_error("invalid", f"The argument `{missing[0]}` is missing.", hint)
 
 
 def _replying(tool: Callable[..., Any]) -> Callable[..., CallToolResult]:
     @wraps(tool)
     def call(**arguments: Any) -> CallToolResult:
         try:
-            reply, failed = tool(**arguments), False
+            return _result(tool(**arguments), failed=False)
         except OrchestrataError as error:
-            reply, failed = error.problem, True
-        text = TextContent(type="text", text=json.dumps(reply))
-        return CallToolResult(content=[text], structured_content=reply, is_error=failed)
+            return _result(error.problem, failed=True)
 
     return call
+
+
+def _result(reply: Any, *, failed: bool) -> CallToolResult:
+    text = TextContent(type="text", text=json.dumps(reply))
+    return CallToolResult(content=[text], structured_content=reply, is_error=failed)

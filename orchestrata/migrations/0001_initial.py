@@ -289,6 +289,8 @@ class Migration(migrations.Migration):
                             ("comment", "Comment"),
                             ("check_failed", "Check Failed"),
                             ("provider_gone", "Provider Gone"),
+                            ("rollback_waiting", "Rollback Waiting"),
+                            ("rollback_refused", "Rollback Refused"),
                             ("ended", "Ended"),
                         ],
                         max_length=24,

@@ -207,6 +207,8 @@ class Notice(Row):
         COMMENT = "comment"
         CHECK_FAILED = "check_failed"
         PROVIDER_GONE = "provider_gone"
+        ROLLBACK_WAITING = "rollback_waiting"
+        ROLLBACK_REFUSED = "rollback_refused"
         ENDED = "ended"
 
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="notices")

@@ -1,5 +1,6 @@
 """The settings of a repository's gate, and the values that each may take."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ from orchestrata.rules.errors import Invalid
 from orchestrata.rules.paths import clean_patterns
 
 MAX_LEASE_SECONDS = 365 * 24 * 3600
+PATH_SETTINGS = ("human_paths", "barrier_paths", "quiet_paths")
 
 
 def _boolean(key: str, value: Any) -> bool:
@@ -20,6 +22,17 @@ def _patterns(key: str, value: Any) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise Invalid(key, 'Use a list of paths, such as ["deploy/", "*.sql"].')
     return clean_patterns(key, value)
+
+
+def require_from_root(key: str, typed: list[str], is_on_trunk: Callable[[str], bool]) -> None:
+    """A full path on someone's disk would be taken for one in the repository, and guard nothing."""
+    for pattern in typed:
+        if (top := re.match(r"\s*/([\w.-]+)/[^/]+/.", pattern)) and not is_on_trunk(top[1]):
+            raise Invalid(
+                key,
+                f"{pattern!r} looks like a path on a disk, as trunk has no {top[1]!r}. Start from "
+                "the repository's root, without the first slash.",
+            )
 
 
 def clean_seconds(key: str, value: Any) -> int:
@@ -43,9 +56,7 @@ def shown(key: str, value: Any) -> Any:
 
 SETTINGS: dict[str, Callable[[str, Any], Any]] = {
     "requester_may_promote": _boolean,
-    "human_paths": _patterns,
-    "barrier_paths": _patterns,
-    "quiet_paths": _patterns,
+    **dict.fromkeys(PATH_SETTINGS, _patterns),
     "lease_seconds": clean_seconds,
     "checks": clean_checks,
     "poll_seconds": clean_seconds,

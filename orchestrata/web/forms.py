@@ -167,6 +167,7 @@ class GroupForm(Form):
         label="Deadline in seconds",
         help_text="Silent members then count as failed.",
     )
+    follows = Id(required=False, label="Repeats task", help_text="A promoted task. Optional.")
     reducers = Lines(
         help_text="One key to a line, as in “errors: add”. Also extend, union, max and min."
     )

@@ -33,9 +33,9 @@ def _plan(request: PageRequest, repository: Repository) -> HttpResponse:
         longer["form-TOTAL_FORMS"] = str(rows.total_form_count() + 1)
         return _form(request, repository, longer)
     members = [Member(**row.values()) for row in rows if row.has_changed()]
-    group = dispatch_group(
-        repository, request.user, Plan(members=members, **GroupForm(request.POST).values())
-    )
+    sent = GroupForm(request.POST).values()
+    follows = sent.pop("follows")
+    group = dispatch_group(repository, request.user, Plan(members=members, **sent), follows=follows)
     return done(request, f"Dispatched {group}.", group.get_absolute_url())
 
 

@@ -23,8 +23,7 @@ from orchestrata.web.settings_forms import (
 
 def _configure(request: PageRequest, repository: Repository) -> HttpResponse:
     if "resume" in request.POST:
-        repositories.resume(repository, request.user)
-        return done(request, f"Resumed {repository} at {repository.tip[:10]}.")
+        return done(request, repositories.resume(repository, request.user))
     form = NotifyForm if "notify" in request.POST else GateForm
     repositories.configure(repository, request.user, form(request.POST).values())
     return done(request, f"Saved the settings of {repository}.")

@@ -1,5 +1,6 @@
 import json
 
+from orchestrata.rules.identity import Role
 from tests.clones import Clone
 from tests.world import FLAG_ON, TRUNK
 
@@ -46,7 +47,9 @@ def test_a_refusal_prints_its_cause_and_the_next_command(world, run):
     run(agent, "pin", flag.id, "--branch", branch.id)
     human.promote(flag)
     human.promote(world.show(branch))
-    assert "--preview" in run(human, "rollback", flag.id, "--reason", "Bad", status=3)
+    assert f"#{branch.id} rests on #{flag.id}" in run(human, "status", flag.id)
+    refused = run(human, "rollback", flag.id, "--reason", "Bad", status=3)
+    assert f"rollback {flag.id} --preview" in refused
     assert f"--cascade {branch.id}" in run(human, "rollback", flag.id, "--preview")
     assert "rolled back" in run(
         human, "rollback", flag.id, "--reason", "Bad", "--cascade", branch.id
@@ -98,3 +101,42 @@ def test_client_commands_do_not_import_django(world, run):
 
     assert "orchestrata.client" in printed
     assert " django" not in printed
+
+
+def test_propose_never_leaves_newer_commits_behind(world, run, tmp_path):
+    agent, clone = world.builder, Clone(tmp_path / "app")
+    run(agent, "clone")
+    run(agent, "dispatch", "Mend", "--path", f"{clone.path}/src/", "--checkout")
+    clone.commit({"src/a": "first"})
+    branch = json.loads(run(agent, "propose", "--json"))
+    id = branch["id"]
+    clone.git("switch", "--create", "fixup")
+    clone.commit({"src/a": "mended"})
+
+    assert "unpushed commits" in run(agent, "propose", id, status=1)
+    clone.git("branch", "--force", f"orchestrata/{id}", "fixup")
+    clone.git("switch", TRUNK)
+    assert "unpushed commits" in run(agent, "propose", id, status=1)
+    run(agent, "checkout", id)
+    run(agent, "propose")
+    clone.git("switch", TRUNK)
+    assert "Nothing was pushed" in run(agent, "propose", id)
+
+    world.reviewer.promote(agent.get(f"/branches/{id}"))
+    assert (world.read("src/a"), agent.get(f"/tasks/{branch['task']}").paths) == (
+        "mended",
+        ["src/"],
+    )
+
+
+def test_a_rollback_that_waits_for_checks_says_so_and_how_it_ended(world, run):
+    human, landed = world.reviewer, world.land({"a": ""})
+    world.configure(checks=[{"name": "ci"}])
+    ci = world.agent("ci", Role.CHECKER)
+
+    assert "once checks pass" in run(human, "rollback", landed.id, "--reason", "Bad")
+    assert "Timed out" in run(human, "wait", landed.id, "--timeout", 0, status=1)
+    ci.post(f"/checks/{ci.get('/checks')['items'][0].id}", passed=False)
+    world.settle()
+
+    assert "The rollback was refused" in run(human, "wait", landed.id)

@@ -30,6 +30,13 @@ def test_from_dispatch_to_promotion_with_only_an_mcp_client_and_git(
             id = task["branch"]["id"]
             clone.commit({"a": "1"})
             await call(author, "write", branch=id, key="k", value={"n": [1]})
+            await call(author, "write", branch=id, key="text", value="[1]")
+            for tool, slip in (
+                ("propose", {"flag": ["Drops a table"]}),
+                ("propose", {"directory": "nowhere"}),
+                ("write", {"key": "k"}),
+            ):
+                assert (await call(author, tool, branch=id, fails=True, **slip))["hint"]
             await call(author, "propose", branch=id, requires=[{"file": "a", "exists": True}])
             refusal = await call(author, "promote", branch=id, revision=1, fails=True)
             assert (refusal["code"], bool(refusal["hint"])) == ("self_merge", True)
@@ -39,3 +46,4 @@ def test_from_dispatch_to_promotion_with_only_an_mcp_client_and_git(
 
     assert asyncio.run(story())["state"] == "promoted"
     assert (world.read("a"), world.state("k").value) == ("1", {"n": [1]})
+    assert world.state("text").value == "[1]"

@@ -2,6 +2,7 @@ import json
 import socket
 import stat
 import subprocess
+from importlib.metadata import version
 
 import httpx
 import pytest
@@ -125,3 +126,25 @@ def test_a_new_home_is_private_and_migrated_once_by_racing_commands(tmp_path):
 
     assert [racer.wait() for racer in racers] == [0, 0, 0]
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [home, *home.rglob("*")]} == {0}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("LOG_LEVEL", "verbose"), ("CHECK_SLOTS", "two"), ("URL", "gate.example")]
+)
+def test_a_bad_variable_is_named_in_one_line(name, value):
+    assert f"ORCHESTRATA_{name}" in fails("repo", "list", **{f"ORCHESTRATA_{name}": value})
+
+
+def test_a_path_on_disk_is_not_taken_for_one_to_guard(source):
+    succeeds("repo", "add", "app", source.path)
+
+    assert "root" in fails("repo", "set", "app", "human_paths", f'["{source.path}/config"]')
+
+
+def test_an_unused_home_is_not_backed_up(tmp_path):
+    assert "ORCHESTRATA_HOME" in fails("backup", tmp_path / "gate.zip")
+    assert not (tmp_path / "gate.zip").exists()
+
+
+def test_the_version_is_printed():
+    assert orchestrata("--version").stdout.strip() == version("orchestrata")

@@ -84,6 +84,8 @@ def test_what_does_not_exist_is_a_404_problem(world, path):
         ("/tasks", {"limit": 501}),
         ("/tasks", {"after": "x"}),
         ("/branches", {"state": "merged"}),
+        ("/events", {"kind": "refusal"}),
+        ("/events", {"code": "duplicat"}),
         ("/events", {"actor": "a\0"}),
     ],
 )

@@ -284,3 +284,16 @@ def test_a_queued_branch_that_conflicts_on_no_shared_path_goes_back(world, setti
         world.settle()
 
     assert (world.show(first).state, world.show(second).state) == ("promoted", "working")
+
+
+def test_the_notice_of_a_failure_goes_once_the_check_passes(world, ci):
+    branch = world.builder.offer({"a": ""})
+    (run,) = ci.get("/checks")["items"]
+    ci.post(f"/checks/{run.id}", passed=False)
+    world.settle()
+    assert [notice.kind for notice in world.show(branch).notices] == ["check_failed"]
+
+    world.reviewer.post(f"/checks/{run.id}/rerun")
+    ci.drain()
+
+    assert world.show(branch).notices == []

@@ -288,3 +288,12 @@ def test_a_merge_node_that_was_sent_back_does_not_depend_on_its_own_dependent(wo
     world.builder.push(merge, {"api/y.txt": "y"})
 
     assert [each.detail for each in world.builder.propose(merge).blockers] == []
+
+
+def test_a_promoted_group_is_repeated_on_purpose(world):
+    group, member = world.lead.fan_out("api", requirement="Audit")
+    world.builder.report(member, {"api/x.txt": "x"})
+    world.reviewer.promote(world.group(group).merge)
+
+    assert world.refused(world.lead.fan_out, "api", requirement="Audit").code == "duplicate"
+    assert world.lead.fan_out("api", requirement="Audit", follows=group.task)[0].state == "running"

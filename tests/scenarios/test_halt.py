@@ -42,3 +42,13 @@ def test_a_deleted_trunk_is_put_back(world):
     repositories.resume(world.repository, None)
 
     assert (world.tip, world.reviewer.get().halted) == (tip, None)
+
+
+def test_resuming_names_the_promotions_that_a_rewrite_dropped(world):
+    kept, dropped = world.land({"a": ""}), world.land({"b": ""}, requirement="Add b")
+    world.hosted.git("update-ref", f"refs/heads/{TRUNK}", kept.commit)
+
+    assert f"no longer has #{dropped.id}." in repositories.resume(world.repository, None)
+
+    world.reviewer.rollback(dropped)
+    assert world.builder.dispatch("Add b").state == "in_flight"

@@ -37,6 +37,21 @@ def assignable(name: str, *, field: str) -> Identity:
     return identity
 
 
+def followed(repository: Repository, follows: int | None) -> Task | None:
+    if follows is None:
+        return None
+    task = named(repository, "follows", follows)
+    if task.state != TaskState.PROMOTED:
+        raise Invalid("follows", f"Task {follows} is not promoted, so it cannot be repeated.")
+    return task
+
+
+def named(repository: Repository, field: str, task_id: int) -> Task:
+    if task := repository.tasks.filter(pk=task_id).first():
+        return task
+    raise Invalid(field, f"{repository} has no task {task_id}.")
+
+
 def cancel(task: Task, actor: Identity, reason: str) -> None:
     for branch in task.repository.branches.filter(task=task, state__in=LIVE):
         branches.abandon(branch, actor, f"{task} was cancelled: {reason}")

@@ -65,6 +65,8 @@ def _follow_checks(branch: Branch, revision: Revision) -> None:
     runs = checks.request(repository, revision.tree, [branch.pk])
     state = facts.checks.state_of(repository, runs)
     where = f"on revision {revision.number}"
+    if state is CheckState.PASSED:
+        branch.notices.filter(kind=Notice.Kind.CHECK_FAILED, revision=revision.number).delete()
     if branch.state != BranchState.APPROVED:
         for run in runs:
             if run.state == CheckState.FAILED:

@@ -1,0 +1,42 @@
+"""The environment's variables, each refused by name if it cannot be used."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+from orchestrata.rules.errors import Invalid
+
+Value = TypeVar("Value")
+
+
+def read(name: str, default: str, parse: Callable[[str], Value | None], wanted: str) -> Value:
+    typed = os.environ.get(name, "").strip() or default
+    if (value := parse(typed)) is None:
+        raise Invalid(name, f"{name} is {typed!r}. Make it {wanted}.")
+    return value
+
+
+def count(name: str, default: int) -> int:
+    return read(name, str(default), _positive, "a whole number above 0")
+
+
+def log_level() -> str:
+    levels = {each: each.upper() for each in ("debug", "info", "warning", "error", "critical")}
+    return read(
+        "ORCHESTRATA_LOG_LEVEL",
+        "warning",
+        lambda typed: levels.get(typed.lower()),
+        f"one of {', '.join(levels)}",
+    )
+
+
+def public_url() -> str:
+    return read("ORCHESTRATA_URL", "", _address, "an address such as https://gate.example")
+
+
+def _positive(typed: str) -> int | None:
+    return int(typed) or None if typed.isdecimal() else None
+
+
+def _address(typed: str) -> str | None:
+    return typed if not typed or typed.startswith(("http://", "https://")) else None
