@@ -65,7 +65,7 @@ def _sharing_a_subject(repository: int, move: int) -> QuerySet[Any, int]:
             Write.objects.filter(
                 likeness__in=touches.values("likeness"),
                 status=WriteStatus.SPECULATIVE,
-                branch__repository=repository,
+                repository=repository,
             ),
             Precondition.objects.filter(digest__in=touches.values("digest"), **live),
             Usage.objects.filter(word__in=words, **live),

@@ -35,7 +35,7 @@ class Queue:
 
 
 def approvals(repository: Repository) -> list[Approval]:
-    approved = repository.branches.filter(state=BranchState.APPROVED)
+    approved = repository.branches.filter(state=BranchState.APPROVED).order_by()
     related = approved.select_related(
         "task", "assignee", "revision", "approval__revision", "approval__promoter"
     )

@@ -1620,7 +1620,9 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="write",
-            index=models.Index(fields=["likeness"], name="orchestrata_likenes_2bb5ff_idx"),
+            index=models.Index(
+                fields=["repository", "likeness", "status"], name="orchestrata_reposit_6565db_idx"
+            ),
         ),
         migrations.AddConstraint(
             model_name="write",

@@ -163,7 +163,7 @@ class Write(SubjectRow):
         indexes = [
             models.Index(fields=["repository", "digest", "status", "move"]),
             models.Index(fields=["repository", "kind", "status"]),
-            models.Index(fields=["likeness"]),
+            models.Index(fields=["repository", "likeness", "status"]),
         ]
 
     def __str__(self) -> str:

@@ -117,7 +117,8 @@ def _links(repository: Repository, touching: set[int] | None = None) -> Iterator
     rows = pins.values_list("provider", "dependent", "reason")
     pinned = [Link(*row) for row in rows[: MAX_NODES * MAX_NODES]]
     pairs = {(link.provider, link.dependent) for link in pinned}
-    blocked = repository.branches.filter(state__in=LIVE, is_blocked=True).order_by("-pk")
+    # Ordered by id, SQLite would walk every branch that there ever was.
+    blocked = repository.branches.filter(state__in=LIVE, is_blocked=True).order_by("-proposed_at")
     for branch in blocked.only("blockers", "repository"):
         for blocker in branch.known_blockers:
             for provider in blocker.branches if blocker.code is Code.DANGLING_DEPENDENCY else ():

@@ -69,24 +69,31 @@ def compared(small, large):
     return {name: [small[name], large[name], round(large[name] / small[name], 2)] for name in small}
 
 
-def history(source):
-    def at(*sizes):
-        with running(source) as bench:
-            bench.promote(offers(bench, 2)[0][0])
-            seed = [sys.executable, "-m", "tests.benchmarks.seed", *map(str, sizes)]
-            subprocess.run(seed, env=bench.environment, check=True)
-            bench.clone.git("fetch", "--quiet")
-            bench.base = bench.clone.git("rev-parse", "origin/HEAD")
-            branches, times = offers(bench, 20)
-            pages = {f"/{path}": page_time(bench, path) for path in PAGES}
-            pages["/branches/N"] = page_time(bench, f"branches/{branches[0]['id']}")
-            return {
-                "dispatch": times["dispatch"],
-                "promote": median(map(bench.promote, branches)),
-                **pages,
-            }
+def seed(bench, *sizes):
+    bench.promote(offers(bench, 2)[0][0])
+    command = [sys.executable, "-m", "tests.benchmarks.seed", *map(str, sizes)]
+    subprocess.run(command, env=bench.environment, check=True)
+    bench.clone.git("fetch", "--quiet")
+    bench.base = bench.clone.git("rev-parse", "origin/HEAD")
 
-    return compared(at(100, 1000, 100_000), at(1000, 10_000, 1_000_000))
+
+def history(source, samples=30):
+    """The two servers take turns, so that the machine's own ups and downs reach both alike."""
+
+    def sample(bench):
+        (branch,), times = offers(bench, 1)
+        pages = {f"/{path}": path for path in PAGES} | {"/branches/N": f"branches/{branch['id']}"}
+        took = {name: timed(bench.browser.page, path) for name, path in pages.items()}
+        return {"dispatch": times["dispatch"], "promote": bench.promote(branch), **took}
+
+    def medians(taken):
+        return {name: median(each[name] for each in taken) for name in taken[0]}
+
+    with running(source) as small, running(source) as large:
+        seed(small, 100, 1000, 100_000)
+        seed(large, 1000, 10_000, 1_000_000)
+        pairs = [(sample(small), sample(large)) for _ in range(samples)]
+    return compared(*map(medians, zip(*pairs, strict=True)))
 
 
 def module(number, version):
