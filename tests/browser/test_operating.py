@@ -58,7 +58,7 @@ def test_an_operator_resumes_a_halt_and_revokes_an_agent(world, server, page):
     world.source.git("push", str(world.hosted.path), TRUNK)
 
     page.get_by_role("button", name="Resume").click()
-    expect(page.get_by_text("Resumed app")).to_be_visible()
+    expect(page.get_by_text("app was resumed")).to_be_visible()
 
     page.get_by_role("link", name="Identities").click()
     page.get_by_text("Manage… builder").click()

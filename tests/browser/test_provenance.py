@@ -21,6 +21,7 @@ def test_a_dangling_dependency_is_pinned_and_its_rollback_cascades(world, visit,
     expect(page.get_by_text(f"Approved #{checkout.id}.")).to_be_visible()
     visit(f"branches/{flag.id}")
     page.get_by_role("button", name="Promote revision 1").click()
+    expect(page.get_by_text(f"Promoted #{flag.id} to")).to_be_visible()
     eventually(lambda: world.show(checkout).state == "promoted")
 
     visit("trunk")
