@@ -87,15 +87,21 @@ def _write(archive: ZipFile) -> None:
                 f"tables/{model._meta.db_table}.jsonl", "w", force_zip64=True
             ) as table:
                 table.writelines(json.dumps(row).encode() + b"\n" for row in _rows(model))
-        repositories = list(Repository.objects.prefetch_related("intents"))
+        recorded = {each: _recorded_commits(each) for each in Repository.objects.all()}
     # Objects are never deleted, so those of that moment are all still there.
-    for repository in repositories:
-        tips = [
-            *hosted[repository.name]["refs"].values(),
-            *(i.new for i in repository.intents.all()),
-        ]
+    for repository, commits in recorded.items():
+        tips = [*hosted[repository.name]["refs"].values(), *commits]
         with archive.open(f"packs/{repository.name}.pack", "w", force_zip64=True) as pack:
             storage.copy_out(repository.git, tips, pack)
+
+
+def _recorded_commits(repository: Repository) -> list[str]:
+    """No ref holds these while a move is under way, or once trunk is rewound from outside."""
+    return [
+        repository.imported_commit,
+        *repository.moves.values_list("commit", flat=True),
+        *repository.intents.values_list("new", flat=True),
+    ]
 
 
 @contextmanager
@@ -112,6 +118,7 @@ def _one_moment() -> Iterator[dict[str, dict[str, Any]]]:
                     "refs": repository.git.refs(),
                     "head": repository.trunk_ref,
                     "config": config,
+                    "shallow": storage.shallow_ends(repository.git),
                 }
             # Not `atomic`, which on SQLite would hold the write lock throughout.
             is_sqlite = connection.vendor == "sqlite"
@@ -152,7 +159,9 @@ def _read(archive: ZipFile, manifest: dict[str, Any]) -> None:
         for name, hosted in manifest["repositories"].items():
             copy = Path(scratch) / f"{clean_name('file', name)}.git"
             with archive.open(f"packs/{name}.pack") as pack:
-                storage.copy_in(copy, pack, hosted["refs"], hosted["head"])
+                storage.copy_in(
+                    copy, pack, hosted["refs"], hosted["head"], hosted.get("shallow", "")
+                )
             (copy / "config").write_text(hosted["config"])
         call_command("migrate", *target, verbosity=0, skip_checks=True)
         then = executor.loader.project_state(target).apps.get_app_config(APP)

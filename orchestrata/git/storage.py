@@ -45,6 +45,12 @@ def pack_refs(git: GitRepository) -> None:
         process.run(git.path, "pack-refs", "--all", inherit=[descriptor])
 
 
+def shallow_ends(git: GitRepository) -> str:
+    """The commits whose parents a shallow import lacks, as git lists them."""
+    file = git.path / "shallow"
+    return file.read_text() if file.exists() else ""
+
+
 def copy_out(git: GitRepository, tips: Iterable[str], destination: IO[bytes]) -> None:
     with TemporaryFile(dir=git.path) as wanted, TemporaryFile(dir=git.path) as pack:
         wanted.write("".join(f"{tip}\n" for tip in set(tips)).encode())
@@ -53,9 +59,13 @@ def copy_out(git: GitRepository, tips: Iterable[str], destination: IO[bytes]) ->
         shutil.copyfileobj(pack, destination)
 
 
-def copy_in(folder: Path, pack: IO[bytes], refs: Mapping[str, str], head: str) -> None:
+def copy_in(
+    folder: Path, pack: IO[bytes], refs: Mapping[str, str], head: str, shallow: str
+) -> None:
     folder.mkdir()
     _stream(folder, "init", "--quiet", "--bare", "--template=")
+    if shallow:
+        (folder / "shallow").write_text(shallow)
     with TemporaryFile(dir=folder) as objects, TemporaryFile(dir=folder) as updates:
         shutil.copyfileobj(pack, objects)
         _stream(folder, "index-pack", "--stdin", source=objects)

@@ -13,6 +13,7 @@ from orchestrata.actions import housekeeping
 from orchestrata.actions.verify import verify
 from orchestrata.client import Client
 from orchestrata.models import Event, append_only
+from tests.clones import Clone
 from tests.processes import Server, orchestrata
 from tests.world import FLAG_ON, TRUNK, World, at_once
 
@@ -126,6 +127,32 @@ def test_a_damaged_backup_leaves_the_home_empty_and_other_files_are_not_overwrit
     file.write_bytes(whole)
     assert orchestrata("restore", file, **elsewhere(tmp_path)).returncode == 0
     assert notes.read_text() == "Mine"
+
+
+def test_a_shallow_import_restores_whole(world, tmp_path):
+    world.source.commit({"newer": ""})
+    world.source.git("clone", "--depth=1", world.source.path.as_uri(), str(tmp_path / "shallow"))
+    assert orchestrata("repo", "add", "short", tmp_path / "shallow").returncode == 0
+
+    orchestrata("backup", tmp_path / "backup.zip")
+    orchestrata("restore", tmp_path / "backup.zip", **elsewhere(tmp_path))
+
+    done = orchestrata("verify", **elsewhere(tmp_path))
+    assert done.returncode == 0, done.stdout
+    assert Clone(tmp_path / "restored/repositories/short.git").git("log", "--format=%s") == "Work"
+
+
+def test_a_backup_of_a_rewound_trunk_keeps_the_commits_that_it_lost(
+    live_server, transactional_db, home, tmp_path
+):
+    world = World(tmp_path, live_server.url, in_process=True)
+    landed = world.land({"a": ""})
+    world.hosted.git("update-ref", f"refs/heads/{TRUNK}", f"{TRUNK}~")
+
+    orchestrata("backup", tmp_path / "backup.zip")
+    orchestrata("restore", tmp_path / "backup.zip", **elsewhere(tmp_path))
+
+    assert "a" in Clone(tmp_path / "restored/repositories/app.git").files(landed.commit)
 
 
 def test_every_released_backup_restores_and_verifies(transactional_db, tmp_path):
