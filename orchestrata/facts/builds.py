@@ -1,11 +1,9 @@
 """What a branch's head comes to on today's trunk, after the providers that it has pinned."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -36,41 +34,33 @@ def stack(repository: Repository, branches: list[int]) -> Build:
     """Merge the heads in turn. `onto` is what stood before the last, or before a conflict."""
     git, onto, top = repository.git, repository.tip, repository.tip
     heads = dict(Branch.objects.filter(pk__in=branches).values_list("pk", "head"))
-    landed = _landed_commits(repository, branches)
+    landed, brought_back = _landed_commits(repository, branches), set[str]()
     for branch in branches:
         onto = top
-        for head, within in _stages(git, branch, heads[branch], landed[branch]):
-            merge, top = _add(git.path, top, head, within)
-            if merge.conflicts:
-                return Build(onto, merge)
+        if not heads[branch]:
+            continue
+        present = landed[branch] | brought_back
+        returning = tuple(row for row in _returning(branch) if row[0] not in present)
+        brought_back.update(commit for commit, _ in returning)
+        merge, top = _add(git.path, top, heads[branch], frozenset(landed[branch]), returning)
+        if merge.conflicts:
+            return Build(onto, merge)
     return Build(onto, merges.Merge(git.tree_of(top)))
 
 
-def _stages(
-    git: GitRepository, branch: int, head: str, landed: set[str]
-) -> Iterator[tuple[str, frozenset[str]]]:
-    """What to merge for one head, each with the landed commits that it contains.
-
-    Rolled-back work goes first. The head's merge base may have it, and the revert would then win.
-    """
-    if not head:
-        return
-    for _, rows in groupby(_returning(branch), itemgetter(0)):
-        for commit in _newest(git, {commit for _, commit in rows}):
-            yield commit, frozenset(each for each in landed if git.is_ancestor(each, commit))
-    yield head, frozenset(landed)
-
-
 @prepared
-def _returning(branch: int) -> QuerySet[Any, tuple[int, str]]:
-    """Its commits that were rolled back in a move that its history lacks, in order of landing."""
+def _returning(branch: int) -> QuerySet[Any, tuple[str, str]]:
+    """Its commits that were rolled back in a move that its history lacks.
+
+    Each comes with the promotion that had landed it, newest promotion first.
+    """
     ours = BranchCommit.objects.filter(branch=branch, contained=True).values("commit")
     seen = Branch.objects.filter(pk=branch).values("head_move")
     unseen = Move.objects.filter(branch=OuterRef("branch"), number__gt=Subquery(seen))
     rolled_back = BranchCommit.objects.filter(
         Exists(unseen), commit__in=ours, contained=True, branch__state=BranchState.ROLLED_BACK
     )
-    return rolled_back.order_by("branch__landed_move").values_list("branch__landed_move", "commit")
+    return rolled_back.order_by("-branch__landed_move").values_list("commit", "branch__commit")
 
 
 def _newest(git: GitRepository, commits: Set[str]) -> list[str]:
@@ -78,12 +68,33 @@ def _newest(git: GitRepository, commits: Set[str]) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _add(path: Path, onto: str, head: str, landed: frozenset[str]) -> tuple[merges.Merge, str]:
+def _add(
+    path: Path, onto: str, head: str, landed: frozenset[str], returning: tuple[tuple[str, str], ...]
+) -> tuple[merges.Merge, str]:
     git = GitRepository(path)
     # A promotion squashes its commits, so git has to be told that trunk already has them.
     newest = _newest(git, landed)
-    merge = merges.merge(git, git.scaffold(onto, onto, *newest) if newest else onto, head)
+    merge = _merge(git, git.scaffold(onto, onto, *newest) if newest else onto, head, returning)
     return merge, git.scaffold(merge.tree, onto, head)
+
+
+def _merge(
+    git: GitRepository, onto: str, head: str, returning: Sequence[tuple[str, str]]
+) -> merges.Merge:
+    """A rollback wins any merge whose base has the work, so the base is rolled back too."""
+    base = merges.common_base(git, onto, head) if returning else None
+    in_base = [
+        promotion
+        for commit, promotion in returning
+        if base and (git.is_ancestor(promotion, base) or git.is_ancestor(commit, base))
+    ]
+    if not (base and in_base):
+        return merges.merge(git, onto, head)
+    for promotion in dict.fromkeys(in_base):
+        if (without := merges.revert(git, promotion, onto=base)).conflicts:
+            return without
+        base = without.tree
+    return merges.replay(git, before=base, after=head, onto=onto)
 
 
 def _landed_commits(repository: Repository, branches: list[int]) -> defaultdict[int, set[str]]:

@@ -1,7 +1,7 @@
 """Merges without a work tree. They use git itself, as libgit2 misses some rename conflicts."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 
 from orchestrata.git import process
@@ -32,6 +32,14 @@ def _merge(repository: Path, ours: str, theirs: str) -> Merge:
         return Merge(tree)
     # A conflict over where a renamed folder went leaves no single file conflicted.
     return Merge(tree, tuple(names) or ("a renamed folder",))
+
+
+def common_base(git: GitRepository, ours: str, theirs: str) -> str | None:
+    """The commit that a merge starts from. Several bases are merged into one, as git does."""
+    found = process.run(git.path, "merge-base", "--all", ours, theirs, ok=(0, 1))
+    if not (bases := found.stdout.decode().split()):
+        return None
+    return reduce(lambda one, other: git.scaffold(merge(git, one, other).tree, one, other), bases)
 
 
 def replay(git: GitRepository, *, before: str, after: str, onto: str) -> Merge:

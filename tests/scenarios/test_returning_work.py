@@ -1,5 +1,7 @@
 """Commits that come back after their branch was rolled back or abandoned."""
 
+import pytest
+
 from orchestrata.rules.identity import Role
 from tests.world import lines
 
@@ -91,3 +93,53 @@ def test_an_old_head_keeps_its_later_edits_to_the_rolled_back_lines(world):
     world.reviewer.promote(world.builder.propose(again))
 
     assert world.read("src/app.py") == lines(l3="mended", l10="new", l17="other")
+
+
+def test_a_file_that_a_landed_carrier_deleted_does_not_return(world):
+    first = world.land({"a.txt": "a", "secret.txt": "oops"}, by=world.builder)
+    carrier = world.tester.take_over(first, {"secret.txt": None, "b.txt": "b"})
+    carrier = world.reviewer.promote(world.tester.propose(carrier))
+    world.reviewer.release(carrier.pins[0])
+    world.reviewer.rollback(first)
+    again = world.builder.take_over(carrier, {"fix.txt": "fix"})
+
+    world.reviewer.accept_and_promote(world.builder.propose(again))
+
+    assert world.files & {"a.txt", "fix.txt", "secret.txt"} == {"a.txt", "fix.txt"}
+
+
+@pytest.mark.parametrize("merged_trunk", [False, True])
+def test_only_the_head_has_to_merge_and_not_what_was_rolled_back(world, merged_trunk):
+    first = world.land({"src/app.py": lines(l3="wrong", l10="right")}, by=world.builder)
+    world.builder.check_out(first.ref)
+    if merged_trunk:
+        world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.builder.clone.commit({"src/app.py": lines(l10="right")})
+    world.reviewer.rollback(first)
+    world.land({"src/app.py": lines(l3="other")})
+    again = world.builder.start()
+    world.builder.push_head(again.ref)
+
+    world.reviewer.promote(world.builder.propose(again))
+
+    assert world.read("src/app.py") == lines(l3="other", l10="right")
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_work_that_another_branch_has_brought_back_can_be_mended(world, pinned):
+    first = world.land({"a.txt": "a"}, by=world.builder)
+    world.builder.check_out(first.ref)
+    world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.reviewer.rollback(first)
+    again = world.builder.start()
+    world.builder.push_head(again.ref)
+    mend = world.tester.propose(world.tester.take_over(again, {"a.txt": "mended"}))
+    if pinned:
+        world.reviewer.promote(world.tester.pin(mend, on=again))
+
+    world.reviewer.promote(world.builder.propose(again))
+    world.settle()
+    if not pinned:
+        world.reviewer.promote(world.tester.propose(mend))
+
+    assert world.read("a.txt") == "mended"
