@@ -28,7 +28,7 @@ RULES = {
     "rules.provenance.findings": ((), "preconditions"),
     "facts.pins.breakages": ((), "preconditions"),
     "facts.pins.undone": ((), "preconditions"),
-    "facts.pins.same_changes": ((), "pins"),
+    "facts.twins.same_changes": ((), "pins"),
     "facts.commits.carried": ([], "pins"),
     "facts.providers.waiting_for": ([], "pins"),
     "facts.providers.changed": (set(), "pins"),

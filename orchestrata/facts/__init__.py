@@ -19,6 +19,7 @@ from orchestrata.facts import (
     snapshots,
     staleness,
     state,
+    twins,
 )
 
 __all__ = [
@@ -40,4 +41,5 @@ __all__ = [
     "snapshots",
     "staleness",
     "state",
+    "twins",
 ]

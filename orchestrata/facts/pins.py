@@ -4,17 +4,17 @@ from collections.abc import Collection, Iterator, Sequence
 
 from django.db.models import QuerySet
 
+from orchestrata.facts import staleness, twins
 from orchestrata.facts.provenance import Ground
 from orchestrata.git import merges, trees
-from orchestrata.models import Branch, Move, Pin, Repository, Touch, Write
+from orchestrata.models import Branch, Move, Pin, Repository
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import pins
 from orchestrata.rules.pins import PinKind, Tie
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.provenance import Breakage, Standing, Undo
 from orchestrata.rules.states import BranchState
-from orchestrata.rules.subjects import Subject, SubjectKind
-from orchestrata.rules.wording import listed
+from orchestrata.rules.subjects import Subject
 
 # Databases limit the parameters of one query.
 _DIGESTS_AT_ONCE = 5000
@@ -51,12 +51,18 @@ def undone(branch: Branch, ground: Ground, changed: Collection[str]) -> Iterator
         merge = merges.replay(git, before=move.parent, after=move.commit, onto=onto)
         return {change.path for change in trees.changes(git, onto, merge.tree)}, not merge.conflicts
 
-    for move in _promotions_on_its_files(branch, since=branch.dispatch_move) if changed else ():
-        if move.branch_id and move.branch not in ground.carried:
+    for move in (
+        staleness.moves_on_written_files(branch, since=branch.dispatch_move) if changed else ()
+    ):
+        if (
+            move.branch
+            and move.branch.state == BranchState.PROMOTED
+            and move.branch not in ground.carried
+        ):
             missing, clean = redone(move, ground.after.tree)
             missing.intersection_update(changed)
             if clean and missing and (erased := missing - redone(move, ground.before.tree)[0]):
-                yield Undo(move.branch_id, tuple(sorted(erased)))
+                yield Undo(move.branch.pk, tuple(sorted(erased)))
 
 
 def ties(
@@ -64,7 +70,7 @@ def ties(
 ) -> list[Tie]:
     return [
         *(pins.carried(owner.pk) for owner in carried),
-        *same_changes(branch, tree, carried),
+        *twins.same_changes(branch, tree, carried),
         *(
             Tie(
                 PinKind.PRECONDITION,
@@ -76,32 +82,3 @@ def ties(
             for standing in standings
         ),
     ]
-
-
-def same_changes(branch: Branch, tree: str, carried: Sequence[Branch]) -> Iterator[Tie]:
-    """The promotions whose revert would take from `tree` some of what the branch did too."""
-    git = branch.repository.git
-    moves = _promotions_on_its_files(branch, since=branch.head_move) if branch.head else []
-    for move in (move for move in moves if move.branch not in carried):
-        fork = branch.repository.fork_of(branch.head)
-        without = merges.revert(git, move.commit, onto=tree)
-        again = merges.replay(git, before=fork, after=branch.head, onto=without.tree)
-        taken = {change.path for change in trees.changes(git, tree, without.tree)}
-        restored = {change.path for change in trees.changes(git, without.tree, again.tree)}
-        if twins := sorted((taken & restored) - {*without.conflicts, *again.conflicts}):
-            reason = f"Changed {listed(twins)} exactly as #{move.branch_id} had"
-            yield Tie(PinKind.SAME_CHANGE, move.branch_id, reason)
-
-
-def _promotions_on_its_files(branch: Branch, *, since: int) -> list[Move]:
-    if since >= branch.repository.last_move:
-        return []
-    return _promotions_since(branch.repository_id, branch.pk, since)
-
-
-@prepared
-def _promotions_since(repository: int, branch: int, since: int) -> QuerySet[Move]:
-    files = Write.objects.filter(branch=branch, kind=SubjectKind.FILE).values("digest")
-    touches = Touch.objects.filter(repository=repository, digest__in=files, number__gt=since)
-    moves = Move.objects.filter(pk__in=touches.values("move"), branch__state=BranchState.PROMOTED)
-    return moves.select_related("branch")

@@ -10,7 +10,6 @@ from django.db.models import Q
 from orchestrata.facts import checks, inference, pins
 from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import diffs, merges, trees
-from orchestrata.git.repository import GitRepository
 from orchestrata.models import Branch, Identity, Move, Pin, Repository
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.inference import by_branch, said
@@ -79,12 +78,6 @@ def landed_by(repository: Repository, identity: Identity, since: datetime) -> li
     return list(landed.order_by("-landed_move"))
 
 
-def _new_names(git: GitRepository, move: Move, paths: Sequence[str]) -> list[str]:
-    return [
-        file.path for file in diffs.files(git, move.parent, move.commit) if file.old_path in paths
-    ]
-
-
 @dataclass
 class _Walk:
     repository: Repository
@@ -136,7 +129,9 @@ class _Walk:
         git = self.repository.git
         digests = [Subject.file(path).digest for path in paths]
         touches = self.repository.touches.filter(digest__in=digests, number__gt=branch.landed_move)
-        later = Move.objects.in_effect().filter(pk__in=touches.values("move"))
+        # The replay starts from a tree that still has the earlier work that was rolled back since.
+        undoes_earlier = Move.objects.filter(branch__landed_move__lt=branch.landed_move)
+        later = (Move.objects.in_effect() | undoes_earlier).filter(pk__in=touches.values("move"))
         tree, culprits = git.parents(branch.commit)[0], []
         for move in later:
             if move.branch_id in self.leaving:
@@ -144,10 +139,10 @@ class _Walk:
             merge = merges.replay(git, before=move.parent, after=move.commit, onto=tree)
             # Where a move renames the file, the conflict goes by the new name.
             if not merge.conflicts or set(merge.conflicts).isdisjoint(
-                [*paths, *_new_names(git, move, paths)]
+                [*paths, *diffs.new_names(git, move.parent, move.commit, paths)]
             ):
                 tree = merge.tree
-            elif move.branch_id:
+            elif move.branch_id and move.kind == Move.Kind.PROMOTION:
                 culprits.append(move.branch_id)
         return culprits
 

@@ -11,7 +11,7 @@ from orchestrata import models
 from orchestrata.facts import providers
 from orchestrata.facts.inference import Loss
 from orchestrata.git import trees
-from orchestrata.models import Branch, Precondition, Repository, Write
+from orchestrata.models import Branch, Move, Precondition, Repository, Write
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import staleness
 from orchestrata.rules.dispatch import Work
@@ -120,3 +120,16 @@ def impact(
         subjects={*subjects, *map(Subject.state, keys)},
         quiet=repository.quiet_paths,
     )
+
+
+def moves_on_written_files(branch: Branch, *, since: int) -> list[Move]:
+    if since >= branch.repository.last_move:
+        return []
+    return _moves_on_written_files(branch.repository_id, branch.pk, since)
+
+
+@prepared
+def _moves_on_written_files(repository: int, branch: int, since: int) -> QuerySet[Move]:
+    files = Write.objects.filter(branch=branch, kind=SubjectKind.FILE).values("digest")
+    touches = models.Touch.objects.filter(repository=repository, digest__in=files, number__gt=since)
+    return Move.objects.filter(pk__in=touches.values("move")).select_related("branch")

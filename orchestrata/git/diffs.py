@@ -1,5 +1,6 @@
 """Changes as a reviewer reads them: renames found, lines counted, one file's patch at a time."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pygit2
@@ -44,6 +45,10 @@ def files(git: GitRepository, old: str, new: str) -> list[FileDiff]:
                 next(fields), next(fields)
             counts.append((0, 0, True) if added == b"-" else (int(added), int(deleted), False))
     return [FileDiff(*names, *count) for names, count in zip(raw, counts, strict=True)]
+
+
+def new_names(git: GitRepository, old: str, new: str, paths: Collection[str]) -> list[str]:
+    return [file.path for file in files(git, old, new) if file.old_path in paths]
 
 
 def content(git: GitRepository, entry: Entry) -> bytes:

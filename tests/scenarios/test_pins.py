@@ -194,6 +194,42 @@ def test_the_same_change_is_pinned_whatever_else_moved_in_the_file(world, edited
     assert world.refused(world.reviewer.rollback, twin).code == "dangling_dependency"
 
 
+def test_the_same_change_is_pinned_although_the_author_has_merged_it_from_trunk(world):
+    late = world.builder.start({"src/app.py": lines(l3="fix"), "own.txt": "own"})
+    twin = world.land({"src/app.py": lines(l3="fix")})
+    bystander = world.land({"src/app.py": lines(l3="fix", l17="other")})
+    world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.builder.push_head(late.ref)
+
+    late = world.reviewer.promote(world.builder.propose(late))
+
+    assert [(pin.provider, pin.kind) for pin in late.pins] == [(twin.id, "same_change")]
+    assert world.reviewer.rollback(bystander).state == "rolled_back"
+
+
+def test_the_same_change_is_pinned_across_a_rename(world):
+    late = world.builder.start({"src/app.py": lines(l3="fix"), "own.txt": "own"})
+    world.land({"src/app.py": None, "src/main.py": lines()})
+    twin = world.land({"src/main.py": lines(l3="fix")})
+
+    late = world.reviewer.promote(world.builder.propose(late))
+
+    assert [(pin.provider, pin.kind) for pin in late.pins] == [(twin.id, "same_change")]
+
+
+def test_a_carrier_is_not_pinned_for_what_it_only_carries(world):
+    provider = world.builder.offer({"src/app.py": lines(l3="tried")})
+    carrier = built_on(world, provider, {"b": ""})
+    world.reviewer.promote(provider)
+    world.land({"src/app.py": lines()})
+    world.land({"src/app.py": lines(l17="other")})
+    world.settle()
+
+    carrier = world.reviewer.accept_and_promote(world.show(carrier))
+
+    assert [pin.provider for pin in carrier.pins] == [provider.id]
+
+
 def test_a_dependent_twice_removed_loses_its_approval_when_the_provider_changes(world):
     root = world.tester.offer({"r.txt": "r"})
     middle = world.tester.pin(world.tester.start({"m.txt": "m"}), root)

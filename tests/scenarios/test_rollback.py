@@ -194,3 +194,16 @@ def test_a_later_change_that_also_renames_the_file_is_a_dependent(world):
     renamed = world.land({"src/app.py": None, "src/main.py": lines(l3="second")})
 
     assert stranded(world, first) == [renamed.id]
+
+
+def test_work_that_only_needed_an_earlier_rollback_is_not_named_as_a_dependent(world):
+    early = world.land({"src/app.py": lines(l17="early")})
+    target = world.land({"src/app.py": lines(l3="target", l17="early")})
+    world.reviewer.rollback(early)
+    world.land({"src/app.py": lines(l3="target", l17="bystander")})
+    dependent = world.land({"src/app.py": lines(l3="dependent", l17="bystander")})
+
+    assert world.refused(world.reviewer.rollback, target).refusals[0].branches == [dependent.id]
+    world.reviewer.rollback(target, cascade=[dependent.id])
+
+    assert world.read("src/app.py") == lines(l17="bystander")

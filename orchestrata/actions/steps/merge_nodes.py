@@ -46,7 +46,9 @@ def _gather_pins(merge: Branch, members: Sequence[Branch], tree: str) -> None:
     held.filter(pk__in=oldest).update(dependent=merge)
     # Its head starts from today's trunk, so only the members' heads show what they repeated.
     repeated = {
-        tie.provider: tie for member in members for tie in facts.pins.same_changes(member, tree, [])
+        tie.provider: tie
+        for member in members
+        for tie in facts.twins.same_changes(member, tree, [])
     }
     for provider, tie in repeated.items():
         if not merge.pins.filter(provider=provider).exists():
