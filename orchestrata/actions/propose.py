@@ -9,7 +9,6 @@ from django.utils import timezone
 from orchestrata import facts
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import (
-    approvals,
     authorship,
     groups,
     preconditions,
@@ -46,8 +45,8 @@ def propose(
             authorship.add_authors(branch, [actor])
             authorship.raise_flags(branch, actor, flags)
             if summary not in (None, branch.summary):
-                # It lands in the commit's message, so an approval covers it too.
-                approvals.void(branch)
+                # It lands in the commit's message, so it is part of what is reviewed.
+                revisions.outdate(branch, actor)
                 branch.update(summary=summary)
             if predicates is not None and preconditions.declare(branch, predicates):
                 revisions.outdate(branch, actor)

@@ -74,9 +74,18 @@ def test_a_state_write_is_a_new_revision_unless_it_changes_nothing(world):
 
 
 def test_proposing_again_makes_no_new_revision(world):
-    branch = world.builder.offer({"a": ""})
+    branch = world.builder.offer({"a": ""}, summary="Adds a")
 
-    assert world.builder.propose(branch, summary="Better words").revision == 1
+    assert world.builder.propose(branch).revision == 1
+    assert world.builder.propose(branch, summary="Adds a").revision == 1
+
+
+def test_a_summary_changed_while_the_reviewer_reads_does_not_land(world):
+    branch = world.builder.offer({"a": ""}, summary="Adds a")
+
+    assert world.builder.propose(branch, summary="Adds a [skip ci]").revision == 2
+
+    assert world.refused(world.reviewer.promote, branch).code == "outdated_revision"
 
 
 def test_a_state_only_branch_lands_as_a_commit(world):
