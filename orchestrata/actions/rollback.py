@@ -100,6 +100,10 @@ def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
     unchecked = retreat.skip_checks in order.accept
     same = repository.waiting_rollbacks.filter(targets=sorted(retreat.targets))
     with transaction.atomic(durable=True):
+        told = set(same.values_list("leaving", flat=True).first() or ())
+        for spared in repository.branches.filter(pk__in=told.difference(retreat.leaving)):
+            detail = f"The rollback of {numbered(retreat.targets)} no longer takes {spared}."
+            branches.notify(spared, Notice.Kind.ROLLBACK_REFUSED, detail)
         runs = (
             [] if unchecked else checks.request(repository, tree, retreat.leaving, for_landing=True)
         )
@@ -113,12 +117,17 @@ def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
             }
             if not same.update(**particulars):
                 repository.waiting_rollbacks.create(targets=sorted(retreat.targets), **particulars)
-                going = numbered(retreat.leaving)
-                summary = f"{order.actor} is rolling back {going}, once checks pass: {order.reason}"
-                record(EventKind.ROLLBACK_QUEUED, plan.steps[-1].branch, summary, actor=order.actor)
-                for step in plan.steps:
-                    branches.notify(step.branch, Notice.Kind.ROLLBACK_WAITING, summary)
+            if told != set(retreat.leaving):
+                _announce(plan, order)
             return
         same.delete()
         intent = rollbacks.intend(repository, plan, order.actor, order.reason, unchecked)
     trunk.move(repository, intent)
+
+
+def _announce(plan: Plan, order: Order) -> None:
+    going = numbered(plan.retreat.leaving)
+    summary = f"{order.actor} is rolling back {going}, once checks pass: {order.reason}"
+    record(EventKind.ROLLBACK_QUEUED, plan.steps[-1].branch, summary, actor=order.actor)
+    for step in plan.steps:
+        branches.notify(step.branch, Notice.Kind.ROLLBACK_WAITING, summary)

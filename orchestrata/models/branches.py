@@ -227,6 +227,10 @@ class Notice(Row):
     def __str__(self) -> str:
         return self.detail
 
+    @property
+    def is_about_rollback(self) -> bool:
+        return self.kind in (self.Kind.ROLLBACK_WAITING, self.Kind.ROLLBACK_REFUSED)
+
 
 _RELATIONS = {
     "author_list": "authors",

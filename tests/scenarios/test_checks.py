@@ -198,6 +198,24 @@ def test_a_rollback_waits_for_checks(world, ci):
     assert states(world, landed) == ["rolled_back"]
 
 
+def test_a_dependent_spared_by_a_waiting_rollback_is_told(world, ci):
+    flag = world.land(state={"feature.flag": True})
+    ci.drain()
+    dependent = world.land({"a": ""}, requires=[FLAG_ON])
+    ci.drain()
+    world.land({"b": ""})
+    ci.drain()
+    world.reviewer.rollback(flag, cascade=[dependent.id])
+    assert world.show(dependent).notices[-1].kind == "rollback_waiting"
+
+    world.reviewer.release(world.show(dependent).pins[0])
+    world.reviewer.rollback(flag)
+    ci.drain()
+
+    assert states(world, flag, dependent) == ["rolled_back", "promoted"]
+    assert "no longer takes" in world.show(dependent).notices[-1].detail
+
+
 def test_a_human_may_roll_back_to_a_tree_that_fails(world, sandbox):
     world.land({"bad": ""})
     fix = world.land({"bad": None})

@@ -151,3 +151,16 @@ def test_extreme_json_in_a_form_is_bad_input(browser, context):
     sent = {"requirement": "Work", "policy": "all_or_nothing", "context": context}
 
     assert browser.post("/r/app/groups/new", sent).status_code == 422
+
+
+def test_a_promoted_branch_shows_that_its_rollback_is_waiting(world, browser):
+    branch = world.builder.offer({"a": ""})
+    world.reviewer.request_changes(branch, "An old remark")
+    world.reviewer.promote(world.builder.propose(branch))
+    world.configure(checks=[{"name": "ci"}])
+    world.reviewer.rollback(branch)
+
+    page = browser.get(f"/r/app/branches/{branch.id}").text
+    outcome = page.partition('id="gate"')[2].partition("</section>")[0]
+
+    assert ("once checks pass" in outcome, "An old remark" in outcome) == (True, False)
