@@ -91,7 +91,7 @@ class Clone:
         tips = [branch["ref"]] if self._branch_behind(name) == branch["id"] else []
         if head and not self.current_branch() and self._read("merge-base", head, "HEAD") == head:
             tips.append("HEAD")
-        pushed = ("--remotes", *filter(None, [head]))
+        pushed = (*(f"--remotes={each}" for each in self._our_remotes()), *filter(None, [head]))
         if tips and self._read("rev-list", "-1", "--ignore-missing", *tips, "--not", *pushed):
             detail = f"This clone has unpushed commits for #{branch['id']}, but is not on {name}."
             hint = f"Run `orchestrata checkout {branch['id']}`, merge any side branch, and propose."
@@ -105,12 +105,15 @@ class Clone:
         """The remote for the server, made if need be, and set up so that plain git works too."""
         self._git("config", "--replace-all", self._helper_key, "")
         self._git("config", "--add", self._helper_key, _HELPER)
-        remotes = self._git("remote").split()
-        if known := [each for each in remotes if self._address(each) == self.client.git_url]:
+        if known := self._our_remotes():
             return known[0]
-        verb = "set-url" if "orchestrata" in remotes else "add"
+        verb = "set-url" if self._address("orchestrata") else "add"
         self._git("remote", verb, "orchestrata", self.client.git_url)
         return "orchestrata"
+
+    def _our_remotes(self) -> list[str]:
+        remotes = self._read("remote").split()
+        return [each for each in remotes if self._address(each) == self.client.git_url]
 
     def _address(self, remote: str) -> str:
         return re.sub(r"(?<=://)[^/]*@", "", self._read("config", f"remote.{remote}.url"))

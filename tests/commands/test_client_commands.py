@@ -114,6 +114,9 @@ def test_propose_never_leaves_newer_commits_behind(world, run, tmp_path):
     clone.commit({"src/a": "mended"})
 
     assert "unpushed commits" in run(agent, "propose", id, status=1)
+    clone.git("remote", "add", "fork", str(world.source.path))
+    clone.git("push", "fork", "fixup")
+    assert "unpushed commits" in run(agent, "propose", id, status=1)
     clone.git("branch", "--force", f"orchestrata/{id}", "fixup")
     clone.git("switch", TRUNK)
     assert "unpushed commits" in run(agent, "propose", id, status=1)
