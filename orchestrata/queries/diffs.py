@@ -29,6 +29,7 @@ class Line:
     old: int | None
     new: int | None
     html: str
+    is_cut: bool
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class File:
     hunks: list[Hunk]
     folded: str = ""
     can_open: bool = False
+
+    @property
+    def has_cut_lines(self) -> bool:
+        return any(line.is_cut for hunk in self.hunks for line in hunk.lines)
 
     @property
     def status(self) -> str:
@@ -109,10 +114,14 @@ def load(git: GitRepository, old: str, new: str, page: int = 1, only: Collection
     return Diff(old, new, len(changes), additions, deletions, files, page)
 
 
-def one_file(git: GitRepository, old: str, new: str, index: int, *, whole: bool) -> File | None:
+def one_file(
+    git: GitRepository, old: str, new: str, index: int, *, whole: bool, uncut: bool
+) -> File | None:
     changes, context = _changes(git.path, old, new), MAX_FILE_LINES if whole else CONTEXT_LINES
     return (
-        _file(git, index, changes[index], MAX_FILE_BYTES, context) if index < len(changes) else None
+        _file(git, index, changes[index], MAX_FILE_BYTES, context, uncut=uncut)
+        if index < len(changes)
+        else None
     )
 
 
@@ -121,7 +130,15 @@ def _changes(repository: Path, old: str, new: str) -> list[FileDiff]:
     return diffs.files(GitRepository(repository), old, new)
 
 
-def _file(git: GitRepository, index: int, change: FileDiff, byte_limit: int, context: int) -> File:
+def _file(
+    git: GitRepository,
+    index: int,
+    change: FileDiff,
+    byte_limit: int,
+    context: int,
+    *,
+    uncut: bool = False,
+) -> File:
     size = max(diffs.size(git, change.before), diffs.size(git, change.after))
     notes = list(_notes(git, change))
     lines = change.additions + change.deletions
@@ -134,7 +151,8 @@ def _file(git: GitRepository, index: int, change: FileDiff, byte_limit: int, con
     if size > byte_limit:
         folded = f"Folded: {lines:,} changed line{'s' * (lines != 1)} in {size:,} bytes."
         return File(index, change, notes, [], folded, can_open=True)
-    hunks, cut = _hunks(git.path, change, context)
+    # Uncut lines can run to megabytes, which is too much to keep.
+    hunks, cut = (_hunks if uncut else _kept_hunks)(git.path, change, context, uncut)
     folded = f"{cut:,} more lines are not shown. Fetch the branch to read them." if cut else ""
     return File(index, change, notes, hunks, folded)
 
@@ -158,18 +176,21 @@ def _notes(git: GitRepository, change: FileDiff) -> Iterator[str]:
         yield "Empty file"
 
 
-@lru_cache(maxsize=128)
-def _hunks(repository: Path, change: FileDiff, context: int) -> tuple[list[Hunk], int]:
+def _hunks(repository: Path, change: FileDiff, context: int, uncut: bool) -> tuple[list[Hunk], int]:
     """The hunks that fit, and the number of lines that did not."""
     git = GitRepository(repository)
     before, after = diffs.content(git, change.before), diffs.content(git, change.after)
-    old, new = highlighting.Source(change.old_path, before), highlighting.Source(change.path, after)
+    old = highlighting.Source(change.old_path, before, uncut=uncut)
+    new = highlighting.Source(change.path, after, uncut=uncut)
     hunks, room = [], MAX_FILE_LINES
     for hunk in diffs.hunks(before, after, context):
         if room > 0:
             hunks.append(Hunk(hunk.heading, list(_lines(hunk, hunk.signs[:room], old, new))))
         room -= len(hunk.signs)
     return hunks, max(0, -room)
+
+
+_kept_hunks = lru_cache(maxsize=128)(_hunks)
 
 
 def _lines(
@@ -185,20 +206,12 @@ def _lines(
     for removed, added, context in re.findall(r"(-*)(\+*)( *)", signs):
         in_pairs = len(removed) == len(added)
         for n in range(len(removed)):
-            yield Line(
-                "removed",
-                old_at + n,
-                None,
-                before[old_at + n].html(after[new_at + n] if in_pairs else None),
-            )
+            line, other = before[old_at + n], after[new_at + n] if in_pairs else None
+            yield Line("removed", old_at + n, None, line.html(other), line.is_cut)
         for n in range(len(added)):
-            yield Line(
-                "added",
-                None,
-                new_at + n,
-                after[new_at + n].html(before[old_at + n] if in_pairs else None),
-            )
+            line, other = after[new_at + n], before[old_at + n] if in_pairs else None
+            yield Line("added", None, new_at + n, line.html(other), line.is_cut)
         old_at, new_at = old_at + len(removed), new_at + len(added)
         for _ in context:
-            yield Line("context", old_at, new_at, after[new_at].html())
+            yield Line("context", old_at, new_at, after[new_at].html(), after[new_at].is_cut)
             old_at, new_at = old_at + 1, new_at + 1

@@ -35,9 +35,13 @@ _CLASSES = {
     Token.Generic.Subheading: "f",
 }
 _WORD = re.compile(r"\w+|.", re.DOTALL)
-# Control and direction characters can make code read differently from how it runs.
+# Controls, and what Unicode lets a font ignore, can make code read differently from how it runs.
+# The selector that only gives a symbol its emoji form is left alone.
 _INVISIBLE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
+    r"\u200b-\u200f\u2028-\u202e\u2060-\u206f\u3164\ufe00-\ufe0e\ufeff\uffa0\ufff0-\ufffb"
+    r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+    r"|(?<![\u2190-\u2bff\U0001f000-\U0001faff])\ufe0f"
 )
 
 
@@ -50,6 +54,7 @@ class Coloured:
 
     tokens: Tokens
     remarks: str
+    is_cut: bool
 
     @property
     def text(self) -> str:
@@ -73,9 +78,10 @@ class Coloured:
 
 
 class Source:
-    def __init__(self, path: str, content: bytes) -> None:
+    def __init__(self, path: str, content: bytes, *, uncut: bool) -> None:
         self._name = PurePosixPath(path).name
         self._content = content
+        self._uncut = uncut
 
     def lines(self, start: int, count: int) -> list[Coloured]:
         """`start` counts from 1."""
@@ -87,9 +93,15 @@ class Source:
         coloured = self._whole[wanted] if small else _coloured(self._name, raw)
         last = len(self._raw_lines) - start
         return [
-            Coloured(tokens, _remark(line, at_end=offset == last))
+            self._line(line, tokens, at_end=offset == last)
             for offset, (line, tokens) in enumerate(zip(raw, coloured, strict=True))
         ]
+
+    def _line(self, raw: bytes, tokens: Tokens, *, at_end: bool) -> Coloured:
+        folded = max(0, len(raw) - MAX_LINE_BYTES)
+        if folded and self._uncut:
+            tokens, folded = [("", _shown(raw))], 0
+        return Coloured(tokens, _remark(raw, folded, at_end=at_end), bool(folded))
 
     @cached_property
     def _raw_lines(self) -> list[bytes]:
@@ -104,8 +116,12 @@ def visible(words: str) -> str:
     return _INVISIBLE.sub(lambda found: f"‹U+{ord(found[0]):04X}›", words)  # noqa: RUF001
 
 
+def _shown(line: bytes) -> str:
+    return visible(text(line.removesuffix(b"\r")))
+
+
 def _coloured(name: str, raw: list[bytes]) -> list[Tokens]:
-    source = "\n".join(visible(text(line[:MAX_LINE_BYTES].removesuffix(b"\r"))) for line in raw)
+    source = "\n".join(_shown(line[:MAX_LINE_BYTES]) for line in raw)
     tokens = [
         (kind, value) for _, kind, value in _lexer(name).get_tokens_unprocessed(source + "\n")
     ]
@@ -134,10 +150,10 @@ def _differing(ours: str, theirs: str) -> tuple[int, int]:
     return (start, end) if end - start < 0.7 * len(ours.strip()) else (0, 0)
 
 
-def _remark(line: bytes, *, at_end: bool) -> str:
+def _remark(line: bytes, folded: int, *, at_end: bool) -> str:
     remarks = []
-    if len(line) > MAX_LINE_BYTES:
-        remarks.append(f"{len(line) - MAX_LINE_BYTES:,} more bytes on this line are folded")
+    if folded:
+        remarks.append(f"{folded:,} more bytes on this line are folded")
     if line.endswith(b"\r"):
         remarks.append("CR")
     if at_end:

@@ -23,9 +23,9 @@ def shown_diff(
 def file_diff(
     request: PageRequest, repository: Repository, old: str, new: str, index: str
 ) -> HttpResponse:
-    git, whole = repository.git, "whole" in request.GET
+    git, whole, uncut = repository.git, "whole" in request.GET, "uncut" in request.GET
     known = git.has_tree(old) and git.has_tree(new)
-    if not (file := known and diffs.one_file(git, old, new, int(index), whole=whole)):
+    if not (file := known and diffs.one_file(git, old, new, int(index), whole=whole, uncut=uncut)):
         raise NotFound("That diff has no such file.")
     template = "diff/file.html" if request.htmx else "diff/file_page.html"
-    return render(request, template, {"file": file, "whole": whole})
+    return render(request, template, {"file": file, "whole": whole, "url": request.path})

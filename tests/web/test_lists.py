@@ -1,7 +1,9 @@
 import csv
 import io
 import json
+import re
 
+import pytest
 from django.db import connection, reset_queries
 from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
@@ -115,6 +117,25 @@ def test_huge_changes_say_what_is_folded(world, browser):
     opened = browser.get(f"/r/app/diff/{diff.old}/{diff.new}/0").text
     assert "4,998,000 more bytes on this line are folded" in opened
     assert len(page) + len(opened) < 500_000
+
+
+def test_the_end_of_a_long_line_can_be_read(world, browser):
+    branch = world.builder.offer({"run.sh": "true" + " " * 1995 + "é; rm -rf data\n"})
+
+    page = browser.get(f"/r/app/branches/{branch.id}").text
+    link = re.search(r'href="([^"]+)"[^>]*>Show long lines', page)
+
+    assert "rm -rf data" not in page
+    assert "é; rm -rf data" in browser.get(link[1]).text
+
+
+@pytest.mark.parametrize("code", ["00AD", "200C", "200D", "202E", "3164", "FE0F", "E0041"])
+def test_no_character_in_a_diff_is_invisible(world, browser, code):
+    branch = world.builder.offer({"a.txt": f"⚠\ufe0f is{chr(int(code, 16))}_admin\n"})
+
+    page = browser.get(f"/r/app/branches/{branch.id}").text
+
+    assert re.search(rf"⚠\ufe0f is.U\+{code}._admin", page)
 
 
 def test_a_reviewer_sees_the_authors_changes_apart_from_trunks(world, browser):
