@@ -183,6 +183,15 @@ class Player:
         self.push_head(branch.ref)
         return commit
 
+    def merge_trunk(self):
+        self.clone.git("merge", "--no-edit", self.fetch())
+
+    def offer_head(self):
+        """Proposes whatever its clone has checked out, as a new branch."""
+        branch = self.start()
+        self.push_head(branch.ref)
+        return self.propose(branch)
+
     def push_head(self, ref):
         self.clone.git("push", "--force", self.remote, f"HEAD:{ref}")
 

@@ -97,11 +97,13 @@ def _write(archive: ZipFile) -> None:
 
 def _recorded_commits(repository: Repository) -> list[str]:
     """No ref holds these while a move is under way, or once trunk is rewound from outside."""
-    return [
+    commits = [
         repository.imported_commit,
         *repository.moves.values_list("commit", flat=True),
         *repository.intents.values_list("new", flat=True),
     ]
+    # An operator may have pruned what was rewound, to be rid of a secret.
+    return list(filter(repository.git.find_commit, commits))
 
 
 @contextmanager

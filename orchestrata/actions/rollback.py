@@ -66,9 +66,7 @@ def go_on(repository: Repository, waiting: WaitingRollback) -> None:
     except Refused as refused:
         with transaction.atomic():
             repository.waiting_rollbacks.filter(pk=waiting.pk).delete()
-            detail = f"The rollback was refused. {refused.first.detail}"
-            for branch in repository.branches.filter(pk__in=waiting.leaving):
-                branches.notify(branch, Notice.Kind.ROLLBACK_REFUSED, detail)
+            rollbacks.call_off(repository, waiting.leaving, refused.first)
 
 
 def _carry_out(

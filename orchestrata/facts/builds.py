@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from orchestrata.facts import commits, providers
 from orchestrata.git import merges
-from orchestrata.git.repository import GitRepository
+from orchestrata.git.repository import EMPTY_TREE, GitRepository
 from orchestrata.models import Branch, BranchCommit, Move, Repository
 from orchestrata.models.prepared import prepared
 from orchestrata.rules.states import BranchState
@@ -72,29 +74,37 @@ def _add(
     path: Path, onto: str, head: str, landed: frozenset[str], returning: tuple[tuple[str, str], ...]
 ) -> tuple[merges.Merge, str]:
     git = GitRepository(path)
-    # A promotion squashes its commits, so git has to be told that trunk already has them.
-    newest = _newest(git, landed)
-    merge = _merge(git, git.scaffold(onto, onto, *newest) if newest else onto, head, returning)
+    ours = _holding(git, onto, landed)
+    base = merges.common_base(git, ours, head) if returning else None
+    if not base or not (undone := _rolled_back_from(git, base, returning)):
+        merge = merges.merge(git, ours, head)
+        return merge, git.scaffold(merge.tree, onto, head)
+    # A rollback wins any merge whose base has the work, so the base loses that work too. Only
+    # what the head's own commits did: their promotion may have held more, by other authors.
+    for commit in undone:
+        beneath = _holding(git, onto, {each for each in landed if git.is_ancestor(each, commit)})
+        start = merges.common_base(git, beneath, commit) or EMPTY_TREE
+        if (without := merges.replay(git, before=commit, after=start, onto=base)).conflicts:
+            return without, onto
+        base = without.tree
+    merge = merges.replay(git, before=base, after=head, onto=ours)
     return merge, git.scaffold(merge.tree, onto, head)
 
 
-def _merge(
-    git: GitRepository, onto: str, head: str, returning: Sequence[tuple[str, str]]
-) -> merges.Merge:
-    """A rollback wins any merge whose base has the work, so the base is rolled back too."""
-    base = merges.common_base(git, onto, head) if returning else None
-    in_base = [
-        promotion
-        for commit, promotion in returning
-        if base and (git.is_ancestor(promotion, base) or git.is_ancestor(commit, base))
-    ]
-    if not (base and in_base):
-        return merges.merge(git, onto, head)
-    for promotion in dict.fromkeys(in_base):
-        if (without := merges.revert(git, promotion, onto=base)).conflicts:
-            return without
-        base = without.tree
-    return merges.replay(git, before=base, after=head, onto=onto)
+def _holding(git: GitRepository, trunk: str, landed: Set[str]) -> str:
+    """A promotion squashes its commits, so git has to be told that trunk already has them."""
+    return git.scaffold(trunk, trunk, *_newest(git, landed)) if landed else trunk
+
+
+def _rolled_back_from(
+    git: GitRepository, base: str, returning: Sequence[tuple[str, str]]
+) -> list[str]:
+    """For each promotion, the newest of its returning commits whose work the base has."""
+    found = []
+    for promotion, rows in groupby(returning, itemgetter(1)):
+        whole = git.is_ancestor(promotion, base)
+        found += _newest(git, {each for each, _ in rows if whole or git.is_ancestor(each, base)})
+    return list(dict.fromkeys(found))
 
 
 def _landed_commits(repository: Repository, branches: list[int]) -> defaultdict[int, set[str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from heapq import heappop, heappush
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from orchestrata.facts import checks, inference, pins
 from orchestrata.facts.snapshots import Snapshot
@@ -78,6 +78,25 @@ def landed_by(repository: Repository, identity: Identity, since: datetime) -> li
     return list(landed.order_by("-landed_move"))
 
 
+def _moves_after(branch: Branch, paths: Iterable[str]) -> QuerySet[Move]:
+    digests = [Subject.file(path).digest for path in paths]
+    touches = branch.repository.touches.filter(digest__in=digests, number__gt=branch.landed_move)
+    return Move.objects.filter(pk__in=touches.values("move"))
+
+
+def _names_since(branch: Branch, paths: Iterable[str]) -> set[str]:
+    """Every name that these files have gone by since it landed."""
+    git, names, fresh = branch.repository.git, set[str](), set(paths)
+    while fresh:
+        names |= fresh
+        for move in _moves_after(branch, fresh):
+            for pair in diffs.renames(git, move.parent, move.commit).items():
+                if not names.isdisjoint(pair):
+                    fresh.update(pair)
+        fresh -= names
+    return names
+
+
 @dataclass
 class _Walk:
     repository: Repository
@@ -127,20 +146,16 @@ class _Walk:
     def _culprits(self, branch: Branch, paths: Sequence[str]) -> list[int]:
         """The later promotions that would not have applied without this one."""
         git = self.repository.git
-        digests = [Subject.file(path).digest for path in paths]
-        touches = self.repository.touches.filter(digest__in=digests, number__gt=branch.landed_move)
+        names = _names_since(branch, paths)
         # The replay starts from a tree that still has the earlier work that was rolled back since.
         undoes_earlier = Move.objects.filter(branch__landed_move__lt=branch.landed_move)
-        later = (Move.objects.in_effect() | undoes_earlier).filter(pk__in=touches.values("move"))
+        later = (Move.objects.in_effect() | undoes_earlier) & _moves_after(branch, names)
         tree, culprits = git.parents(branch.commit)[0], []
         for move in later:
             if move.branch_id in self.leaving:
                 continue
             merge = merges.replay(git, before=move.parent, after=move.commit, onto=tree)
-            # Where a move renames the file, the conflict goes by the new name.
-            if not merge.conflicts or set(merge.conflicts).isdisjoint(
-                [*paths, *diffs.new_names(git, move.parent, move.commit, paths)]
-            ):
+            if names.isdisjoint(merge.conflicts):
                 tree = merge.tree
             elif move.branch_id and move.kind == Move.Kind.PROMOTION:
                 culprits.append(move.branch_id)

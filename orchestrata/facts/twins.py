@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from operator import attrgetter
+from operator import itemgetter
 
 from orchestrata.facts import commits, staleness
 from orchestrata.git import diffs, merges, trees
@@ -11,6 +11,7 @@ from orchestrata.git.repository import GitRepository
 from orchestrata.models import Branch, Move, Repository
 from orchestrata.rules.pins import PinKind, Tie
 from orchestrata.rules.states import BranchState
+from orchestrata.rules.subjects import SubjectKind
 from orchestrata.rules.wording import listed
 
 
@@ -18,9 +19,9 @@ def same_changes(branch: Branch, tree: str, carried: Sequence[Branch]) -> Iterat
     """The promotions whose revert would take from `tree` some of what the branch did too."""
     repository = branch.repository
     shared: defaultdict[int, set[str]] = defaultdict(set)
-    for head in _heads(branch):
+    for head, until in _stretches(branch):
         fork = repository.fork_of(head)
-        for move in _moves_in_its_way(repository, fork, head):
+        for move in _moves_in_its_way(repository, head, fork, until):
             if (
                 move.branch
                 and move.branch.state == BranchState.PROMOTED
@@ -33,27 +34,35 @@ def same_changes(branch: Branch, tree: str, carried: Sequence[Branch]) -> Iterat
             yield Tie(PinKind.SAME_CHANGE, provider, reason)
 
 
-def _heads(branch: Branch) -> Iterator[str]:
-    """Merging trunk hides what both sides did, so the head before each merge counts too."""
+def _stretches(branch: Branch) -> Iterator[tuple[str, str]]:
+    """Each head that it has had, with the trunk commit that this head went on to meet.
+
+    Merging trunk hides what both sides did, so the heads before each merge count too.
+    """
+    repository = branch.repository
     if branch.head and staleness.moves_on_written_files(branch, since=branch.head_move):
-        yield branch.head
-    if branch.head_move > branch.dispatch_move:
-        for origin in commits.origins(branch):
-            if len(parents := branch.repository.git.parents(origin.commit)) > 1:
-                yield from parents
+        yield branch.head, repository.tip
+    for origin in commits.origins(branch):
+        if len(parents := repository.git.parents(origin.commit)) > 1:
+            met = repository.fork_of(origin.commit)
+            yield from ((parent, met) for parent in parents)
 
 
-def _moves_in_its_way(repository: Repository, fork: str, head: str) -> Iterator[Move]:
-    """Since the fork, following the files that trunk has renamed."""
+def _moves_in_its_way(repository: Repository, head: str, fork: str, until: str) -> Iterator[Move]:
+    """Those on the files that it changed, which are followed through trunk's renames."""
     git = repository.git
-    if not (paths := {change.path for change in trees.changes(git, fork, head)}):
+    if fork == until or not (paths := {change.path for change in trees.changes(git, fork, head)}):
         return
-    touches = staleness.touches_after(repository, staleness.move_at(repository, fork) or 0)
-    for number, group in groupby(sorted(touches, key=attrgetter("move")), attrgetter("move")):
-        if met := paths & {touch.subject.name for touch in group if touch.subject.is_file}:
+    after, last = (staleness.move_at(repository, each) or 0 for each in (fork, until))
+    touches = repository.touches.filter(kind=SubjectKind.FILE, number__range=(after + 1, last))
+    for number, rows in groupby(
+        touches.order_by("number").values_list("number", "name"), itemgetter(0)
+    ):
+        if met := paths.intersection(name for _, name in rows):
             move = repository.moves.select_related("branch").get(number=number)
             if not all(trees.entry(git, move.commit, path).exists for path in met):
-                paths.update(diffs.new_names(git, move.parent, move.commit, met))
+                renamed = diffs.renames(git, move.parent, move.commit)
+                paths.update(renamed[path] for path in met & renamed.keys())
             yield move
 
 

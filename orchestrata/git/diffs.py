@@ -1,6 +1,5 @@
 """Changes as a reviewer reads them: renames found, lines counted, one file's patch at a time."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import pygit2
@@ -47,8 +46,9 @@ def files(git: GitRepository, old: str, new: str) -> list[FileDiff]:
     return [FileDiff(*names, *count) for names, count in zip(raw, counts, strict=True)]
 
 
-def new_names(git: GitRepository, old: str, new: str, paths: Collection[str]) -> list[str]:
-    return [file.path for file in files(git, old, new) if file.old_path in paths]
+def renames(git: GitRepository, old: str, new: str) -> dict[str, str]:
+    """From each old name to its new one."""
+    return {f.old_path: f.path for f in files(git, old, new) if f.old_path != f.path}
 
 
 def content(git: GitRepository, entry: Entry) -> bytes:

@@ -155,6 +155,18 @@ def test_a_backup_of_a_rewound_trunk_keeps_the_commits_that_it_lost(
     assert "a" in Clone(tmp_path / "restored/repositories/app.git").files(landed.commit)
 
 
+def test_a_backup_does_without_commits_that_an_operator_has_purged(
+    live_server, transactional_db, home, tmp_path
+):
+    world = World(tmp_path, live_server.url, in_process=True)
+    world.land({"a": ""})
+    world.hosted.git("update-ref", f"refs/heads/{TRUNK}", f"{TRUNK}~")
+    world.hosted.git("reflog", "expire", "--expire=now", "--all")
+    world.hosted.git("gc", "--prune=now")
+
+    assert orchestrata("backup", tmp_path / "backup.zip").returncode == 0
+
+
 def test_every_released_backup_restores_and_verifies(transactional_db, tmp_path):
     assert FIXTURES
     for file in FIXTURES:

@@ -198,7 +198,7 @@ def test_the_same_change_is_pinned_although_the_author_has_merged_it_from_trunk(
     late = world.builder.start({"src/app.py": lines(l3="fix"), "own.txt": "own"})
     twin = world.land({"src/app.py": lines(l3="fix")})
     bystander = world.land({"src/app.py": lines(l3="fix", l17="other")})
-    world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.builder.merge_trunk()
     world.builder.push_head(late.ref)
 
     late = world.reviewer.promote(world.builder.propose(late))
@@ -251,3 +251,29 @@ def test_a_summary_changed_after_approval_does_not_land_unreviewed(world):
     world.settle()
 
     assert "Never reviewed" not in world.hosted.git("log", "mainline")
+
+
+def test_a_change_that_the_author_took_back_pins_nothing(world):
+    branch = world.builder.start({"src/app.py": lines(l3="fix"), "own.txt": "own"})
+    world.land({"other.txt": ""})
+    world.builder.merge_trunk()
+    world.builder.clone.commit({"src/app.py": lines()})
+    world.builder.push_head(branch.ref)
+    stranger = world.land({"src/app.py": lines(l3="fix")})
+
+    branch = world.reviewer.promote(world.builder.propose(branch))
+
+    assert [(pin.provider, pin.reason) for pin in branch.pins] == []
+    assert world.reviewer.rollback(stranger).state == "rolled_back"
+
+
+def test_a_twin_is_pinned_when_another_attempt_finishes_the_work(world):
+    late = world.builder.start({"src/app.py": lines(l3="fix"), "own.txt": "own"})
+    twin = world.land({"src/app.py": lines(l3="fix")})
+    world.builder.merge_trunk()
+    world.builder.push_head(late.ref)
+    world.builder.abandon(late)
+
+    again = world.reviewer.promote(world.tester.propose(world.tester.take_over(late)))
+
+    assert [pin.provider for pin in again.pins] == [twin.id]

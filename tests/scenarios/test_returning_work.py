@@ -30,7 +30,7 @@ def test_an_old_head_keeps_its_author_and_flags_although_a_promoted_branch_carri
     first = rolled_back_from_under_a_carrier(world, both, flags=["Drops a table"])
     again = world.builder.start()
     world.builder.check_out(first.ref)
-    world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.builder.merge_trunk()
     world.builder.push_head(again.ref)
     again = world.builder.propose(again)
 
@@ -47,7 +47,7 @@ def test_an_old_head_keeps_its_author_and_flags_although_a_promoted_branch_carri
 def test_an_old_head_lands_in_full_although_it_merged_trunk_before_the_rollback(world):
     first = world.land({"a.txt": "a"}, by=world.builder)
     world.builder.check_out(first.ref)
-    world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.builder.merge_trunk()
     world.builder.clone.commit({"fix.txt": "fix"})
     world.reviewer.rollback(first)
     again = world.builder.start()
@@ -83,7 +83,7 @@ def test_work_built_on_a_carrier_brings_back_what_was_rolled_back_from_under_it(
 def test_an_old_head_keeps_its_later_edits_to_the_rolled_back_lines(world):
     first = world.land({"src/app.py": lines(l3="new", l10="new")}, by=world.builder)
     world.builder.check_out(first.ref)
-    world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.builder.merge_trunk()
     world.builder.clone.commit({"src/app.py": lines(l3="mended", l10="new")})
     world.reviewer.rollback(first)
     world.land({"src/app.py": lines(l17="other")})
@@ -113,7 +113,7 @@ def test_only_the_head_has_to_merge_and_not_what_was_rolled_back(world, merged_t
     first = world.land({"src/app.py": lines(l3="wrong", l10="right")}, by=world.builder)
     world.builder.check_out(first.ref)
     if merged_trunk:
-        world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+        world.builder.merge_trunk()
     world.builder.clone.commit({"src/app.py": lines(l10="right")})
     world.reviewer.rollback(first)
     world.land({"src/app.py": lines(l3="other")})
@@ -129,7 +129,7 @@ def test_only_the_head_has_to_merge_and_not_what_was_rolled_back(world, merged_t
 def test_work_that_another_branch_has_brought_back_can_be_mended(world, pinned):
     first = world.land({"a.txt": "a"}, by=world.builder)
     world.builder.check_out(first.ref)
-    world.builder.clone.git("merge", "--no-edit", world.builder.fetch())
+    world.builder.merge_trunk()
     world.reviewer.rollback(first)
     again = world.builder.start()
     world.builder.push_head(again.ref)
@@ -143,3 +143,93 @@ def test_work_that_another_branch_has_brought_back_can_be_mended(world, pinned):
         world.reviewer.promote(world.tester.propose(mend))
 
     assert world.read("a.txt") == "mended"
+
+
+def test_only_the_rolled_back_commits_that_a_head_contains_return(world):
+    both = world.agent("both", Role.AUTHOR, Role.REVIEWER)
+    begun = world.builder.start({"good.txt": "good"})
+    world.builder.abandon(begun)
+    finished = both.propose(both.take_over(begun, {"bad.txt": "bad"}))
+    world.reviewer.promote(finished)
+    world.builder.check_out(begun.ref)
+    world.builder.merge_trunk()
+    world.reviewer.rollback(finished)
+    again = world.builder.offer_head()
+
+    both.request("POST", f"/branches/{again.id}/promote", json={"revision": again.revision})
+
+    assert "bad.txt" not in world.files
+
+
+def test_a_carrier_that_merged_trunk_does_not_bring_back_its_providers_later_commits(world):
+    provider = world.builder.start({"good.txt": "good"})
+    carrier = world.tester.take_over(provider, {"own.txt": "own"})
+    world.builder.push(provider, {"bad.txt": "bad"})
+    world.reviewer.promote(world.builder.propose(provider))
+    world.tester.merge_trunk()
+    world.tester.push_head(carrier.ref)
+    world.reviewer.rollback(provider)
+
+    world.critic.promote(world.tester.propose(carrier))
+
+    assert world.files & {"good.txt", "own.txt", "bad.txt"} == {"good.txt", "own.txt"}
+
+
+@pytest.mark.parametrize("since", [None, "mended"])
+def test_the_part_that_has_landed_again_does_not_return_twice(world, since):
+    first = world.builder.start()
+    part = world.builder.push(first, {"a.txt": "a"})
+    world.builder.push(first, {"b.txt": "b"})
+    world.reviewer.promote(world.builder.propose(first))
+    world.builder.merge_trunk()
+    world.reviewer.rollback(first)
+    world.tester.check_out(first.ref)
+    world.tester.clone.git("checkout", part)
+    world.reviewer.promote(world.tester.offer_head())
+    world.land({"a.txt": since})
+
+    again = world.builder.offer_head()
+
+    assert again.state == "proposed", again.notices[-1].detail
+    world.critic.promote(again)
+    assert ("b.txt" in world.files, "a.txt" in world.files) == (True, bool(since))
+
+
+def test_work_on_a_carrier_of_an_early_commit_has_no_conflict(world):
+    first = world.builder.start({"a.txt": "draft"})
+    carrier = world.tester.take_over(first, {"b.txt": "b"})
+    world.builder.push(first, {"a.txt": "final"})
+    world.reviewer.promote(world.builder.propose(first))
+    carrier = world.reviewer.promote(world.tester.propose(carrier))
+    world.reviewer.release(carrier.pins[0])
+    world.reviewer.rollback(first)
+
+    again = world.builder.propose(world.builder.take_over(carrier, {"fix.txt": "fix"}))
+
+    assert again.state == "proposed", again.notices[-1].detail
+
+
+def test_an_old_head_lands_in_full_although_a_twin_had_made_part_of_its_change(world):
+    late = world.builder.start({"src/app.py": lines(l3="fix"), "own.txt": "own"})
+    twin = world.land({"src/app.py": lines(l3="fix")})
+    world.reviewer.promote(world.builder.propose(late))
+    world.builder.merge_trunk()
+    world.reviewer.rollback(twin, cascade=[late.id])
+
+    world.critic.promote(world.builder.offer_head())
+
+    assert ("own.txt" in world.files, "fix" in world.read("src/app.py")) == (True, True)
+
+
+def test_two_promotions_return_although_the_second_had_merged_the_first(world):
+    first = world.land({"a.txt": "a"}, by=world.builder)
+    world.builder.merge_trunk()
+    world.builder.clone.commit({"b.txt": "b"})
+    second = world.reviewer.promote(world.builder.offer_head())
+    world.builder.merge_trunk()
+    world.reviewer.rollback(second)
+    world.reviewer.rollback(first)
+
+    world.reviewer.promote(world.builder.offer_head())
+
+    assert {"a.txt", "b.txt"} <= world.files

@@ -207,3 +207,13 @@ def test_work_that_only_needed_an_earlier_rollback_is_not_named_as_a_dependent(w
     world.reviewer.rollback(target, cascade=[dependent.id])
 
     assert world.read("src/app.py") == lines(l17="bystander")
+
+
+def test_a_bystander_is_not_named_across_a_rename(world):
+    target = world.land({"src/app.py": lines(l3="target")})
+    world.land({"src/app.py": lines(l3="target", l17="one")})
+    world.land({"src/app.py": None, "src/main.py": lines(l3="target", l17="one")})
+    world.land({"src/main.py": lines(l3="target", l17="two")})
+    dependent = world.land({"src/main.py": lines(l3="dependent", l17="two")})
+
+    assert world.refused(world.reviewer.rollback, target).refusals[0].branches == [dependent.id]

@@ -165,3 +165,15 @@ def test_a_slow_import_reports_its_progress(world, monkeypatch):
     repositories.add_repository(None, "slow", f"forge:{world.source.path}", progress=lines.append)
 
     assert lines[0].startswith("Cloning into")
+
+
+def test_a_waiting_rollback_that_the_upstream_refuses_stops_saying_that_it_waits(world):
+    landed = world.land({"a": ""})
+    world.configure(checks=[{"name": "ci"}])
+    world.reviewer.rollback(landed)
+    world.upstream.hook("pre-receive", "echo Not now; exit 1")
+    skip = [world.reviewer.preview(landed).skip_checks]
+
+    assert world.refused(world.reviewer.rollback, landed, accept=skip).code == "upstream_refused"
+
+    assert world.show(landed).notices[-1].kind == "rollback_refused"

@@ -1,5 +1,6 @@
 """The two halves of a rollback. A cascade is a commit for each branch, and one move of the ref."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from orchestrata import facts
@@ -8,6 +9,7 @@ from orchestrata.actions.steps.journal import record
 from orchestrata.facts.rollback import Plan
 from orchestrata.models import Branch, EventKind, Identity, Intent, Move, Notice, Repository
 from orchestrata.rules import messages
+from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 
 
@@ -51,6 +53,14 @@ def finish(intent: Intent) -> None:
     for provider in gone:
         pins.move_to_other_sources(provider)
         branches.let_down_dependents(provider)
+
+
+def call_off(repository: Repository, leaving: Iterable[int], refusal: Refusal) -> None:
+    """Those that were told to expect a rollback learn that it is not coming."""
+    for branch in repository.branches.filter(pk__in=leaving):
+        if (last := branch.notices.last()) and last.kind == Notice.Kind.ROLLBACK_WAITING:
+            detail = f"The rollback was refused. {refusal.detail}"
+            branches.notify(branch, Notice.Kind.ROLLBACK_REFUSED, detail)
 
 
 def _book(branch: Branch, actor: Identity | None, step: dict[str, Any]) -> None:

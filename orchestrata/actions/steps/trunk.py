@@ -12,7 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from orchestrata import facts
-from orchestrata.actions.steps import approvals, intents, outside
+from orchestrata.actions.steps import approvals, intents, outside, rollbacks
 from orchestrata.actions.steps.journal import mark_due
 from orchestrata.git import upstream
 from orchestrata.git.upstream import Pushed, Verdict
@@ -85,12 +85,14 @@ def _read_back(repository: Repository, intent: Intent, pushed: Pushed) -> None:
     unknown = pushed.verdict is Verdict.TIMED_OUT or (pushed.verdict is Verdict.FAILED and not tip)
     if unknown and (not tip or timezone.now() - intent.created_at < PATIENCE):
         return
+    refusal = upstream_refused(pushed.words)
     with transaction.atomic():
+        rollbacks.call_off(repository, intent.branch_ids, refusal)
         for branch in repository.branches.filter(pk__in=intent.branch_ids):
             approvals.void(branch)
         mark_due(repository, repository.branches.filter(pk__in=intent.branch_ids))
         intent.delete()
-    raise Refused(upstream_refused(pushed.words), about=intent.branch_ids[0])
+    raise Refused(refusal, about=intent.branch_ids[0])
 
 
 def _conclude(repository: Repository, intent: Intent, tip: str) -> bool:
