@@ -1,15 +1,15 @@
 """What a branch's head comes to on today's trunk, after the providers that it has pinned."""
 
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from orchestrata.facts import commits, providers
 from orchestrata.git import merges
@@ -25,9 +25,19 @@ class Build:
     merge: merges.Merge
 
 
+class _Retracted(NamedTuple):
+    """A commit of a rolled-back branch, with that branch's promotion and three of its moves."""
+
+    commit: str
+    promotion: str
+    landing: int
+    seen: int
+    rollback: int
+
+
 def build(branch: Branch) -> Build:
     repository, pinned = branch.repository, providers.unlanded(branch)
-    if pinned or not branch.head or commits.carried(branch) or _returning(branch.pk):
+    if pinned or not branch.head or commits.carried(branch) or _rolled_back(branch.pk):
         return stack(repository, [*pinned, branch.pk])
     return Build(repository.tip, merges.merge(repository.git, repository.tip, branch.head))
 
@@ -35,34 +45,48 @@ def build(branch: Branch) -> Build:
 def stack(repository: Repository, branches: list[int]) -> Build:
     """Merge the heads in turn. `onto` is what stood before the last, or before a conflict."""
     git, onto, top = repository.git, repository.tip, repository.tip
-    heads = dict(Branch.objects.filter(pk__in=branches).values_list("pk", "head"))
+    heads = Branch.objects.only("head", "head_move").in_bulk(branches)
     landed, brought_back = _landed_commits(repository, branches), set[str]()
     for branch in branches:
         onto = top
-        if not heads[branch]:
+        head, seen = heads[branch].head, heads[branch].head_move
+        if not head:
             continue
+        retracted = [_Retracted(*row) for row in _rolled_back(branch)]
         present = landed[branch] | brought_back
-        returning = tuple(row for row in _returning(branch) if row[0] not in present)
+        returning = tuple(row for row in _returning(retracted, seen) if row[0] not in present)
         brought_back.update(commit for commit, _ in returning)
-        merge, top = _add(git.path, top, heads[branch], frozenset(landed[branch]), returning)
+        # A head that has merged a rollback lacks that work, but has not chosen to delete it.
+        shared = landed[branch] - {each.commit for each in retracted if each.rollback <= seen}
+        merge, top = _add(git.path, top, head, frozenset(shared), returning)
         if merge.conflicts:
             return Build(onto, merge)
     return Build(onto, merges.Merge(git.tree_of(top)))
 
 
-@prepared
-def _returning(branch: int) -> QuerySet[Any, tuple[str, str]]:
-    """Its commits that were rolled back in a move that its history lacks.
+def _returning(retracted: Sequence[_Retracted], seen: int) -> Iterator[tuple[str, str]]:
+    """The commits that were rolled back after move `seen`, each with its promotion, newest first.
 
-    Each comes with the promotion that had landed it, newest promotion first.
+    What one of those promotions had itself brought back returns with it.
     """
+    found = []
+    for each in sorted(retracted, key=attrgetter("rollback"), reverse=True):
+        if each.rollback > seen:
+            found.append((each.landing, each.commit, each.promotion))
+            seen = min(seen, each.seen)
+    return ((commit, promotion) for _, commit, promotion in sorted(found, reverse=True))
+
+
+@prepared
+def _rolled_back(branch: int) -> QuerySet[Any, tuple[str, str, int, int, int]]:
     ours = BranchCommit.objects.filter(branch=branch, contained=True).values("commit")
-    seen = Branch.objects.filter(pk=branch).values("head_move")
-    unseen = Move.objects.filter(branch=OuterRef("branch"), number__gt=Subquery(seen))
-    rolled_back = BranchCommit.objects.filter(
-        Exists(unseen), commit__in=ours, contained=True, branch__state=BranchState.ROLLED_BACK
+    rollback = Move.objects.filter(branch=OuterRef("branch"), kind=Move.Kind.ROLLBACK)
+    rows = BranchCommit.objects.filter(
+        commit__in=ours, contained=True, branch__state=BranchState.ROLLED_BACK
+    ).annotate(rollback=Subquery(rollback.values("number")))
+    return rows.values_list(
+        "commit", "branch__commit", "branch__landed_move", "branch__head_move", "rollback"
     )
-    return rolled_back.order_by("-branch__landed_move").values_list("commit", "branch__commit")
 
 
 def _newest(git: GitRepository, commits: Set[str]) -> list[str]:

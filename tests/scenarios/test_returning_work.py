@@ -1,5 +1,7 @@
 """Commits that come back after their branch was rolled back or abandoned."""
 
+from random import Random
+
 import pytest
 
 from orchestrata.rules.identity import Role
@@ -233,3 +235,58 @@ def test_two_promotions_return_although_the_second_had_merged_the_first(world):
     world.reviewer.promote(world.builder.offer_head())
 
     assert {"a.txt", "b.txt"} <= world.files
+
+
+def test_work_returns_although_it_has_been_rolled_back_twice(world):
+    first = world.land({"a.txt": "a"}, by=world.builder)
+    world.builder.merge_trunk()
+    world.reviewer.rollback(first)
+    second = world.reviewer.promote(world.builder.offer_head())
+    world.builder.merge_trunk()
+    world.reviewer.rollback(second)
+
+    world.reviewer.promote(world.builder.offer_head())
+
+    assert "a.txt" in world.files
+
+
+def test_a_carrier_that_merged_a_rollback_does_not_delete_the_work_once_it_is_back(world):
+    first = world.land({"a.txt": "a"}, by=world.builder)
+    world.tester.check_out(first.ref)
+    world.tester.clone.commit({"own.txt": "own"})
+    world.tester.merge_trunk()
+    world.reviewer.rollback(first)
+    world.tester.merge_trunk()
+    world.reviewer.promote(world.builder.offer_head())
+
+    world.reviewer.promote(world.tester.offer_head())
+
+    assert {"a.txt", "own.txt"} <= world.files
+
+
+@pytest.mark.parametrize("seed", [16, 18, 37])
+def test_a_head_lands_exactly_its_own_commits_whatever_has_come_and_gone(world, seed):
+    """Each commit adds one file of its own, so git alone says what a promotion should add."""
+    chance, clone, file_of, heads, landed = Random(seed), world.builder.clone, {}, [], []
+    for number in range(14):
+        clone.git("checkout", "--detach", chance.choice([world.builder.fetch(), *heads[-4:]]))
+        if chance.random() < 0.5:
+            world.builder.merge_trunk()
+        file_of[head := clone.commit({f"f{number}": f"{number}\n"})] = f"f{number}"
+        heads.append(head)
+        if chance.random() < 0.7:
+            contained = clone.git("rev-list", head, f"^{world.builder.fetch()}").split()
+            theirs = clone.git("rev-list", world.tip, *(each.head for each in landed)).split()
+            allowed = world.files | clone.files(head) & set(map(file_of.get, contained))
+            # A landed branch that has a commit, and not its file, counts as having deleted it.
+            required = world.files | allowed - set(map(file_of.get, theirs))
+            landed.append(world.reviewer.promote(world.builder.offer_head()))
+            assert required <= world.files <= allowed
+        if landed and chance.random() < 0.5:
+            world.builder.merge_trunk()
+            heads.append(clone.git("rev-parse", "HEAD"))
+            leaving = landed.pop(chance.randrange(len(landed)))
+            for pin in (pin for each in landed for pin in world.show(each).pins):
+                if (pin.provider, pin.state) == (leaving.id, "held"):
+                    world.reviewer.release(pin)
+            world.reviewer.rollback(leaving)
