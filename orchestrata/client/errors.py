@@ -127,6 +127,10 @@ class UndoesPromotionError(RefusedError, code="undoes_promotion"):
     pass
 
 
+class IncompleteChangeError(RefusedError, code="incomplete_change"):
+    pass
+
+
 class ConflictError(RefusedError, code="conflict"):
     pass
 

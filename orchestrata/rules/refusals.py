@@ -25,6 +25,7 @@ class Code(StrEnum):
     PRECONDITION_UNMET = auto()
     BREAKS_DEPENDENT = auto()
     UNDOES_PROMOTION = auto()
+    INCOMPLETE_CHANGE = auto()
     CONFLICT = auto()
     CHECK_FAILED = auto()
     EMPTY_CHANGE = auto()
