@@ -19,6 +19,10 @@ from orchestrata.rules.errors import NotFound
 BRANCH_REFS = "refs/heads/orchestrata/"
 
 
+def changelogs() -> list[str]:
+    return ["CHANGELOG*", "CHANGES*", "HISTORY*", "NEWS*"]
+
+
 class RepositoryManager(models.Manager["Repository"]):
     def named(self, name: str) -> "Repository":
         for repository in _named(name) if name.isprintable() else ():
@@ -39,6 +43,7 @@ class Repository(Row):
     human_paths = models.JSONField(default=list, blank=True)
     barrier_paths = models.JSONField(default=list, blank=True)
     quiet_paths = models.JSONField(default=list, blank=True)
+    union_paths = models.JSONField(default=changelogs, blank=True)
     lease_seconds = models.PositiveIntegerField(default=2 * 3600)
 
     checks = models.JSONField(default=list, blank=True)

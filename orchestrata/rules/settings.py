@@ -9,7 +9,7 @@ from orchestrata.rules.errors import Invalid
 from orchestrata.rules.paths import clean_patterns
 
 MAX_LEASE_SECONDS = 365 * 24 * 3600
-PATH_SETTINGS = ("human_paths", "barrier_paths", "quiet_paths")
+PATH_SETTINGS = ("human_paths", "barrier_paths", "quiet_paths", "union_paths")
 
 
 def _boolean(key: str, value: Any) -> bool:

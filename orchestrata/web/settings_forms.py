@@ -34,6 +34,7 @@ class GateForm(Form):
     human_paths = Lines(help_text="Only a human may promote a change to these.")
     barrier_paths = Lines(help_text="A move on these makes every branch stale.")
     quiet_paths = Lines(help_text="A move on these makes nothing stale.")
+    union_paths = Lines(help_text="Two insertions at one place in these are both kept.")
     lease_seconds = forms.IntegerField(help_text="How long a silent agent keeps its branch.")
     checks = OptionalJson(
         required=False,
