@@ -16,11 +16,11 @@ from orchestrata.git.repository import NO_OBJECT, GitRepository
 
 SERVICES = ("git-upload-pack", "git-receive-pack")
 MAX_ENTRIES = 1_000_000
+HOOKS = Path(__file__).parent / "hooks"
 
 _PUSH_CAPABILITIES = (
     "report-status delete-refs side-band-64k quiet atomic ofs-delta object-format=sha1"
 )
-_HOOKS = Path(__file__).parent / "hooks"
 _CHUNK_BYTES = 64 * 1024
 _REJECTION = re.compile(r"[0-9a-f]{4}ng (refs/[^\s\0]+) ([ -~]*)\n")
 
@@ -112,8 +112,8 @@ class Push:
 @contextmanager
 def receive(git: GitRepository, request: IO[bytes]) -> Iterator[Push]:
     """Take in a push's objects without the lock, so that a large one delays nobody."""
-    if not os.access(_HOOKS / "pre-receive", os.X_OK):
-        raise process.GitError(f"{_HOOKS}/pre-receive must be executable, or git would skip it.")
+    if not os.access(HOOKS / "pre-receive", os.X_OK):
+        raise process.GitError(f"{HOOKS}/pre-receive must be executable, or git would skip it.")
     with ExitStack() as stack:
         lock = stack.enter_context(git.lock_descriptor())
         report = stack.enter_context(TemporaryFile())
@@ -121,7 +121,7 @@ def receive(git: GitRepository, request: IO[bytes]) -> Iterator[Push]:
         hook_verdict, verdict = _pipe(stack)
         child = subprocess.Popen(
             process.command(
-                git.path, "-c", f"core.hooksPath={_HOOKS}", "receive-pack", "--stateless-rpc", "."
+                git.path, "-c", f"core.hooksPath={HOOKS}", "receive-pack", "--stateless-rpc", "."
             ),
             stdin=request,
             stdout=report,

@@ -6,10 +6,19 @@ from enum import Enum, auto
 
 from orchestrata.git import process, remotes
 from orchestrata.git.repository import GitRepository
+from orchestrata.git.transport import HOOKS
 from orchestrata.rules.wording import headline
 
 REMOTE = "upstream"
 LAST_SEEN_REF = "refs/orchestrata/upstream"
+
+# What `hooks/pre-push` prints.
+_SENDING = "orchestrata: sending\n"
+# A 4xx turns the request away unread, except 408 and 499, with which proxies report a time-out.
+_TURNED_AWAY = re.compile(
+    r"RPC failed; HTTP 4(?!08|99)\d\d|^fatal: (Authentication failed|could not read (User|Pass))",
+    re.MULTILINE,
+)
 
 
 class Unreachable(Exception):
@@ -18,9 +27,12 @@ class Unreachable(Exception):
 
 class Verdict(Enum):
     ACCEPTED = auto()
-    FAILED = auto()
+    # The upstream saw the commit and said no.
     REJECTED = auto()
-    TIMED_OUT = auto()
+    # The commit never reached git on the upstream, as when signing in fails.
+    NOT_DELIVERED = auto()
+    # The commit was sent, and an error or nothing came back. It may yet arrive.
+    UNKNOWN = auto()
 
 
 @dataclass(frozen=True)
@@ -40,15 +52,20 @@ def fetch(git: GitRepository, ref: str, timeout: float) -> str:
 
 
 def push(git: GitRepository, ref: str, old: str, new: str, timeout: float) -> Pushed:
-    options = ("--porcelain", "--no-verify", "--no-follow-tags", f"--force-with-lease={ref}:{old}")
-    answer = _run(git, timeout, "push", *options, REMOTE, f"{new}:{ref}")
+    options = ("--porcelain", "--no-follow-tags", f"--force-with-lease={ref}:{old}")
+    hooks = ("-c", f"core.hooksPath={HOOKS}")
+    answer = _run(git, timeout, *hooks, "push", *options, REMOTE, f"{new}:{ref}")
+    return Pushed(_verdict(answer), _words(answer))
+
+
+def _verdict(answer: remotes.Answer) -> Verdict:
     if answer.ok:
-        return Pushed(Verdict.ACCEPTED)
-    if answer.timed_out:
-        return Pushed(Verdict.TIMED_OUT, answer.errors)
-    return Pushed(
-        Verdict.REJECTED if "rejected]" in answer.output else Verdict.FAILED, _words(answer)
-    )
+        return Verdict.ACCEPTED
+    if "rejected]" in answer.output:
+        return Verdict.REJECTED
+    if answer.timed_out or (_SENDING in answer.errors and not _TURNED_AWAY.search(answer.errors)):
+        return Verdict.UNKNOWN
+    return Verdict.NOT_DELIVERED
 
 
 def _run(git: GitRepository, timeout: float, *arguments: str) -> remotes.Answer:
@@ -60,7 +77,7 @@ def _words(answer: remotes.Answer) -> str:
     said = re.sub(
         r"^error: failed to push.*|^(remote|error|fatal): *(error: *)?",
         "",
-        answer.errors,
+        answer.errors.replace(_SENDING, ""),
         flags=re.MULTILINE,
     )
     return headline(" ".join([said, *(f"({reason})" for reason in reasons)]), most=2000)

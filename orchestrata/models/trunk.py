@@ -105,3 +105,16 @@ class Intent(Row):
     @property
     def is_gated(self) -> bool:
         return self.kind in (self.Kind.PROMOTION, self.Kind.ROLLBACK)
+
+
+class DroppedPush(Row):
+    """A push to the upstream that the gate gave up on, kept in case its commits turn up there."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="dropped_pushes")
+    kind = models.CharField(max_length=16, choices=Intent.Kind)
+    actor = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
+    steps = models.JSONField(help_text="Its intent's steps, each with the approval that it had.")
+    after_move = models.PositiveIntegerField(help_text="It can only follow this move directly.")
+
+    def __str__(self) -> str:
+        return f"dropped {self.kind} after move {self.after_move}"

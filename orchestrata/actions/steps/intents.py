@@ -9,7 +9,7 @@ import logging
 from django.db import transaction
 from django.db.models import QuerySet
 
-from orchestrata.actions.steps import outside, promotions, pushes, rollbacks
+from orchestrata.actions.steps import late_pushes, promotions, pushes, rollbacks
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.git.process import GitError
 from orchestrata.models import EventKind, Intent, Repository
@@ -23,7 +23,7 @@ _FINISH = {
     Intent.Kind.PUSH: pushes.finish,
     Intent.Kind.PROMOTION: promotions.finish,
     Intent.Kind.ROLLBACK: rollbacks.finish,
-    Intent.Kind.OUTSIDE: outside.finish,
+    Intent.Kind.OUTSIDE: late_pushes.finish,
 }
 
 

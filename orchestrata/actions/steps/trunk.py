@@ -6,13 +6,14 @@ delays only other moves of trunk. The open intent keeps its branches from changi
 
 from contextlib import suppress
 from datetime import timedelta
+from typing import NoReturn
 
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from orchestrata import facts
-from orchestrata.actions.steps import approvals, intents, outside, rollbacks
+from orchestrata.actions.steps import approvals, intents, late_pushes, outside, rollbacks
 from orchestrata.actions.steps.journal import mark_due
 from orchestrata.git import upstream
 from orchestrata.git.upstream import Pushed, Verdict
@@ -21,7 +22,7 @@ from orchestrata.rules.errors import Refused
 from orchestrata.rules.refusals import upstream_refused
 
 ATTEMPTS = 5
-# A push that timed out may yet arrive. Until this has passed, the same commit is offered again.
+# A push with no clear answer may yet arrive. The same commit is offered again for this long.
 PATIENCE = timedelta(minutes=10)
 
 
@@ -31,18 +32,10 @@ class Overtaken(Exception):
 
 def move(repository: Repository, intent: Intent) -> None:
     """Returns with trunk moved, or with the intent still open if the upstream has not answered."""
-    if not repository.upstream:
-        intents.move_hosted_trunk(repository, intent)
-        return
-    with repository.git.unlocked():
-        pushed = upstream.push(
-            repository.git, intent.ref, intent.old, intent.new, settings.UPSTREAM_TIMEOUT
-        )
-    _resume(repository)
-    if pushed.verdict is Verdict.ACCEPTED:
-        intents.move_hosted_trunk(repository, intent)
+    if repository.upstream:
+        _offer(repository, intent, again=False)
     else:
-        _read_back(repository, intent, pushed)
+        intents.move_hosted_trunk(repository, intent)
 
 
 def catch_up(repository: Repository) -> None:
@@ -54,9 +47,9 @@ def catch_up(repository: Repository) -> None:
     if intent := repository.intents.first():
         if tip == intent.old:
             with suppress(Overtaken):
-                move(repository, intent)
+                _offer(repository, intent, again=True)
             return
-        _conclude(repository, intent, tip)
+        _conclude(repository, intent, tip, unattended=True)
     _follow(repository, tip)
 
 
@@ -74,19 +67,35 @@ def too_busy() -> Refused:
     return Refused(upstream_refused(f"others pushed to it first, {ATTEMPTS} times in a row."))
 
 
-def _read_back(repository: Repository, intent: Intent, pushed: Pushed) -> None:
+def _offer(repository: Repository, intent: Intent, *, again: bool) -> None:
+    """`again` says that an earlier push of this intent has an unknown outcome."""
+    with repository.git.unlocked():
+        pushed = upstream.push(
+            repository.git, intent.ref, intent.old, intent.new, settings.UPSTREAM_TIMEOUT
+        )
+    _resume(repository)
+    if pushed.verdict is Verdict.ACCEPTED:
+        intents.move_hosted_trunk(repository, intent)
+        return
     tip = _read(repository)
     if tip and tip != intent.old:
-        landed = _conclude(repository, intent, tip)
+        landed = _conclude(repository, intent, tip, unattended=again)
         _follow(repository, tip)
         if not landed:
             raise Overtaken
         return
-    unknown = pushed.verdict is Verdict.TIMED_OUT or (pushed.verdict is Verdict.FAILED and not tip)
-    if unknown and (not tip or timezone.now() - intent.created_at < PATIENCE):
-        return
+    # An offer that was not delivered says nothing about the one before it.
+    unknown = pushed.verdict is Verdict.UNKNOWN or (
+        again and pushed.verdict is Verdict.NOT_DELIVERED
+    )
+    if not unknown or (tip and timezone.now() - intent.created_at >= PATIENCE):
+        _give_up(repository, intent, pushed)
+
+
+def _give_up(repository: Repository, intent: Intent, pushed: Pushed) -> NoReturn:
     refusal = upstream_refused(pushed.words)
     with transaction.atomic():
+        late_pushes.remember(intent)
         rollbacks.call_off(repository, intent.branch_ids, refusal)
         for branch in repository.branches.filter(pk__in=intent.branch_ids):
             approvals.void(branch)
@@ -95,13 +104,24 @@ def _read_back(repository: Repository, intent: Intent, pushed: Pushed) -> None:
     raise Refused(refusal, about=intent.branch_ids[0])
 
 
-def _conclude(repository: Repository, intent: Intent, tip: str) -> bool:
+def _conclude(repository: Repository, intent: Intent, tip: str, *, unattended: bool) -> bool:
     """The upstream has left the old commit, so the push can no longer arrive if it has not."""
-    if landed := repository.git.is_ancestor(intent.new, tip):
+    if repository.git.is_ancestor(intent.new, tip):
         intents.move_hosted_trunk(repository, intent)
-    else:
+        return True
+    with transaction.atomic():
+        if unattended and intent.kind == Intent.Kind.ROLLBACK and intent.actor:
+            # Its caller has gone, having been told that it waits. The job takes it to the gate
+            # again, as it does a promotion, whose approval still stands.
+            repository.waiting_rollbacks.create(
+                targets=sorted(intent.branch_ids),
+                leaving=intent.branch_ids,
+                actor=intent.actor,
+                reason=intent.steps[0]["reason"],
+                tree=repository.git.tree_of(intent.new),
+            )
         intent.delete()
-    return landed
+    return False
 
 
 def _follow(repository: Repository, tip: str) -> None:

@@ -1,0 +1,30 @@
+"""Whether a commit that reached the upstream late still stands for its whole branch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrata.rules.wording import numbered
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A branch today, compared with the approved revision that the gate sent."""
+
+    has_same_head: bool
+    has_same_writes: bool
+    holds_its_task: bool
+    promoter_is_author: bool
+    waits_for: Sequence[int]
+
+
+def why_not_promoted(standing: Standing) -> str:
+    """Empty if the commit is the branch's promotion."""
+    if not (standing.has_same_head and standing.has_same_writes):
+        return "it has changed since"
+    if not standing.holds_its_task:
+        return "another branch has taken its task"
+    if standing.promoter_is_author:
+        return "its promoter has become one of its authors"
+    if standing.waits_for:
+        return f"it waits for {numbered(standing.waits_for)}"
+    return ""
