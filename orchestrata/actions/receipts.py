@@ -1,7 +1,11 @@
-"""Running a request at most once for each `Idempotency-Key`."""
+"""Running a request at most once for each `Idempotency-Key`.
+
+A receipt commits with its action, and gains the reply afterwards. One that has no reply is from a
+request that was cut short, and its retry is answered from what that request did.
+"""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import timedelta
 from hashlib import sha256
 from http import HTTPStatus
@@ -9,7 +13,11 @@ from http import HTTPStatus
 from django.conf import settings
 from django.utils import timezone
 
-from orchestrata.models import Identity, Receipt
+from orchestrata.actions import tend, upstream
+from orchestrata.actions.steps.effects import Effect, Watch
+from orchestrata.facts import outcomes
+from orchestrata.facts.outcomes import Outcome
+from orchestrata.models import Receipt
 from orchestrata.rules.errors import Invalid
 
 LIFETIME = timedelta(days=1)
@@ -22,18 +30,42 @@ class Reply:
     body: bytes
 
 
-def once(identity: Identity, key: str, request: bytes, respond: Callable[[], Reply]) -> Reply:
+def once(
+    watch: Watch,
+    key: str,
+    request: bytes,
+    respond: Callable[[], Reply],
+    describe: Callable[[Outcome], Reply],
+) -> Reply:
+    """`respond` runs the request. `describe` replies for one that has already acted."""
+    identity = watch.caller
     key_digest, request_digest = sha256(key.encode()).hexdigest(), sha256(request).hexdigest()
     # A retry that overtakes the first attempt waits here for its reply.
     with settings.HOME.lock(f"receipts-{identity.pk}-{key_digest[0]}"):
-        if receipt := identity.receipts.filter(key=key_digest).first():
-            if receipt.request != request_digest:
-                raise Invalid("Idempotency-Key", "This key was used for a different request.")
-            return Reply(receipt.status, receipt.content_type, bytes(receipt.body))
-        reply = respond()
+        first = identity.receipts.filter(key=key_digest).first()
+        if first and first.request != request_digest:
+            raise Invalid("Idempotency-Key", "This key was used for a different request.")
+        if first and first.status:
+            return Reply(first.status, first.content_type, bytes(first.body))
+        receipt = Receipt(identity=identity, key=key_digest, request=request_digest)
+        if first and (outcome := _finish(Effect(**first.effect))):
+            reply = describe(outcome)
+        else:
+            watch.receipt = receipt
+            reply = respond()
         if reply.status < 500 and reply.status != HTTPStatus.TOO_MANY_REQUESTS:
-            identity.receipts.create(key=key_digest, request=request_digest, **asdict(reply))
+            receipt.status, receipt.content_type = reply.status, reply.content_type
+            receipt.body = reply.body
+            receipt.store()
         return reply
+
+
+def _finish(effect: Effect) -> Outcome | None:
+    """Carry on where the first request stopped. None if it turns out to have done nothing."""
+    repository = outcomes.repository_of(effect.events, effect.moving)
+    upstream.catch_up(repository)
+    tend.tend(repository)
+    return outcomes.load(effect.events, effect.moving)
 
 
 def forget_old() -> None:

@@ -7,8 +7,12 @@ from orchestrata.models import Repository
 
 def poll(repository: Repository) -> None:
     if repository.upstream_is_due:
-        with moving_trunk(repository):
-            wake(repository)
+        catch_up(repository)
+
+
+def catch_up(repository: Repository) -> None:
+    with moving_trunk(repository):
+        wake(repository)
 
 
 def note_push(repository: Repository) -> None:

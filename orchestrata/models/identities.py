@@ -87,12 +87,13 @@ class Credential(Row):
 
 
 class Receipt(Row):
-    """The reply that a request with an `Idempotency-Key` got."""
+    """What a request with an `Idempotency-Key` did, and then the reply that it got."""
 
     identity = models.ForeignKey(Identity, models.CASCADE, related_name="receipts")
     key = models.CharField(max_length=64)
     request = models.CharField(max_length=64)
-    status = models.PositiveSmallIntegerField()
+    effect = models.JSONField(default=dict)
+    status = models.PositiveSmallIntegerField(null=True, help_text="Null until it has a reply.")
     content_type = models.CharField(max_length=100)
     body = models.BinaryField()
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
@@ -102,6 +103,16 @@ class Receipt(Row):
 
     def __str__(self) -> str:
         return f"receipt {self.key}"
+
+    def store(self) -> None:
+        """Insert or update by key, as the transaction that last stored it may have rolled back."""
+        self.pk = None
+        Receipt.objects.bulk_create(
+            [self],
+            update_conflicts=True,
+            unique_fields=["identity", "key"],
+            update_fields=["effect", "status", "content_type", "body"],
+        )
 
 
 class FailedSignIn(Row):

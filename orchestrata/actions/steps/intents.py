@@ -9,7 +9,7 @@ import logging
 from django.db import transaction
 from django.db.models import QuerySet
 
-from orchestrata.actions.steps import late_pushes, promotions, pushes, rollbacks
+from orchestrata.actions.steps import effects, late_pushes, promotions, pushes, rollbacks
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.git.process import GitError
 from orchestrata.models import EventKind, Intent, Repository
@@ -47,7 +47,8 @@ def settle(repository: Repository) -> None:
         moved = repository.git.read_ref(intent.ref) == intent.new
         # Only the upstream can say that it did not take a commit.
         if moved or not (repository.upstream and intent.is_gated):
-            with transaction.atomic(durable=True):
+            # The intent may be an earlier request's, by the same caller as this one.
+            with effects.watching(None), transaction.atomic(durable=True):
                 if moved:
                     _FINISH[Intent.Kind(intent.kind)](intent)
                 intent.delete()

@@ -1,0 +1,67 @@
+"""Noting what a request has done, inside the transaction that does it.
+
+Every action records an event or commits an intent in its caller's name. Listening for those two
+rows therefore covers every action, and none has to know about receipts.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, field
+
+from django.db import transaction
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+
+from orchestrata.models import Event, EventKind, Identity, Intent, Receipt
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The caller's events, and the branches of its intent if that was the last thing it wrote."""
+
+    events: list[int] = field(default_factory=list)
+    moving: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Watch:
+    """One request. `receipt` is unsaved, and there only if the request has a key."""
+
+    caller: Identity
+    receipt: Receipt | None = None
+    written: Effect = field(default_factory=Effect)
+    committed: Effect | None = None
+
+
+_current: ContextVar[Watch | None] = ContextVar("watch", default=None)
+
+
+@contextmanager
+def watching(watch: Watch | None) -> Iterator[None]:
+    """With None, what is written belongs to no request, as when it finishes an earlier one's."""
+    earlier = _current.set(watch)
+    try:
+        yield
+    finally:
+        _current.reset(earlier)
+
+
+@receiver(post_save, sender=Event)
+@receiver(post_save, sender=Intent)
+def _note(instance: Event | Intent, **_: object) -> None:
+    watch = _current.get()
+    if not watch or instance.actor_id != watch.caller.pk:
+        return
+    if isinstance(instance, Intent):
+        effect = Effect(watch.written.events, instance.branch_ids)
+    elif instance.kind == EventKind.BRANCH_FLAGGED:
+        # A flag can commit ahead of its request's refusal, and raising it again adds nothing.
+        return
+    else:
+        effect = Effect([*watch.written.events, instance.pk])
+    watch.written = effect
+    if watch.receipt:
+        watch.receipt.effect = asdict(effect)
+        watch.receipt.store()
+    transaction.on_commit(lambda: setattr(watch, "committed", effect))

@@ -1,0 +1,102 @@
+"""The reply to a request that acted and was cut short, built from the type that its call declares.
+
+A new call needs nothing here unless it replies with a new type.
+"""
+
+import json
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja.operation import Operation
+
+from orchestrata import facts
+from orchestrata.api import problems, replies
+from orchestrata.facts.outcomes import Outcome
+from orchestrata.queries import listings
+from orchestrata.rules.errors import Forbidden, Refused
+from orchestrata.rules.refusals import Code, Refusal
+from orchestrata.rules.states import BranchState
+
+
+def respond(request: HttpRequest, operation: Operation, outcome: Outcome) -> HttpResponse:
+    if outcome.refusal:
+        first, *rest = map(Refusal.from_json, outcome.refusal.data["refusals"])
+        is_forbidden = first.code is Code.FORBIDDEN
+        refused = Forbidden(first.detail, first.hint) if is_forbidden else Refused(first, *rest)
+        refused.event = outcome.refusal.pk
+        return problems.respond(request, refused)
+    status, reply_type = declared_reply(operation)
+    reply = BUILDERS[reply_type](request, outcome)
+    if HTTPStatus.ACCEPTED in operation.response_models and _waits(request, reply):
+        status = HTTPStatus.ACCEPTED
+    data = [each.model_dump() for each in reply] if isinstance(reply, list) else reply.model_dump()
+    return operation.api.create_response(request, data, status=status)
+
+
+def declared_reply(operation: Operation) -> tuple[int, Any]:
+    """Its status and type when all goes well. Ninja wraps the type in a model of one field."""
+    status = min(operation.response_models)
+    return status, operation.response_models[status].model_fields["response"].annotation
+
+
+def _waits(request: HttpRequest, reply: replies.Branch | list[replies.Branch]) -> bool:
+    branch = reply[0] if isinstance(reply, list) else reply
+    if request.path.endswith("/rollback"):
+        return branch.state is not BranchState.ROLLED_BACK
+    return not branch.commit
+
+
+def _id_in_path(request: HttpRequest) -> int:
+    return int(request.resolver_match.kwargs["id"]) if request.resolver_match else 0
+
+
+def _task_id(outcome: Outcome) -> int:
+    """The newest, as a call that makes a task may also record events on the one it comes from."""
+    return max(event.task_id or 0 for event in outcome.events)
+
+
+def _task(_: HttpRequest, outcome: Outcome) -> replies.Task:
+    return replies.Task.of(listings.task(outcome.repository, _task_id(outcome)))
+
+
+def _dispatched_task(_: HttpRequest, outcome: Outcome) -> replies.DispatchedTask:
+    task = listings.task(outcome.repository, _task_id(outcome))
+    overlaps = facts.dispatch.overlaps(outcome.repository, [task])[task.pk]
+    return replies.DispatchedTask.of(
+        task, overlaps=overlaps, similar=facts.dispatch.similar_to(task)
+    )
+
+
+def _group(_: HttpRequest, outcome: Outcome) -> replies.Group:
+    return replies.Group.of(listings.groups(outcome.repository).get(task=_task_id(outcome)))
+
+
+def _branch(request: HttpRequest, outcome: Outcome) -> replies.Branch:
+    return replies.Branch.of(listings.branch(outcome.repository, _id_in_path(request)))
+
+
+def _cascade(request: HttpRequest, outcome: Outcome) -> list[replies.Branch]:
+    named = listings.branches(outcome.repository).filter(pk__in=json.loads(request.body)["cascade"])
+    return [replies.Branch.of(branch) for branch in named]
+
+
+def _pin(request: HttpRequest, outcome: Outcome) -> replies.Pin:
+    return replies.Pin.of(outcome.repository.pins.get(pk=_id_in_path(request)))
+
+
+def _check_run(_: HttpRequest, outcome: Outcome) -> replies.CheckRun:
+    run_id = next(event.data["run"] for event in outcome.events if "run" in event.data)
+    return replies.CheckRun.of(facts.checks.run(outcome.repository, run_id))
+
+
+BUILDERS: dict[Any, Callable[[HttpRequest, Outcome], Any]] = {
+    replies.Task: _task,
+    replies.DispatchedTask: _dispatched_task,
+    replies.Group: _group,
+    replies.Branch: _branch,
+    list[replies.Branch]: _cascade,
+    replies.Pin: _pin,
+    replies.CheckRun: _check_run,
+}

@@ -1,0 +1,53 @@
+"""What became of a request that acted and did not get to reply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrata.models import Branch, Event, EventKind, Repository
+from orchestrata.rules.states import BranchState
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`events` are those in the caller's name, and `refusal` is the one that ended it, if any."""
+
+    repository: Repository
+    events: Sequence[Event]
+    refusal: Event | None = None
+
+
+def repository_of(event_ids: Sequence[int], moving: Sequence[int]) -> Repository:
+    if moving:
+        return Repository.objects.get(branches=moving[0])
+    return Repository.objects.get(events=event_ids[-1])
+
+
+def load(event_ids: Sequence[int], moving: Sequence[int]) -> Outcome | None:
+    """None if it left only an intent or an approval that has come to nothing, with no refusal."""
+    repository = repository_of(event_ids, moving)
+    events = list(repository.events.filter(pk__in=event_ids))
+    if moving:
+        is_going = _is_rolling_back(repository.branches.get(pk=moving[0]))
+        return Outcome(repository, events) if is_going else None
+    last = events[-1]
+    approved = last.branch if last.kind == EventKind.BRANCH_APPROVED else None
+    if approved and approved.state == BranchState.PROPOSED:
+        # The job went on with the landing, and the upstream refused it or trunk overtook it.
+        later = approved.events.filter(pk__gt=last.pk, actor=None)
+        refusal = later.filter(kind=EventKind.PROMOTION_REFUSED).first()
+        return Outcome(repository, events, refusal) if refusal else None
+    return Outcome(repository, events, last if last.is_refusal else None)
+
+
+def _is_rolling_back(branch: Branch) -> bool:
+    """It has gone, or will go with no further request."""
+    repository = branch.repository
+    return (
+        branch.state == BranchState.ROLLED_BACK
+        or any(branch.pk in waiting.leaving for waiting in repository.waiting_rollbacks.all())
+        or any(
+            repository.upstream or repository.git.read_ref(intent.ref) == intent.new
+            for intent in repository.intents.all()
+            if branch.pk in intent.branch_ids
+        )
+    )
