@@ -8,18 +8,15 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from orchestrata import facts
 from orchestrata.actions import notifications
 from orchestrata.actions.checks import hidden_from_checks
-from orchestrata.actions.lock import locked, moving_trunk
+from orchestrata.actions.lock import locked
 from orchestrata.actions.operators import require_operator
-from orchestrata.actions.steps import outside
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.checks import sandbox
 from orchestrata.git import importing, trees
 from orchestrata.git.remotes import Progress, without_credentials
 from orchestrata.git.repository import GitRepository
-from orchestrata.git.upstream import Unreachable, fetch
 from orchestrata.models import CheckRun, EventKind, Identity, Repository
 from orchestrata.models.repositories import BRANCH_REFS
 from orchestrata.rules.checks import Check
@@ -27,7 +24,6 @@ from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import clean_name
 from orchestrata.rules.settings import PATH_SETTINGS, clean_setting, require_from_root
 from orchestrata.rules.settings import shown as shown_setting
-from orchestrata.rules.wording import numbered
 
 
 def add_repository(
@@ -110,57 +106,6 @@ def _change(repository: Repository, actor: Identity | None, key: str, value: Any
     if key == "notify":
         repository.update(notified_event=event.pk, notify_error="")
     mark_due(repository, repository.branches.all())
-
-
-def resume(repository: Repository, actor: Identity | None) -> str:
-    """End a halt, adopting trunk as it stands. Gives what the history says of it."""
-    require_operator(actor, "resume a repository")
-    with moving_trunk(repository):
-        return _adopt(repository, actor, _upstream_tip(repository))
-
-
-def _upstream_tip(repository: Repository) -> str | None:
-    if not repository.upstream:
-        return None
-    try:
-        return fetch(repository.git, repository.trunk_ref, settings.UPSTREAM_TIMEOUT)
-    except Unreachable as error:
-        raise Invalid("name", f"The upstream cannot be read ({error}). Mend that first.") from error
-
-
-def _adopt(repository: Repository, actor: Identity | None, upstream_tip: str | None) -> str:
-    with locked(repository, actor), transaction.atomic():
-        if not repository.halted:
-            raise Invalid("name", f"{repository} is not halted, so there is nothing to resume.")
-        repository.intents.all().delete()
-        old_tip = repository.tip
-        outside.take_in(repository, _outside_commits(repository, upstream_tip), actor)
-        repository.update(halted="")
-        mark_due(repository, repository.branches.all())
-        summary = f"{repository} was resumed, with {repository.trunk} at {repository.tip[:10]}."
-        if dropped := facts.branches.dropped_since(repository, old_tip):
-            summary += (
-                f" Its history no longer has {numbered(dropped)}. Roll back any whose change is "
-                "gone, so that the work can be dispatched again."
-            )
-        found: dict[str, Any] = {"commit": repository.tip, "dropped": dropped}
-        record(EventKind.REPOSITORY_RESUMED, repository, summary, actor=actor, **found)
-        return summary
-
-
-def _outside_commits(repository: Repository, upstream_tip: str | None) -> list[str]:
-    git = repository.git
-    if upstream_tip:
-        git.write_ref(repository.trunk_ref, upstream_tip)
-    found = git.read_ref(repository.trunk_ref)
-    if found is None:
-        git.write_ref(repository.trunk_ref, repository.tip)
-        return []
-    if git.is_ancestor(repository.tip, found):
-        return git.commits_between(repository.tip, found, first_parent=True)
-    # History was rewritten. Earlier moves name commits that only this ref now keeps.
-    git.write_ref(f"refs/orchestrata/rewritten/{repository.last_move}", repository.tip)
-    return [found]
 
 
 def _require_unused(name: str, folder: Path) -> None:

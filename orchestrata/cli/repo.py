@@ -1,10 +1,13 @@
 import json
+from collections.abc import Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from orchestrata.cli.home import opened_home
 from orchestrata.cli.output import AsJson, CommandError, emit, note, table
+from orchestrata.rules.halts import Adoption, NotAsShown, require_halted
 from orchestrata.rules.settings import SETTINGS, shown
 
 if TYPE_CHECKING:
@@ -63,15 +66,35 @@ def set_(
 
 
 @app.command()
-def resume(name: str, as_json: AsJson = False) -> None:
-    """End a halt, adopting trunk as it stands."""
+def resume(
+    name: str,
+    commit: Annotated[
+        str | None, typer.Option(help="The commit to adopt. Default: the one that the halt names.")
+    ] = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Only show what it would adopt.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """End a halt and adopt trunk, unless trunk has moved again since the halt named its commit."""
     with opened_home():
-        from orchestrata.actions import repositories
+        from orchestrata.actions import resume as action
+        from orchestrata.facts.halts import adoption
         from orchestrata.models import Repository
 
         repository = Repository.objects.named(name)
-        summary = repositories.resume(repository, None)
-        emit(as_json, _described(repository), summary)
+        if preview:
+            require_halted(name, repository.halted)
+            found = adoption(repository)
+            emit(as_json, asdict(found), *_commits(found), _next_step(name, found))
+            return
+        try:
+            summary, adopted = action.resume(repository, None, commit)
+        except NotAsShown as error:
+            note(*_commits(error.adoption))
+            raise CommandError(f"{error.message} {_next_step(name, error.adoption)}") from error
+        reply = _described(repository) | {"adopted": asdict(adopted)}
+        emit(as_json, reply, *_commits(adopted), summary)
 
 
 @app.command("list")
@@ -105,3 +128,14 @@ def _described(repository: "Repository") -> dict[str, Any]:
         "webhook_secret": repository.webhook_secret if repository.upstream else None,
         **{key: shown(key, getattr(repository, key)) for key in SETTINGS},
     }
+
+
+def _commits(adoption: Adoption) -> Iterator[str]:
+    yield adoption.sentence
+    yield from table([[f"  {c.id:.10}", c.author, c.subject] for c in adoption.newest])
+    if adoption.left_out:
+        yield f"  and {adoption.left_out:,} older"
+
+
+def _next_step(name: str, adoption: Adoption) -> str:
+    return f"Next: orchestrata repo resume {name} --commit {adoption.commit:.10}"

@@ -6,7 +6,8 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.urls import reverse
 
-from orchestrata.actions import identities, repositories
+from orchestrata.actions import identities, repositories, resume
+from orchestrata.facts import halts
 from orchestrata.models import Identity, Repository
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import Role
@@ -23,7 +24,7 @@ from orchestrata.web.settings_forms import (
 
 def _configure(request: PageRequest, repository: Repository) -> HttpResponse:
     if "resume" in request.POST:
-        return done(request, repositories.resume(repository, request.user))
+        return done(request, resume.resume(repository, request.user, request.POST["resume"])[0])
     form = NotifyForm if "notify" in request.POST else GateForm
     repositories.configure(repository, request.user, form(request.POST).values())
     return done(request, f"Saved the settings of {repository}.")
@@ -35,6 +36,7 @@ def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
     current = {key: getattr(repository, key) for key in GateForm.base_fields}
     form = GateForm(request.POST if "lease_seconds" in request.POST else None, initial=current)
     context = {
+        "adoption": halts.adoption(repository) if repository.halted else None,
         "form": form,
         "notify_form": NotifyForm(),
         "targets": shown("notify", repository.notify),

@@ -52,14 +52,34 @@ def test_an_operator_filters_and_exports_refusals(world, visit, page):
     assert rows == [(str(duplicate.event), "tester")]
 
 
-def test_an_operator_resumes_a_halt_and_revokes_an_agent(world, server, page):
-    page.goto(server.announcement["login_url"])
-    world.source.commit({"outside": ""})
-    world.source.git("push", str(world.hosted.path), TRUNK)
+def test_an_operator_adopts_only_the_commits_that_were_shown(world, server, page):
+    def move_trunk_by_hand(subject):
+        commit = world.source.commit({subject: ""}, subject)
+        world.source.git("push", str(world.hosted.path), TRUNK)
+        return commit
 
-    page.get_by_role("button", name="Resume").click()
+    page.goto(server.announcement["login_url"])
+    tip, first = world.tip, move_trunk_by_hand("A hotfix")
+    page.get_by_role("link", name="Resume").click()
+    expect(page.get_by_text("A hotfix")).to_be_visible()
+    second = move_trunk_by_hand("Another change")
+
+    page.get_by_role("button", name=f"Resume at {first:.10}").click()
+    expect(page.get_by_text("Another change")).to_be_visible()
+    assert world.repository.tip == tip
+    page.get_by_role("button", name=f"Resume at {second:.10}").click()
     expect(page.get_by_text("app was resumed")).to_be_visible()
 
+    # The first release recorded the operator as the actor of these moves.
+    world.repository.moves.filter(commit=first).update(actor=world.lead.identity)
+    page.get_by_role("link", name="Trunk").click()
+    expect(page.locator(".move")).to_have_count(2)
+    expect(page.locator(".move .who")).to_have_count(0)
+
+
+def test_an_operator_revokes_an_agent(world, server, page):
+    page.goto(server.announcement["login_url"])
+    page.get_by_role("link", name="Settings").click()
     page.get_by_role("link", name="Identities").click()
     page.get_by_text("Manage… builder").click()
     page.once("dialog", lambda dialog: dialog.accept())

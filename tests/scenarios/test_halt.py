@@ -1,5 +1,12 @@
-from orchestrata.actions import repositories
-from tests.world import TRUNK, lines
+import json
+
+import pytest
+
+from orchestrata.actions.resume import resume
+from orchestrata.facts.halts import adoption
+from orchestrata.rules.halts import NotAsShown
+from tests.processes import orchestrata
+from tests.world import TRUNK, World, lines
 
 
 def move_trunk_behind_the_gates_back(world, files):
@@ -16,7 +23,7 @@ def test_a_trunk_that_moved_by_itself_halts_until_an_operator_resumes(world):
     assert world.refused(world.tester.dispatch).code == "halted"
     assert len(world.events("repository.halted")) == 1
 
-    repositories.resume(world.repository, None)
+    resume(world.repository, None)
 
     assert world.reviewer.get().commit == outside
     assert world.refused(world.reviewer.promote, waiting).code == "stale"
@@ -28,7 +35,7 @@ def test_a_rewritten_trunk_is_adopted_and_the_old_commits_kept(world):
     outside = move_trunk_behind_the_gates_back(world, {"b": ""})
     world.settle()
 
-    repositories.resume(world.repository, None)
+    resume(world.repository, None)
     world.hosted.git("gc", "--prune=now")
 
     assert world.reviewer.get().commit == outside
@@ -39,7 +46,7 @@ def test_a_deleted_trunk_is_put_back(world):
     tip = world.tip
     world.hosted.git("update-ref", "-d", f"refs/heads/{TRUNK}")
 
-    repositories.resume(world.repository, None)
+    resume(world.repository, None)
 
     assert (world.tip, world.reviewer.get().halted) == (tip, None)
 
@@ -48,7 +55,58 @@ def test_resuming_names_the_promotions_that_a_rewrite_dropped(world):
     kept, dropped = world.land({"a": ""}), world.land({"b": ""}, requirement="Add b")
     world.hosted.git("update-ref", f"refs/heads/{TRUNK}", kept.commit)
 
-    assert f"no longer has #{dropped.id}." in repositories.resume(world.repository, None)
+    assert f"no longer has #{dropped.id}." in resume(world.repository, None)[0]
 
     world.reviewer.rollback(dropped)
     assert world.builder.dispatch("Add b").state == "in_flight"
+
+
+def test_the_command_shows_a_later_commit_before_it_adopts_it(world):
+    tip = world.tip
+    first = move_trunk_behind_the_gates_back(world, {"a": ""})
+    world.settle()
+    second = move_trunk_behind_the_gates_back(world, {"b": ""})
+
+    previewed = json.loads(orchestrata("repo", "resume", "app", "--preview", "--json").stdout)
+    assert [each["id"] for each in previewed["newest"]] == [second, first]
+    for options in ([], ["--commit", first]):
+        stopped = orchestrata("repo", "resume", "app", *options)
+        assert (stopped.returncode, world.repository.tip) == (1, tip)
+        assert f"{first:.10}  Anyone  Work" in stopped.stderr
+        assert f"--commit {second:.10}" in stopped.stderr
+
+    assert "2 commits" in orchestrata("repo", "resume", "app").stdout
+    assert (world.repository.tip, world.repository.halted) == (second, "")
+
+
+@pytest.fixture
+def mirrored(live_server, transactional_db, home, tmp_path):
+    return World(tmp_path, live_server.url, in_process=True, upstream=True)
+
+
+def test_an_upstream_that_moved_after_its_rewrite_is_shown_again(mirrored):
+    world, before = mirrored, mirrored.tip
+    landed = world.land({"a": ""})
+    world.upstream.git("update-ref", f"refs/heads/{TRUNK}", before)
+    world.poll()
+    shown = adoption(world.repository)
+    assert (shown.commit, shown.gained, shown.lost) == (before, 0, 1)
+    later = world.push_upstream({"b": ""})
+
+    with pytest.raises(NotAsShown):
+        resume(world.repository, None, shown.commit)
+
+    assert (world.tip, adoption(world.repository).commit) == (landed.commit, later)
+    resume(world.repository, None, later)
+    assert world.tip == later
+
+
+def test_with_an_upstream_a_hosted_trunk_that_was_moved_by_hand_is_put_back(mirrored):
+    landed = mirrored.land({"a": ""})
+    move_trunk_behind_the_gates_back(mirrored, {"b": ""})
+    mirrored.settle()
+
+    assert adoption(mirrored.repository).commit == landed.commit
+    resume(mirrored.repository, None)
+
+    assert (mirrored.tip, mirrored.repository.halted) == (landed.commit, "")

@@ -6,6 +6,7 @@ import pytest
 from django.test import Client
 
 from orchestrata.actions import repositories
+from orchestrata.actions.resume import resume
 from orchestrata.rules.errors import Invalid
 from tests import invariants
 from tests.world import CONFIG_ON, TRUNK, World, at_once, config, eventually, lines
@@ -126,7 +127,7 @@ def test_a_rewritten_upstream_halts_until_it_is_adopted(world):
 
     world.poll()
     assert world.refused(world.builder.dispatch).code == "halted"
-    repositories.resume(world.repository, None)
+    resume(world.repository, None)
 
     assert world.tip == rewritten
     assert world.land({"c": ""}).state == "promoted"
