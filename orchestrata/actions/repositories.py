@@ -14,16 +14,16 @@ from orchestrata.actions.lock import locked
 from orchestrata.actions.operators import require_operator
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.checks import sandbox
-from orchestrata.git import importing, trees
+from orchestrata.facts import files
+from orchestrata.git import importing
 from orchestrata.git.remotes import Progress, without_credentials
 from orchestrata.git.repository import GitRepository
 from orchestrata.models import CheckRun, EventKind, Identity, Repository
 from orchestrata.models.repositories import BRANCH_REFS
+from orchestrata.rules import settings as rules
 from orchestrata.rules.checks import Check
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import clean_name
-from orchestrata.rules.settings import PATH_SETTINGS, clean_setting, require_from_root
-from orchestrata.rules.settings import shown as shown_setting
 
 
 def add_repository(
@@ -67,27 +67,37 @@ def add_repository(
     return repository
 
 
-def configure(repository: Repository, actor: Identity | None, values: dict[str, Any]) -> None:
+def configure(
+    repository: Repository,
+    actor: Identity | None,
+    values: dict[str, Any],
+    *,
+    seen: dict[str, Any] | None = None,
+    as_typed: bool = False,
+) -> None:
+    """`seen` holds the values that the caller was shown. `as_typed` keeps doubtful paths."""
     require_operator(actor, "change settings")
-    cleaned = {key: clean_setting(key, value) for key, value in values.items()}
+    trunk = files.on_trunk(repository)
+    cleaned = {key: rules.clean_setting(key, value, trunk) for key, value in values.items()}
     for definition in cleaned.get("checks", []):
         if "run" in definition:
             sandbox.require_usable(Check(**definition), hidden_from_checks())
-    for key in cleaned.keys() & PATH_SETTINGS:
-        require_from_root(key, values[key], lambda name: _is_on_trunk(repository, name))
+    if not as_typed:
+        rules.question_new_paths(cleaned, _current(repository), trunk)
     notifications.require_understood(cleaned.get("notify", []))
     with locked(repository, actor), transaction.atomic():
+        rules.require_as_seen(cleaned, seen or {}, _current(repository))
         for key, value in cleaned.items():
             if getattr(repository, key) != value:
                 _change(repository, actor, key, value)
 
 
-def _is_on_trunk(repository: Repository, path: str) -> bool:
-    return trees.entry(repository.git, repository.tip, path).exists
+def _current(repository: Repository) -> dict[str, Any]:
+    return {key: getattr(repository, key) for key in rules.SETTINGS}
 
 
 def _change(repository: Repository, actor: Identity | None, key: str, value: Any) -> None:
-    old, new = shown_setting(key, getattr(repository, key)), shown_setting(key, value)
+    old, new = rules.shown(key, getattr(repository, key)), rules.shown(key, value)
     repository.update(**{key: value})
     summary = f"{key} of {repository} changed from {json.dumps(old)} to {json.dumps(new)}."
     event = record(

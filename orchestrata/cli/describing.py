@@ -29,6 +29,9 @@ def task(found: Task, *, checked_out: bool = True) -> Iterator[str]:
     ):
         if others:
             yield f"It {relation} task {', '.join(map(str, others))}."
+    for match in found.get("path_matches", []):
+        doubt = f" Did you mean {match['suggestion']}?" if match["suggestion"] else ""
+        yield f"Files on trunk that {match['pattern']} matches: {match['files']:,}.{doubt}"
     if found["branch"]:
         yield from branch(found["branch"], checked_out=checked_out)
 

@@ -8,7 +8,8 @@ import typer
 from orchestrata.cli.home import opened_home
 from orchestrata.cli.output import AsJson, CommandError, emit, note, table
 from orchestrata.rules.halts import Adoption, NotAsShown, require_halted
-from orchestrata.rules.settings import SETTINGS, shown
+from orchestrata.rules.path_matches import Questioned
+from orchestrata.rules.settings import PATH_SETTINGS, SETTINGS, shown
 
 if TYPE_CHECKING:
     from orchestrata.models import Repository
@@ -47,6 +48,9 @@ def set_(
     name: str,
     key: Annotated[str, typer.Argument(help=", ".join(SETTINGS))],
     value: Annotated[str, typer.Argument(help="In JSON.")],
+    as_typed: Annotated[
+        bool, typer.Option("--as-typed", help="Keep a path that looks like a slip.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Change one setting of a repository's gate."""
@@ -58,11 +62,18 @@ def set_(
     with opened_home():
         from orchestrata.actions.repositories import configure
         from orchestrata.models import Repository
+        from orchestrata.queries import path_matches
 
         repository = Repository.objects.named(name)
-        configure(repository, None, {key: parsed})
-        changed = _described(repository)
-        emit(as_json, changed, f"{key} of {name} is now {json.dumps(changed[key])}.")
+        try:
+            configure(repository, None, {key: parsed}, as_typed=as_typed)
+        except Questioned as error:
+            way_on = "Nothing was saved. For files that do not exist yet, add --as-typed."
+            raise CommandError(f"{error.message} {way_on}") from error
+        matches = path_matches.of_setting(repository, key) if key in PATH_SETTINGS else []
+        changed = _described(repository) | {"path_matches": list(map(asdict, matches))}
+        said = f"{key} of {name} is now {json.dumps(changed[key])}."
+        emit(as_json, changed, said, *(match.sentence for match in matches))
 
 
 @app.command()

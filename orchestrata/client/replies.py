@@ -70,6 +70,12 @@ class Branch(TypedDict):
     error: str | None
 
 
+class PathMatch(TypedDict):
+    pattern: str
+    files: int
+    suggestion: str | None
+
+
 class Task(TypedDict):
     id: int
     requirement: str
@@ -82,6 +88,7 @@ class Task(TypedDict):
     branch: Branch | None
     overlaps: NotRequired[list[int]]
     similar: NotRequired[list[int]]
+    path_matches: NotRequired[list[PathMatch]]
 
 
 class Member(TypedDict):

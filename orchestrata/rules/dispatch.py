@@ -9,6 +9,7 @@ from hashlib import sha256
 from orchestrata.rules import paths
 from orchestrata.rules.errors import Forbidden, Invalid, Refused
 from orchestrata.rules.identity import Actor, Role, require_role
+from orchestrata.rules.path_matches import TASK_PATHS_COUNTED, Files, require_plausible
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.staleness import Drift
 from orchestrata.rules.states import LIVE_TASK, TaskState
@@ -58,6 +59,11 @@ def clean_work(work: Work) -> Work:
     return Work(
         requirement, paths.clean_patterns("paths", work.paths), clean_keys("keys", work.keys)
     )
+
+
+def question_paths(work: Work, files: Files) -> None:
+    """For a person, who can answer. A program gets the same doubts in its reply instead."""
+    require_plausible({"paths": clean_work(work).paths[:TASK_PATHS_COUNTED]}, files)
 
 
 def require_may_dispatch(actor: Actor) -> None:

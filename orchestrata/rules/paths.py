@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
+from orchestrata.rules import typed_paths
 from orchestrata.rules.errors import Invalid
 
 MAX_PATTERNS = 5000
@@ -18,11 +19,44 @@ _WILDCARD = re.compile(r"[*?\[]")
 _WINDOWS_SEPARATOR = re.compile(r"\\(?![?\[\]])")
 
 
-def clean_patterns(field: str, patterns: Iterable[str]) -> list[str]:
-    cleaned = list(dict.fromkeys(_clean(field, pattern) for pattern in patterns))
-    if len(cleaned) > MAX_PATTERNS:
-        raise Invalid(field, f"Name at most {MAX_PATTERNS:,} paths. Use folders or globs.")
-    return cleaned
+def clean_patterns(
+    field: str, lines: Iterable[str], exists: Callable[[str], bool] = lambda _name: False
+) -> list[str]:
+    """One pattern for each that the lines name. A line that `exists` as a name is not split."""
+    cleaned: dict[str, None] = {}
+    for line in dict.fromkeys(lines):
+        if exists(composed(line).strip()):
+            cleaned[_clean(field, line)] = None
+        else:
+            cleaned |= {typed_paths.quoted(field, each): None for each in _read(field, line)}
+        if len(cleaned) > MAX_PATTERNS:
+            raise Invalid(field, f"Name at most {MAX_PATTERNS:,} paths. Use folders or globs.")
+    return list(cleaned)
+
+
+def as_saved_today(stored: str, exists: Callable[[str], bool]) -> list[str]:
+    """The patterns in a stored line, which the first release kept whole whatever it held."""
+    try:
+        return clean_patterns("paths", [stored], exists)
+    except Invalid:
+        return [stored]
+
+
+def _read(field: str, line: str) -> list[str]:
+    _require_one_line(field, line.strip())
+    return [_clean(field, each) for each in typed_paths.split(field, line)]
+
+
+@lru_cache(maxsize=4096)
+def _meanings(stored: str) -> tuple[str, ...]:
+    """A stored line covers the name that it spells, and every pattern that it reads as.
+
+    Those differ for a name with a comma, and for a line that the first release stored unsplit.
+    """
+    try:
+        return tuple(dict.fromkeys([stored, *_read("paths", stored)]))
+    except Invalid:
+        return (stored,)
 
 
 def clean_file(field: str, typed: str) -> str:
@@ -33,10 +67,14 @@ def clean_file(field: str, typed: str) -> str:
     return "/".join(parts)
 
 
-def _parts(field: str, typed: str, path: str) -> list[str]:
-    parts = [part for part in path.split("/") if part not in ("", ".")]
+def _require_one_line(field: str, path: str) -> None:
     if not path or len(path) > MAX_LENGTH or "\0" in path or "\n" in path:
         raise Invalid(field, f"Each path must be one line of 1 to {MAX_LENGTH:,} characters.")
+
+
+def _parts(field: str, typed: str, path: str) -> list[str]:
+    _require_one_line(field, path)
+    parts = [part for part in path.split("/") if part not in ("", ".")]
     if ".." in parts:
         raise Invalid(field, f"{typed!r} has '..' in it. Start from the repository's root.")
     return parts
@@ -52,7 +90,7 @@ def _clean(field: str, typed: str) -> str:
     if not parts:
         return "**"
     # Without a leading slash, a glob of one part matches at every depth.
-    anchored = len(parts) == 1 and _is_glob(pattern) and pattern.startswith(("/", "./"))
+    anchored = len(parts) == 1 and is_glob(pattern) and pattern.startswith(("/", "./"))
     cleaned = "/" * anchored + "/".join(parts) + "/" * pattern.endswith("/")
     try:
         _glob(cleaned)
@@ -63,9 +101,9 @@ def _clean(field: str, typed: str) -> str:
 
 def matching(patterns: Iterable[str], paths: Iterable[str]) -> list[str]:
     """The paths that any pattern covers. A glob also covers a file of that very name."""
-    patterns = list(patterns)
+    patterns = [each for pattern in patterns for each in _meanings(pattern)]
     names = {pattern.strip("/") for pattern in patterns}
-    globs = [_glob(pattern) for pattern in patterns if _is_glob(pattern)]
+    globs = [_glob(pattern) for pattern in patterns if is_glob(pattern)]
 
     def covered(path: str) -> bool:
         # A glob's regular expression stops at a line break, which would let a path slip by.
@@ -77,25 +115,30 @@ def matching(patterns: Iterable[str], paths: Iterable[str]) -> list[str]:
 
 def overlapping(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
     """Those of our patterns that could cover a file that one of theirs covers."""
-    theirs = list(theirs)
+    theirs = [each for pattern in theirs for each in _meanings(pattern)]
     names = {pattern.strip("/") for pattern in theirs}
     folders = {folder for name in names for folder in lineage(name)}
-    globs = [pattern for pattern in theirs if _is_glob(pattern)]
+    globs = [pattern for pattern in theirs if is_glob(pattern)]
 
     def overlaps(pattern: str) -> bool:
         name = pattern.strip("/")
         if name in folders or not names.isdisjoint(lineage(name)):
             return True
-        if _is_glob(pattern):
+        if is_glob(pattern):
             return any(_glob_overlaps(pattern, other) for other in theirs)
         return any(_glob_overlaps(glob, pattern) for glob in globs)
 
-    return [pattern for pattern in ours if overlaps(pattern)]
+    return [pattern for pattern in ours if any(map(overlaps, _meanings(pattern)))]
 
 
 def confined_to(pattern: str) -> str:
     """The file or folder outside which the pattern matches nothing. "" is the root."""
-    if not _is_glob(pattern):
+    first, *others = (_confined_to(each) for each in _meanings(pattern))
+    return next((name for name in lineage(first) if all(name in lineage(o) for o in others)), "")
+
+
+def _confined_to(pattern: str) -> str:
+    if not is_glob(pattern):
         return pattern.strip("/")
     return _fixed_prefix(pattern).partition("\\")[0].rpartition("/")[0]
 
@@ -125,7 +168,7 @@ class Spellings:
 
 def _glob_overlaps(glob: str, other: str) -> bool:
     prefix = _fixed_prefix(glob)
-    if _is_glob(other):
+    if is_glob(other):
         return prefix.startswith(_fixed_prefix(other)) or _fixed_prefix(other).startswith(prefix)
     may_be_folder = "." not in other.rpartition("/")[2][1:]
     return _glob(glob).match_file(other) or (may_be_folder and other.startswith(prefix))
@@ -137,7 +180,7 @@ def _fixed_prefix(glob: str) -> str:
     return _WILDCARD.split(glob, maxsplit=1)[0].lstrip("/")
 
 
-def _is_glob(pattern: str) -> bool:
+def is_glob(pattern: str) -> bool:
     return bool(_WILDCARD.search(pattern))
 
 

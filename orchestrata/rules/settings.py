@@ -1,15 +1,30 @@
 """The settings of a repository's gate, and the values that each may take."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from orchestrata.rules.checks import clean_checks
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.paths import clean_patterns
+from orchestrata.rules.path_matches import Files, require_plausible
+from orchestrata.rules.paths import as_saved_today, clean_patterns
+from orchestrata.rules.typed_paths import split
+from orchestrata.rules.wording import listed, spoken
 
 MAX_LEASE_SECONDS = 365 * 24 * 3600
 PATH_SETTINGS = ("human_paths", "barrier_paths", "quiet_paths", "union_paths")
+
+
+class ChangedMeanwhile(Invalid):
+    """Someone else has saved settings that this edit would overwrite unseen."""
+
+    def __init__(self, keys: list[str]) -> None:
+        self.keys = keys
+        super().__init__(
+            keys[0],
+            f"Nothing was saved, as someone changed {listed(map(spoken, keys))} after you opened "
+            "this page. Compare the two, and save again to replace theirs.",
+        )
 
 
 def _boolean(key: str, value: Any) -> bool:
@@ -18,16 +33,16 @@ def _boolean(key: str, value: Any) -> bool:
     return value
 
 
-def _patterns(key: str, value: Any) -> list[str]:
+def _lines(key: str, value: Any) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise Invalid(key, 'Use a list of paths, such as ["deploy/", "*.sql"].')
-    return clean_patterns(key, value)
+    return value
 
 
-def require_from_root(key: str, typed: list[str], is_on_trunk: Callable[[str], bool]) -> None:
+def _require_from_root(key: str, lines: list[str], files: Files) -> None:
     """A full path on someone's disk would be taken for one in the repository, and guard nothing."""
-    for pattern in typed:
-        if (top := re.match(r"\s*/([\w.-]+)/[^/]+/.", pattern)) and not is_on_trunk(top[1]):
+    for pattern in (each for line in lines for each in split(key, line)):
+        if (top := re.match(r"\s*/([\w.-]+)/[^/]+/.", pattern)) and not files.has(top[1]):
             raise Invalid(
                 key,
                 f"{pattern!r} looks like a path on a disk, as trunk has no {top[1]!r}. Start from "
@@ -56,7 +71,7 @@ def shown(key: str, value: Any) -> Any:
 
 SETTINGS: dict[str, Callable[[str, Any], Any]] = {
     "requester_may_promote": _boolean,
-    **dict.fromkeys(PATH_SETTINGS, _patterns),
+    **dict.fromkeys(PATH_SETTINGS, _lines),
     "lease_seconds": clean_seconds,
     "checks": clean_checks,
     "poll_seconds": clean_seconds,
@@ -64,7 +79,29 @@ SETTINGS: dict[str, Callable[[str, Any], Any]] = {
 }
 
 
-def clean_setting(key: str, value: Any) -> Any:
+def clean_setting(key: str, value: Any, files: Files) -> Any:
     if key not in SETTINGS:
         raise Invalid("key", f"{key!r} is not a setting. Choose from {', '.join(SETTINGS)}.")
-    return SETTINGS[key](key, value)
+    value = SETTINGS[key](key, value)
+    if key not in PATH_SETTINGS:
+        return value
+    patterns = clean_patterns(key, value, files.has)
+    _require_from_root(key, value, files)
+    return patterns
+
+
+def question_new_paths(wanted: Mapping[str, Any], current: Mapping[str, Any], files: Files) -> None:
+    """A pattern that is already saved is not questioned again."""
+    added = {}
+    for key in filter(wanted.__contains__, PATH_SETTINGS):
+        saved = {each for line in current[key] for each in as_saved_today(line, files.has)}
+        added[key] = [pattern for pattern in wanted[key] if pattern not in saved]
+    require_plausible(added, files)
+
+
+def require_as_seen(
+    wanted: Mapping[str, Any], seen: Mapping[str, Any], current: Mapping[str, Any]
+) -> None:
+    """An edit may replace only the value that its author saw, or one that it agrees with."""
+    if keys := [k for k in wanted if k in seen and current[k] not in (seen[k], wanted[k])]:
+        raise ChangedMeanwhile(keys)

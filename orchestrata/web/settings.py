@@ -9,9 +9,11 @@ from django.urls import reverse
 from orchestrata.actions import identities, repositories, resume
 from orchestrata.facts import halts
 from orchestrata.models import Identity, Repository
+from orchestrata.queries import path_matches
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import Role
-from orchestrata.rules.settings import shown
+from orchestrata.rules.path_matches import Questioned
+from orchestrata.rules.settings import PATH_SETTINGS, ChangedMeanwhile, shown
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
 from orchestrata.web.settings_forms import (
     GateForm,
@@ -25,19 +27,34 @@ from orchestrata.web.settings_forms import (
 def _configure(request: PageRequest, repository: Repository) -> HttpResponse:
     if "resume" in request.POST:
         return done(request, resume.resume(repository, request.user, request.POST["resume"])[0])
-    form = NotifyForm if "notify" in request.POST else GateForm
-    repositories.configure(repository, request.user, form(request.POST).values())
+    if "notify" in request.POST:
+        repositories.configure(repository, request.user, NotifyForm(request.POST).values())
+    else:
+        form, as_typed = GateForm(request.POST), "as_typed" in request.POST
+        edits = form.values()
+        repositories.configure(
+            repository, request.user, edits, seen=form.seen_values(), as_typed=as_typed
+        )
     return done(request, f"Saved the settings of {repository}.")
 
 
 @page
 @on_post(_configure)
 def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
-    current = {key: getattr(repository, key) for key in GateForm.base_fields}
-    form = GateForm(request.POST if "lease_seconds" in request.POST else None, initial=current)
+    failure = request.failure
+    clashes = failure.keys if isinstance(failure, ChangedMeanwhile) else []
+    doubts = failure.doubts if isinstance(failure, Questioned) else {}
+    form = saved = GateForm.showing(repository)
+    if "lease_seconds" in request.POST:
+        form = GateForm(request.POST).redrawn(repository, compared=clashes)
     context = {
         "adoption": halts.adoption(repository) if repository.halted else None,
         "form": form,
+        "newer": {key: str(saved[key].value()) or "Nothing" for key in clashes},
+        "matches": {
+            key: doubts.get(key) or path_matches.of_setting(repository, key)
+            for key in PATH_SETTINGS
+        },
         "notify_form": NotifyForm(),
         "targets": shown("notify", repository.notify),
         "url": _url(request),

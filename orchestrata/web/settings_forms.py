@@ -1,9 +1,11 @@
 """What an operator fills in."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import Any, Self
 
 from django import forms
 
+from orchestrata.models import Repository
 from orchestrata.models.base import choices
 from orchestrata.rules.identity import Kind, Role
 from orchestrata.web.forms import Form, Lines, OptionalJson
@@ -46,12 +48,48 @@ class GateForm(Form):
     requester_may_promote = forms.BooleanField(
         required=False, label="Whoever asked for a task may promote it"
     )
+    # The settings as the page showed them. They tell an edit from a field that was left alone.
+    seen = OptionalJson(required=False, widget=forms.HiddenInput)
+
+    @classmethod
+    def showing(cls, repository: Repository) -> Self:
+        current = {key: getattr(repository, key) for key in cls.base_fields if key != "seen"}
+        return cls(initial=current | {"seen": current})
+
+    def redrawn(self, repository: Repository, *, compared: Collection[str]) -> Self:
+        """The edits as they were typed, and every other field as it is now.
+
+        `compared` names the fields whose newer value the page shows beside the edit.
+        """
+        form = self.showing(repository)
+        for key in [*self._edited(), *self.errors.keys() - {"seen"}]:
+            form.initial[key] = self.fields[key].bound_data(self[key].data, None)
+            if key in self.seen_values() and key not in compared:
+                form.initial["seen"][key] = self.seen_values()[key]
+        return form
+
+    def seen_values(self) -> dict[str, Any]:
+        seen = self.cleaned_data.get("seen")
+        return seen if isinstance(seen, dict) else {}
 
     def clean_checks(self) -> Any:
         return [] if self.cleaned_data["checks"] is None else self.cleaned_data["checks"]
 
     def values(self) -> dict[str, Any]:
-        return {key: value for key, value in super().values().items() if value is not None}
+        """Only what was edited."""
+        cleaned = super().values()
+        return {key: cleaned[key] for key in self._edited()}
+
+    def _edited(self) -> list[str]:
+        self.is_valid()
+        seen = self.seen_values()
+        return [
+            key
+            for key, value in self.cleaned_data.items()
+            if key != "seen"
+            and value is not None
+            and (value != seen[key] if key in seen else value)
+        ]
 
 
 class NotifyForm(Form):

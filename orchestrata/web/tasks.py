@@ -1,9 +1,10 @@
 from django.http import HttpResponse
 
 from orchestrata.actions import dispatch
+from orchestrata.facts import files
 from orchestrata.models import Repository
-from orchestrata.queries import listings, tasks
-from orchestrata.rules.dispatch import Work
+from orchestrata.queries import listings, path_matches, tasks
+from orchestrata.rules.dispatch import Work, question_paths
 from orchestrata.web.forms import DispatchForm, ReasonForm
 from orchestrata.web.pages import PageRequest, done, number, on_post, page, show
 
@@ -19,6 +20,8 @@ def board(request: PageRequest, repository: Repository) -> HttpResponse:
 def _dispatch(request: PageRequest, repository: Repository) -> HttpResponse:
     sent = DispatchForm(request.POST).values()
     work = Work(sent.pop("requirement"), sent.pop("paths"), sent.pop("keys"))
+    if "as_typed" not in request.POST:
+        question_paths(work, files.on_trunk(repository))
     task = dispatch.dispatch(repository, request.user, work, **sent).task
     return done(request, f"Dispatched {task}.", task.get_absolute_url())
 
@@ -40,8 +43,11 @@ def _cancel(request: PageRequest, repository: Repository, id: int) -> HttpRespon
 @on_post(_cancel)
 def task_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
     task = listings.task(repository, id)
+    matches = path_matches.of_task(repository, task.paths)
     context = {
         "task": task,
+        "matches": matches,
+        "uncounted": task.paths[len(matches) :],
         "attempts": repository.branches.filter(task=task).select_related("assignee"),
         "timeline": listings.timeline(task),
         **tasks.neighbours(task),

@@ -1,6 +1,7 @@
 import csv
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from orchestrata.client import Client
@@ -86,3 +87,87 @@ def test_an_operator_revokes_an_agent(world, server, page):
     page.get_by_role("button", name="Revoke").click()
     expect(page.get_by_text("Revoked builder.")).to_be_visible()
     assert world.builder.request("GET", "").status_code == 401
+
+
+@pytest.fixture
+def operator(world, server, page):
+    """Opens a page of the repository, signed in as the operator."""
+    page.goto(server.announcement["login_url"])
+    return lambda path: page.goto(f"{world.url}/r/app/{path}")
+
+
+def save(page):
+    with page.expect_response(lambda response: response.request.method == "POST"):
+        page.get_by_role("button", name="Save settings").click()
+
+
+def test_a_stale_gate_tab_changes_only_what_was_edited(world, operator, page):
+    operator("settings")
+    world.configure(human_paths=["src/"], checks=[{"name": "ci"}], requester_may_promote=False)
+
+    page.get_by_label("Lease seconds").fill("60")
+    save(page)
+
+    expect(page.get_by_text("Saved the settings")).to_be_visible()
+    now = world.repository
+    assert (now.human_paths, len(now.checks), now.requester_may_promote) == (["src/"], 1, False)
+    assert now.lease_seconds == 60
+
+
+def test_a_stale_gate_tab_shows_a_conflict_even_after_another_error(world, operator, page):
+    operator("settings")
+    world.configure(human_paths=["src/"], quiet_paths=["README.md"])
+    page.get_by_label("Human paths").fill("docs/")
+    page.get_by_label("Checks").fill("[oops")
+    save(page)
+    expect(page.get_by_role("alert")).to_contain_text("JSON")
+    expect(page.get_by_label("Checks")).to_have_value("[oops")
+    page.get_by_label("Checks").fill("")
+
+    save(page)
+    expect(page.locator(".field pre")).to_have_text("src/")
+    expect(page.get_by_label("Human paths")).to_have_value("docs/")
+    assert world.repository.human_paths == ["src/"]
+
+    save(page)
+    expect(page.get_by_text("Saved the settings")).to_be_visible()
+    assert (world.repository.human_paths, world.repository.quiet_paths) == (
+        ["docs/"],
+        ["README.md"],
+    )
+
+
+def test_human_paths_mean_what_they_seem_to_or_are_questioned(world, operator, page):
+    operator("settings")
+    page.get_by_label("Human paths").fill("Src/, *.{md,sql} # for humans")
+    save(page)
+    expect(page.locator("#id_human_paths_matches")).to_contain_text("Did you mean src/?")
+    assert world.repository.human_paths == []
+
+    page.get_by_label("Human paths").fill("src/, *.{md,sql} # for humans")
+    save(page)
+    counts = ["src/ 2 files", "*.md 2 files", "*.sql no file yet"]
+    expect(page.locator("#id_human_paths_matches li")).to_have_text(counts)
+    branch = world.builder.offer({"db/1.sql": ""})
+    assert world.refused(world.critic.promote, branch).code == "human_required"
+
+    page.get_by_label("Barrier paths").fill("doc/")
+    save(page)
+    page.get_by_label("Keep these paths as typed").check()
+    save(page)
+    expect(page.get_by_text("Saved the settings")).to_be_visible()
+    assert world.repository.barrier_paths == ["doc/"]
+
+
+def test_a_tasks_paths_are_questioned_and_may_name_new_files(world, visit, page):
+    visit("tasks/new")
+    page.get_by_label("Requirement").fill("Add helpers")
+    page.get_by_label("Paths").fill('["src/utils.py", "docs/", "NOTES.txt"]')
+    page.get_by_role("button", name="Dispatch").click()
+    expect(page.locator("#id_paths_matches")).to_contain_text("Did you mean src/util.py?")
+
+    page.get_by_label("Keep these paths as typed").check()
+    page.get_by_role("button", name="Dispatch").click()
+
+    expect(page.get_by_text("docs/ 1 file")).to_be_visible()
+    assert world.repository.tasks.get().paths == ["src/utils.py", "docs/", "NOTES.txt"]

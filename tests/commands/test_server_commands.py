@@ -77,6 +77,21 @@ def test_repo_set_takes_json_and_says_what_is_wrong(source):
     assert "no repository 'b'" in fails("repo", "set", "b", "lease_seconds", "5")
 
 
+def test_repo_set_counts_matches_and_questions_a_slip(source):
+    source.commit({"deploy/prod.yml": ""})
+    repository = add_repository(None, "a", str(source.path))
+    command = ("repo", "set", "a", "human_paths")
+
+    assert "Did you mean deploy/?" in fails(*command, '["depoly/"]')
+    printed = orchestrata(*command, '["deploy/, *.sql"]').stdout
+    assert "deploy/ matches 1 file.\n*.sql matches no file yet." in printed
+    succeeds(*command, '["deploys/"]', "--as-typed")
+    succeeds(*command, '["deploys/", "a.txt"]')
+
+    repository.reload()
+    assert repository.human_paths == ["deploys/", "a.txt"]
+
+
 def test_an_agent_gets_a_token_and_a_human_a_link():
     agent = succeeds("identity", "add", "bot", "--kind", "agent", "--role", "reviewer")
     human = succeeds("identity", "add", "dev", "--kind", "human")

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from orchestrata.rules import paths, reach
 from orchestrata.rules.errors import Invalid
+from orchestrata.rules.path_matches import Files
 from orchestrata.rules.paths import clean_patterns, matching, overlapping
 from orchestrata.rules.subjects import Subject
 
@@ -99,3 +100,93 @@ def test_the_coarse_index_never_misses_what_the_exact_rules_find(declared, other
         assert index.meeting(reach.of_subjects([Subject.file(path)])) == {1}
     if paths.overlapping([other], [declared]):
         assert index.meeting([reach.of([other], [])]) == {1}
+
+
+BOTH = ["deploy/", "*.sql"]
+TYPED = {
+    "deploy/, *.sql": BOTH,
+    "deploy/,*.sql,": BOTH,
+    "deploy/; *.sql": BOTH,
+    "deploy/ *.sql": BOTH,
+    '["deploy/", "*.sql"]': BOTH,
+    "[ 'deploy/','*.sql' ]  # both": BOTH,
+    "[deploy/, *.sql]": BOTH,
+    '"deploy/" "*.sql"': BOTH,
+    '"deploy/"': ["deploy/"],
+    '["./deploy/"]': ["deploy/"],
+    "“deploy/”": ["deploy/"],
+    "- `deploy/`": ["deploy/"],
+    "deploy/ # prod, mostly": ["deploy/"],
+    "deploy #prod": ["deploy"],
+    "# nothing": [],
+    "[]": [],
+    "*.{yml,sql}": ["*.yml", "*.sql"],
+    '"*.{yml, sql}", db': ["*.yml", "*.sql", "db"],
+    "{a,b/{c,d}}/x": ["a/x", "b/c/x", "b/d/x"],
+    '"Reports, 2024/"': ['"Reports, 2024/"'],
+}
+NAMES = ["my docs/a b.md", "[...id]", "[id]/[slug]", "{{name}}/x", "C# notes/", "bug #1.md", "it's"]
+
+
+@pytest.mark.parametrize(("typed", "meant"), [*TYPED.items(), *((name, [name]) for name in NAMES)])
+def test_a_line_means_what_it_seems_to(typed, meant):
+    assert clean(typed) == meant == clean(*meant)
+
+
+def test_a_list_may_be_pasted_over_several_lines():
+    assert clean("[", '"deploy/",', '"*.sql"', "]") == clean('["deploy/",', '"*.sql"]') == BOTH
+
+
+def test_braces_cannot_multiply_without_end():
+    with pytest.raises(Invalid, match="alternatives"):
+        clean("{a,b}" * 40)
+
+
+@pytest.mark.parametrize(
+    "stored", ["deploy/, *.sql", "*.{yml,sql}", '"deploy/"', '["deploy/"]', "deploy/ # prod"]
+)
+def test_a_line_that_the_first_release_stored_whole_covers_what_it_seems_to(stored):
+    assert matching([stored], ["deploy/prod.yml", "README.md"]) == ["deploy/prod.yml"]
+    assert overlapping([stored], ["deploy/prod.yml"])
+    assert overlapping(["deploy/prod.yml"], [stored])
+
+
+def test_a_name_with_a_comma_stays_covered():
+    name = "Reports, 2024/tax.pdf"
+    existing = clean_patterns("paths", ["Reports, 2024/"], Files([name]).has)
+
+    assert matching(existing, [name]) == [name]
+    assert matching(clean('"Reports, 2024/"'), [name, "Reports", "2024/a"]) == [name]
+
+
+TRUNK = Files(
+    ["deploy/prod.yml", "deploy/a.yml", "deploy.md", "src/db/1.sql", "Makefile", "app/v1.py"]
+)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "files", "suggestion"),
+    [
+        ("deploy/", 2, None),
+        ("*.sql", 1, None),
+        ("Makefile", 1, None),
+        ("Deploy/", 0, "deploy/"),
+        ("depoly/", 0, "deploy/"),
+        ("deploys/*.yml", 0, "deploy/*.yml"),
+        ("scr/DB/new.sql", 0, "src/db/new.sql"),
+        ("*.SQL", 0, "*.sql"),
+        ("*.yaml", 0, "*.yml"),
+        ("*.{sql}", 0, "*.sql"),
+        ("[deploy]", 0, "deploy"),
+        ("db/", 0, "**/db/"),
+        ("Makefile deploy", 0, "Makefile, deploy"),
+        ("secrets/", 0, None),
+        ("api/", 0, None),
+        ("app/v2.py", 0, None),
+        ("deploy/b.yml", 0, None),
+    ],
+)
+def test_only_a_narrow_miss_gets_a_suggestion(pattern, files, suggestion):
+    match = TRUNK.match(pattern)
+
+    assert (match.files, match.suggestion) == (files, suggestion)
