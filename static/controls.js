@@ -1,14 +1,17 @@
 // Small conveniences on top of controls that work without them.
 
 const boxes = () => [...document.querySelectorAll("[name=selected]")];
+const ticks = () => [...document.querySelectorAll("[name=selected], [name=accept]")];
+const tickedNow = () => new Set(ticks().filter((box) => box.checked).map((box) => box.value));
 
-// Only what was ticked at this revision stays ticked when the list is redrawn.
-let ticked = new Set();
+// Ticks survive a redraw by their values. A value names one revision or one finding, so a tick
+// never passes to a newer revision or to another finding.
+let ticked = tickedNow();
 
 function countSelection() {
   const chosen = boxes().filter((box) => box.checked);
   const count = document.getElementById("selected");
-  ticked = new Set(chosen.map((box) => box.value));
+  ticked = tickedNow();
   if (count) count.textContent = chosen.length || "";
   document.getElementById("promote-selected")?.classList.toggle("primary", chosen.length > 0);
 }
@@ -39,7 +42,7 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("htmx:afterSwap", () => {
-  for (const box of boxes()) box.checked = ticked.has(box.value);
+  for (const box of ticks()) box.checked = ticked.has(box.value);
   countSelection();
   addCopyButtons();
 });

@@ -3,8 +3,23 @@
 const one = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 
-// The key that Ctrl+Enter stands for while a comment is being typed.
-let begun = "c";
+// The key that Ctrl+Enter stands for in the comment box: `c` after that key, and `p` after a
+// finding is accepted, by key or by mouse. Before either, Ctrl+Enter does nothing.
+let begun = "";
+
+// `p` is ignored from when a decision is sent until its answer has been on the screen this long.
+// Nobody reads a proposal so fast, so such a press was meant for the page before.
+const PAUSE_MS = 1500;
+const DECIDED = "just-decided";
+
+let pausedUntil = sessionStorage.getItem(DECIDED) ? Date.now() + PAUSE_MS : 0;
+sessionStorage.removeItem(DECIDED);
+
+// An ignored press starts the pause again, so that drumming on the key promotes nothing.
+function promote() {
+  if (Date.now() >= pausedUntil) press("p");
+  else pausedUntil = Math.max(pausedUntil, Date.now() + PAUSE_MS);
+}
 
 function move(step) {
   const rows = all("[data-row]");
@@ -32,11 +47,18 @@ function accept() {
   if (first && !rest.length) begin("p");
 }
 
+// A line comment can only ask for changes, which someone who has accepted a finding may not mean.
+function send(field) {
+  if (field.id === "comment") press(begun);
+  else if (!one("[name=accept]:checked")) press("c");
+}
+
 function act(key) {
   const hasComment = all("[data-draft]").some((field) => field.value.trim());
   if ((key === "j" || key === "k") && one("[data-row]")) move(key === "j" ? 1 : -1);
   else if (key === "x") document.activeElement.closest("li")?.querySelector("[name=selected]")?.click();
   else if (key === "a") accept();
+  else if (key === "p") promote();
   else if (key === "c" && one("[data-key=c]") && !hasComment) begin("c");
   else press(key);
 }
@@ -46,7 +68,7 @@ document.addEventListener("keydown", (event) => {
   const modified = event.ctrlKey || event.metaKey;
   if (target.matches("textarea, select, input:not([type=checkbox])")) {
     if (key === "Escape") target.blur();
-    if (key === "Enter" && modified && "draft" in target.dataset) press(target.id ? begun : "c");
+    if (key === "Enter" && modified && !event.repeat && "draft" in target.dataset) send(target);
     return;
   }
   // A key that is held down must not decide one proposal after another.
@@ -56,4 +78,21 @@ document.addEventListener("keydown", (event) => {
   act(key);
 });
 
-document.addEventListener("focusout", () => (begun = "c"));
+const isDecision = ({ detail }) => detail.requestConfig.elt.matches("#decision, #selection");
+
+document.addEventListener("htmx:beforeSend", (event) => {
+  if (isDecision(event)) pausedUntil = Infinity;
+});
+
+// This fires before a redirect is followed, so the next page is sure to find the note.
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  if (isDecision(event) && event.detail.xhr.getResponseHeader("HX-Redirect")) sessionStorage.setItem(DECIDED, "yes");
+});
+
+document.addEventListener("htmx:afterRequest", (event) => {
+  if (isDecision(event) && !sessionStorage.getItem(DECIDED)) pausedUntil = Date.now() + PAUSE_MS;
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.name === "accept") begun = target.checked ? "p" : "";
+});

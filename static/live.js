@@ -14,7 +14,7 @@ function readerIsBusy(region) {
       : field.value !== field.defaultValue;
   const selection = getSelection();
   return (
-    region.querySelector(":is(li, tr, a, button):hover, details[open], :is(input, textarea):focus") ||
+    region.querySelector(":is(li, tr, a, button):hover, details[open], :is(input, textarea):focus, #selection :focus") ||
     [...region.querySelectorAll("input:not([type=hidden]), textarea")].some(edited) ||
     (!selection.isCollapsed && region.contains(selection.anchorNode))
   );
@@ -49,6 +49,11 @@ document.addEventListener("click", (event) => {
   asked = true;
   catchUp();
 });
+
+// A page that awaits a decision puts its revision in the address bar, so that a reload or the Back
+// button shows the same revision again.
+const url = document.getElementById("live")?.dataset.url;
+if (url) history.replaceState(null, "", url + location.hash);
 
 document.addEventListener("visibilitychange", catchUp);
 addEventListener("pageshow", (event) => event.persisted && location.reload());

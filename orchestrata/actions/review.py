@@ -9,7 +9,7 @@ from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import branches, verdicts
 from orchestrata.actions.steps.journal import record
 from orchestrata.git import diffs, trees
-from orchestrata.models import Branch, EventKind, Identity, Notice, Repository, Revision
+from orchestrata.models import Branch, EventKind, Identity, Notice, Repository
 from orchestrata.rules import gate, routing
 from orchestrata.rules.comments import LineComment, Side, clean_comments
 from orchestrata.rules.errors import refuse_if_any
@@ -26,7 +26,7 @@ def request_changes(
     comment: str,
     comments: Sequence[LineComment] = (),
 ) -> None:
-    comments = clean_comments(comments)
+    comments = clean_comments(comments, revision)
     comment = clean_text("comment", comment, required=not comments) or "See the line comments."
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
         require_role(actor.actor, Role.REVIEWER, "request changes")
@@ -35,9 +35,8 @@ def request_changes(
         refuse_if_any(r for r in gate.currency(candidate, revision) if r.code is not Code.STALE)
         branches.send_back(branch)
         branches.notify(branch, Notice.Kind.CHANGES_REQUESTED, comment, author=actor)
-        reviewed = branch.revisions.get(number=revision)
         for each in comments:
-            _pass_on(branch, reviewed, actor, each)
+            _pass_on(branch, actor, each)
         record(
             EventKind.BRANCH_CHANGES_REQUESTED,
             branch,
@@ -45,20 +44,19 @@ def request_changes(
             actor=actor,
             revision=revision,
             comment=comment,
-            comments=[f"{each.place}: {each.comment}" for each in comments],
+            comments=[each.text(revision) for each in comments],
         )
 
 
-def _pass_on(branch: Branch, reviewed: Revision, actor: Identity, note: LineComment) -> None:
+def _pass_on(branch: Branch, actor: Identity, note: LineComment) -> None:
     """The line is quoted, as its number is of the merged tree and may differ on the branch."""
-    git = branch.repository.git
+    git, reviewed = branch.repository.git, branch.revisions.get(number=note.revision)
     entry = trees.entry(git, reviewed.onto if note.side is Side.OLD else reviewed.commit, note.path)
     quote = diffs.line(git, entry, note.line) if note.line else ""
-    detail = f"{note.place}: {note.comment}"
     branches.notify(
         branch,
         Notice.Kind.COMMENT,
-        detail,
+        note.text(branch.current_revision.number),
         paths=[note.path],
         author=actor,
         line=note.line,

@@ -17,23 +17,37 @@ class Side(StrEnum):
 
 @dataclass(frozen=True)
 class LineComment:
-    """Without a line, it is about the whole file."""
+    """Without a line, it is about the whole file.
+
+    `revision` is the one whose lines it counts. Left out, that is the revision being decided on.
+    """
 
     path: str
     comment: str
     line: int | None = None
     side: Side = Side.NEW
+    revision: int = 0
 
-    @property
-    def place(self) -> str:
+    def text(self, newest_revision: int) -> str:
+        """The place and the comment. It names its revision if the branch has a newer one."""
         removed = " (before the change)" if self.side is Side.OLD else ""
-        return f"{self.path}:{self.line}{removed}" if self.line else self.path
+        place = f"{self.path}:{self.line}{removed}" if self.line else self.path
+        older = f" in revision {self.revision}" if self.revision != newest_revision else ""
+        return f"{place}{older}: {self.comment}"
 
 
-def clean_comments(comments: Sequence[LineComment]) -> list[LineComment]:
+def clean_comments(comments: Sequence[LineComment], revision: int) -> list[LineComment]:
     if len(comments) > MAX_COMMENTS:
         raise Invalid("comments", f"Send at most {MAX_COMMENTS} line comments at once.")
+    if later := [each.revision for each in comments if each.revision > revision]:
+        raise Invalid(
+            "comments", f"A line comment is on revision {later[0]}. Open that to send it."
+        )
     return [
-        replace(each, comment=clean_text("comment", each.comment, required=True))
+        replace(
+            each,
+            comment=clean_text("comment", each.comment, required=True),
+            revision=each.revision or revision,
+        )
         for each in comments
     ]

@@ -8,17 +8,22 @@ from django.urls import reverse
 from django_htmx.http import reselect, reswap, retarget
 
 from orchestrata.actions import checks, lease, pin, promote, review
-from orchestrata.models import Branch, Repository
+from orchestrata.models import Branch, Repository, Revision, Write
 from orchestrata.queries import comparisons, inbox, listings
 from orchestrata.queries.review import check_runs, checklist
 from orchestrata.rules.errors import Invalid
 from orchestrata.web.diffs import shown_diff
 from orchestrata.web.forms import DecisionForm
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
+from orchestrata.web.shown_revision import shown_revision, url_showing
 
 
 def _decide(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
     form = DecisionForm(request.POST)
+    if form.values()["rerun"] or form.values()["release"]:
+        # These decide nothing, so the reviewer goes on reading the same revision.
+        shown = shown_revision(request, listings.branch(repository, id))
+        return done(request, _carry_out(request, repository, id, form), url_showing(request, shown))
     if not form.values()["then_next"]:
         return done(request, _carry_out(request, repository, id, form), request.path)
     before = inbox.queue(repository, request.user)
@@ -71,21 +76,28 @@ def _carry_out(request: PageRequest, repository: Repository, id: int, form: Deci
 def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
     branch, candidate = listings.judged_branch(repository, id)
     newest = str(branch.revision.number) if branch.revision else ""
-    if request.is_poll and request.headers.get("Shown-Revision", "") != newest:
-        # The form must go on naming the revision that the reader has before them.
+    if request.is_poll and request.headers.get("Newest-Revision", "") != newest:
+        # Announce the new revision, and leave the page that is being read as it is.
         news = render(request, "branch/news.html", {"branch": branch})
         return reselect(reswap(retarget(news, "#news"), "innerHTML"), ".toast")
+    revision = shown_revision(request, branch)
+    is_newest = revision == branch.revision
+    awaits_decision = bool(revision and candidate and candidate.awaits_decision)
     context = {
         "branch": branch,
-        "checklist": candidate
-        and candidate.awaits_decision
-        and checklist(branch, candidate, request.user),
-        "state_writes": branch.writes.filter(kind="state").order_by("name"),
-        "runs": check_runs(branch),
+        "revision": revision,
+        "is_newest": is_newest,
+        "page_url": url_showing(request, revision),
+        "awaits_decision": awaits_decision,
+        "checklist": checklist(branch, candidate, request.user)
+        if candidate and awaits_decision and is_newest
+        else None,
+        "state_writes": _state_writes(branch, revision),
+        "runs": check_runs(branch) if is_newest else [],
         "timeline": listings.timeline(branch),
         "ticked": request.POST.getlist("accept"),
         **_neighbours(inbox.queue(repository, request.user), id),
-        **({} if request.is_poll else _diff(request, branch)),
+        **(_diff(request, branch, revision) if revision and not request.is_poll else {}),
     }
     return show(request, "branch/branch.html", repository, context)
 
@@ -99,10 +111,16 @@ def _neighbours(queue: list[int], id: int) -> dict[str, int | None]:
     }
 
 
-def _diff(request: PageRequest, branch: Branch) -> dict[str, Any]:
-    if not branch.revision:
-        return {}
-    views = comparisons.views(branch, branch.revision, request.user)
+def _state_writes(branch: Branch, revision: Revision | None) -> list[Write]:
+    """The writes that the revision froze, unless the branch is out of review and has no newer."""
+    if revision and (branch.in_review or revision != branch.revision):
+        frozen = sorted(revision.state_writes.items())
+        return [Write(name=key, encoded=encoded) for key, encoded in frozen]
+    return list(branch.writes.filter(kind="state").order_by("name"))
+
+
+def _diff(request: PageRequest, branch: Branch, revision: Revision) -> dict[str, Any]:
+    views = comparisons.views(branch, revision, request.user)
     view = next((each for each in views if each.key == request.GET.get("view")), views[0])
     diff = shown_diff(request, branch.repository, view.old, view.new, view.only)
     return {"views": views, "view": view, "diff": diff}

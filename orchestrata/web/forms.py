@@ -16,7 +16,9 @@ from orchestrata.rules.groups import Policy
 from orchestrata.rules.refusals import Code
 from orchestrata.rules.wording import spoken
 
-_COMMENT_FIELD = re.compile(r"note:(old|new):([0-9]{1,9}):([^\0]+)")
+_COMMENT_FIELD = re.compile(
+    r"note:(?P<revision>[0-9]{1,9}):(?P<side>old|new):(?P<line>[0-9]{1,9}):(?P<path>[^\0]+)"
+)
 
 
 class Form(forms.Form):
@@ -108,11 +110,15 @@ class DecisionForm(Form):
     then_next = forms.BooleanField(required=False)
 
     def line_comments(self) -> list[LineComment]:
-        """The page adds a field for each, named for the side, the line and the path."""
+        """The page adds a field for each, named for the revision, side, line and path."""
         places = {name: _COMMENT_FIELD.fullmatch(name) for name in self.data}
         return [
             LineComment(
-                place[3], self.data[name].replace("\0", ""), int(place[2]) or None, Side(place[1])
+                place["path"],
+                self.data[name].replace("\0", ""),
+                int(place["line"]) or None,
+                Side(place["side"]),
+                int(place["revision"]),
             )
             for name, place in places.items()
             if place and self.data[name].strip()

@@ -5,7 +5,7 @@ from tests.world import lines
 
 def at(page, branch):
     """Waits until the branch's page is up, with its scripts."""
-    page.wait_for_url(f"**/branches/{branch.id}")
+    page.wait_for_url(f"**/branches/{branch.id}?revision=*")
 
 
 def test_the_inbox_is_cleared_by_keyboard(world, visit, page):
@@ -69,6 +69,8 @@ def test_a_push_while_the_reviewer_reads_is_announced_and_never_promoted(world, 
     expect(page.get_by_text("slipped in")).to_have_count(0)
     page.get_by_role("button", name="Promote revision 1").click()
     expect(page.get_by_role("alert")).to_contain_text("An author has replaced revision 1")
+    expect(page.get_by_text("slipped in")).to_have_count(0)
+    page.get_by_role("link", name="Open the newest").click()
     expect(page.get_by_text("slipped in")).to_be_visible()
     expect(page.get_by_label("Comment or reason")).to_have_value("My draft")
     assert "a" not in world.files
