@@ -58,8 +58,7 @@ class Plan:
 
     @property
     def needed(self) -> int:
-        partial = self.policy == Policy.PARTIAL_COVERAGE
-        return self.quorum if partial and self.quorum else len(self.members)
+        return self.quorum or len(self.members)
 
     @property
     def work(self) -> Work:
@@ -190,8 +189,13 @@ def _clean_member(field: str, member: Member) -> Member:
 
 
 def _check_quorum(policy: Policy, quorum: int | None, members: int) -> None:
-    missing = quorum is None and policy is Policy.PARTIAL_COVERAGE
-    if missing or (quorum is not None and not 1 <= quorum <= members):
+    if policy is Policy.ALL_OR_NOTHING and quorum is not None:
+        raise Invalid(
+            "quorum",
+            f"A quorum of {quorum} does not go with the policy {policy}, which needs every member. "
+            f"Choose {Policy.PARTIAL_COVERAGE}, or leave the quorum out.",
+        )
+    if policy is Policy.PARTIAL_COVERAGE and not 1 <= (quorum or 0) <= members:
         raise Invalid("quorum", f"Say how many members must succeed, from 1 to {members}.")
 
 

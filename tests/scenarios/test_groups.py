@@ -9,7 +9,7 @@ from django.utils import timezone
 from orchestrata.actions.propose import propose
 from orchestrata.actions.write import write
 from orchestrata.models import Group
-from tests.world import FLAG_ON, lines
+from tests.world import FLAG_ON, Rejected, lines
 
 PARTIAL = {"policy": "partial_coverage", "quorum": 1}
 
@@ -102,6 +102,13 @@ def test_members_whose_real_changes_overlap_fail_the_group(world, first, second)
 
     assert (world.group(group).state, world.group(group).merge) == ("failed", None)
     assert [event.code for event in world.events("group.failed")] == ["not_independent"]
+
+
+def test_a_quorum_with_all_or_nothing_is_refused_naming_both(world):
+    with pytest.raises(Rejected, match=r"422 .*quorum of 2 .* all_or_nothing"):
+        world.lead.fan_out("a", "b", "c", quorum=2)
+
+    assert not world.repository.tasks.exists()
 
 
 @pytest.mark.parametrize(
