@@ -14,7 +14,7 @@ from orchestrata.actions.lock import current_branch, locked
 from orchestrata.actions.steps import checks, revisions, verdicts
 from orchestrata.checks import runner
 from orchestrata.models import CheckRun, Identity, Repository
-from orchestrata.rules.checks import CheckState, require_may_report
+from orchestrata.rules.checks import CheckState, require_current, require_may_report
 from orchestrata.rules.identity import Role, require_role
 from orchestrata.rules.states import IN_REVIEW
 
@@ -61,6 +61,7 @@ def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
     with locked(repository, actor), transaction.atomic():
         require_role(actor.actor, Role.REVIEWER, "run a check again")
         old = facts.checks.run(repository, run_id)
+        require_current(old.spec, repository.required_checks)
         new = checks.create(repository, old.spec, old.tree, actor)
         concerned = repository.branches.filter(state__in=IN_REVIEW, revision__tree=old.tree)
         new.branches.add(*old.branches.all())
@@ -99,6 +100,11 @@ def _run_next() -> bool:
 
 def _execute(run: CheckRun) -> None:
     repository = run.repository
+    with locked(repository):
+        # An operator may have withdrawn this definition since the run was asked for.
+        if run.digest not in (check.digest for check in repository.required_checks):
+            run.update(superseded=True)
+            return
     outcome = runner.Outcome("the server stopped each time that it ran", "")
     try:
         if run.starts < MAX_STARTS:

@@ -81,6 +81,18 @@ def require_may_report(
         raise Refused(Refusal(Code.WRONG_STATE, f"This run of {check.name} {why}.", hint))
 
 
+def require_current(check: Check, required: Collection[Check]) -> None:
+    """Refuses a definition that an operator has withdrawn, with its network and its binds."""
+    if any(check.digest == each.digest for each in required):
+        return
+    if any(check.name == each.name for each in required):
+        what, hint = "changed", "Open the branch, and run its latest run of the check again."
+    else:
+        what, hint = "removed", "Nothing waits for this check any more."
+    detail = f"The check {check.name} has been {what} since this run, so it cannot run again."
+    raise Refused(Refusal(Code.WRONG_STATE, detail, hint))
+
+
 def clean_log(log: str) -> str:
     """The end of a log says what failed, and the start says what ran."""
     log = log.replace("\0", "\N{SYMBOL FOR NULL}").encode(errors="replace").decode()

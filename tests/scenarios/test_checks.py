@@ -315,3 +315,31 @@ def test_the_notice_of_a_failure_goes_once_the_check_passes(world, ci):
     ci.drain()
 
     assert world.show(branch).notices == []
+
+
+@pytest.mark.parametrize(
+    ("now", "what"), [([], "removed"), ([{"name": "ci", "timeout": 60}], "changed")]
+)
+def test_a_run_of_a_withdrawn_check_is_not_run_again(world, ci, now, what):
+    world.builder.offer({"a": ""})
+    run = ci.report(ci.get("/checks")["items"][0])
+    world.configure(checks=now)
+    world.settle()
+    runs = CheckRun.objects.count()
+
+    refusal = world.refused(world.reviewer.post, f"/checks/{run.id}/rerun")
+
+    assert (refusal.code, CheckRun.objects.count()) == ("wrong_state", runs)
+    assert f"ci has been {what}" in refusal.detail
+
+
+def test_a_waiting_run_of_a_withdrawn_check_never_starts(world, sandbox):
+    world.configure(checks=[{"name": "tests", "run": "echo ran", "network": True}])
+    world.builder.offer({"a": ""})
+    world.configure(checks=[])
+    # As an earlier release left it, where a reviewer had asked for it again.
+    CheckRun.objects.update(superseded=False)
+
+    world.run_checks()
+
+    assert list(CheckRun.objects.values_list("log", "superseded")) == [("", True)]
