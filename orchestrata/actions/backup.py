@@ -34,7 +34,8 @@ _MANIFEST = "manifest.json"
 _ROWS_AT_ONCE = 2000
 
 
-def back_up(file: Path) -> None:
+def back_up(file: Path) -> dict[str, list[str]]:
+    """Gives, by repository, the recorded commits that git no longer has and the backup lacks."""
     if not holds_anything():
         raise Invalid("file", f"Nothing is stored in {settings.HOME.path}. Check ORCHESTRATA_HOME.")
     if not file.parent.is_dir():
@@ -44,12 +45,13 @@ def back_up(file: Path) -> None:
     with NamedTemporaryFile(dir=file.parent, prefix=f".{file.name}.", delete=False) as partial:
         try:
             with ZipFile(partial, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-                _write(archive)
+                skipped = _write(archive)
             partial.flush()
             os.fsync(partial.fileno())
             Path(partial.name).replace(file)
         finally:
             Path(partial.name).unlink(missing_ok=True)
+    return skipped
 
 
 def restore(file: Path) -> None:
@@ -73,7 +75,7 @@ def _is_backup(file: Path) -> bool:
         return f"tables/{Identity._meta.db_table}.jsonl" in archive.namelist()
 
 
-def _write(archive: ZipFile) -> None:
+def _write(archive: ZipFile) -> dict[str, list[str]]:
     with _one_moment() as hosted:
         (migration,) = MigrationExecutor(connection).loader.graph.leaf_nodes(APP)
         manifest = {
@@ -88,11 +90,17 @@ def _write(archive: ZipFile) -> None:
             ) as table:
                 table.writelines(json.dumps(row).encode() + b"\n" for row in _rows(model))
         recorded = {each: _recorded_commits(each) for each in Repository.objects.all()}
-    # Objects are never deleted, so those of that moment are all still there.
+    # The server never deletes objects, so those of that moment are still there. An operator may
+    # have pruned commits that were rewound, though, to be rid of a secret.
+    skipped = {}
     for repository, commits in recorded.items():
-        tips = [*hosted[repository.name]["refs"].values(), *commits]
+        kept = set(filter(repository.git.find_commit, commits))
+        if gone := [commit for commit in commits if commit not in kept]:
+            skipped[repository.name] = gone
+        tips = [*hosted[repository.name]["refs"].values(), *kept]
         with archive.open(f"packs/{repository.name}.pack", "w", force_zip64=True) as pack:
             storage.copy_out(repository.git, tips, pack)
+    return skipped
 
 
 def _recorded_commits(repository: Repository) -> list[str]:
@@ -102,8 +110,7 @@ def _recorded_commits(repository: Repository) -> list[str]:
         *repository.moves.values_list("commit", flat=True),
         *repository.intents.values_list("new", flat=True),
     ]
-    # An operator may have pruned what was rewound, to be rid of a secret.
-    return list(filter(repository.git.find_commit, commits))
+    return list(dict.fromkeys(filter(None, commits)))
 
 
 @contextmanager

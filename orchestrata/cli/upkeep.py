@@ -32,8 +32,13 @@ def backup(file: Path, as_json: AsJson = False) -> None:
     with opened_home():
         from orchestrata.actions.backup import back_up
 
-        back_up(file.resolve())
-    emit(as_json, {"file": str(file)}, f"Backed up to {file}.")
+        skipped = back_up(file.resolve())
+    omissions = (
+        f"Skipped commit {commit} of {name}: the history records it, but git no longer has it."
+        for name, commits in skipped.items()
+        for commit in commits
+    )
+    emit(as_json, {"file": str(file), "skipped": skipped}, *omissions, f"Backed up to {file}.")
 
 
 @app.command()

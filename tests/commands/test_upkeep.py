@@ -155,16 +155,21 @@ def test_a_backup_of_a_rewound_trunk_keeps_the_commits_that_it_lost(
     assert "a" in Clone(tmp_path / "restored/repositories/app.git").files(landed.commit)
 
 
-def test_a_backup_does_without_commits_that_an_operator_has_purged(
+def test_a_backup_names_and_skips_commits_that_an_operator_has_purged(
     live_server, transactional_db, home, tmp_path
 ):
     world = World(tmp_path, live_server.url, in_process=True)
-    world.land({"a": ""})
+    purged = world.land({"a": ""}).commit
+    assert "Skipped" not in orchestrata("backup", tmp_path / "backup.zip").stdout
     world.hosted.git("update-ref", f"refs/heads/{TRUNK}", f"{TRUNK}~")
     world.hosted.git("reflog", "expire", "--expire=now", "--all")
     world.hosted.git("gc", "--prune=now")
 
-    assert orchestrata("backup", tmp_path / "backup.zip").returncode == 0
+    done = orchestrata("backup", tmp_path / "backup.zip")
+    reply = json.loads(orchestrata("backup", tmp_path / "backup.zip", "--json").stdout)
+
+    assert (done.returncode, reply["skipped"]) == (0, {"app": [purged]})
+    assert f"Skipped commit {purged} of app" in done.stdout
 
 
 def test_every_released_backup_restores_and_verifies(transactional_db, tmp_path):
