@@ -11,8 +11,10 @@ from orchestrata.rules.errors import Invalid
 from orchestrata.rules.routing import Route
 from orchestrata.rules.wording import headline
 
-LINES = 10
+EVENTS_PER_MESSAGE = 10
 TIMEOUT_SECONDS = 20
+# Apprise pauses between the parts of a split message, to stay within the service's rate limit.
+SECONDS_PER_PART = 5
 
 _INERT = str.maketrans({"@": "@\N{ZERO WIDTH SPACE}", "<": "<\N{ZERO WIDTH SPACE}"})
 _NEWSWORTHY = Q(kind=EventKind.BRANCH_ROUTED, data__route=Route.HUMAN.value) | Q(
@@ -38,23 +40,29 @@ def unsent(repository: Repository) -> QuerySet[Event]:
 
 
 def send(repository: Repository) -> None:
-    """One message for all that is new. A dead target misses it: the inbox is the record."""
+    """Sends all that is new, ten events to a message. A dead target misses it."""
     events = list(unsent(repository).select_related("task"))
     if not events:
         return
-    from apprise import Apprise, NotifyFormat
+    from apprise import Apprise, NotifyFormat, OverflowMode
 
-    lines = [_line(repository, event) for event in events[:LINES]]
-    if len(events) > LINES:
-        lines.append(f"And {len(events) - LINES} more.")
-    delivered = Apprise(repository.notify).notify(
-        "\n\n".join(lines),
-        f"Orchestrata: {repository}",
-        body_format=NotifyFormat.TEXT,
-        timeout=TIMEOUT_SECONDS,
-    )
-    error = "" if delivered else "The last notification did not reach every target."
-    repository.update(notified_event=events[-1].pk, notify_error=error)
+    targets, missed = Apprise(repository.notify), False
+    for target in targets:
+        # By default Apprise passes a long message on whole, and the service rejects or cuts it.
+        if target.overflow_mode == OverflowMode.UPSTREAM:
+            target.overflow_mode = OverflowMode.SPLIT
+    for start in range(0, len(events), EVENTS_PER_MESSAGE):
+        batch = events[start : start + EVENTS_PER_MESSAGE]
+        body = "\n\n".join(_line(repository, event) for event in batch)
+        parts = max((len(body) // target.body_maxlen for target in targets), default=0)
+        missed |= not targets.notify(
+            body,
+            f"Orchestrata: {repository}",
+            body_format=NotifyFormat.TEXT,
+            timeout=TIMEOUT_SECONDS + parts * SECONDS_PER_PART,
+        )
+        error = "The last notification did not reach every target." if missed else ""
+        repository.update(notified_event=batch[-1].pk, notify_error=error)
 
 
 def _line(repository: Repository, event: Event) -> str:

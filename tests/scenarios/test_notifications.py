@@ -4,6 +4,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
+from apprise.plugins.custom_json import NotifyJSON
+from apprise.plugins.pushover import NotifyPushover
 
 from orchestrata.actions import notifications
 from orchestrata.rules.errors import Invalid
@@ -40,6 +42,19 @@ def test_what_needs_a_human_is_sent_once_from_when_a_target_is_set(world, target
     assert f"/r/app/branches/{flag.id}" in message
     assert "@everyone" not in message
     assert "s3cret" not in json.dumps(world.events())
+
+
+def test_a_long_notification_is_split_to_fit_and_loses_nothing(world, target, monkeypatch):
+    monkeypatch.setattr(NotifyJSON, "body_maxlen", NotifyPushover.body_maxlen)
+    world.configure(notify=[target.url])
+    offered = [world.builder.offer({f"f{n}": ""}, requirement=f"{n} ü " * 20) for n in range(12)]
+
+    notifications.send(world.repository)
+
+    assert max(map(len, target.received)) <= 1024
+    links = [word for part in target.received for word in part.split() if "/branches/" in word]
+    assert [int(link.rpartition("/")[2]) for link in links] == [each.id for each in offered]
+    assert not notifications.unsent(world.repository).exists()
 
 
 def test_a_target_that_apprise_does_not_know_is_refused(world):
