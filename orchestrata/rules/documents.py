@@ -8,11 +8,12 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import pyjson5
-from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from orchestrata.rules import yaml_documents
 from orchestrata.rules.paths import composed
 from orchestrata.rules.subjects import MAX_NESTING
+from orchestrata.rules.yaml_documents import Tagged
 
 MAX_YAML_CHARACTERS = 512 * 1024
 MAX_YAML_NODES = 200_000
@@ -25,6 +26,10 @@ _LENIENT_JSON = ("*.jsonc", "*.json5", "[jt]sconfig*.json", "*devcontainer.json"
 
 class Unreadable(Exception):
     """Its text completes a sentence about the file, such as "is not valid TOML: …"."""
+
+
+class Several(list[Any]):
+    """The documents of a YAML file that has more than one."""
 
 
 def format_of(path: str) -> str | None:
@@ -56,18 +61,28 @@ def steps(at: str) -> list[str]:
 
 
 def find(document: Any, path: Sequence[str], *, exact: bool = False) -> list[Any]:
-    """Every value at the path. Unless it is exact, a key that has dots may span its steps."""
+    """Every value at the path. Unless it is exact, a key that has dots may span its steps.
+
+    A path is tried in each of several documents, and may also begin with a document's position.
+    It passes through tags.
+    """
     found, pending = [], [(document, 0)]
+    if isinstance(document, Several):
+        pending += [(each, 0) for each in document]
     while pending:
         value, taken = pending.pop()
         if taken == len(path):
             found.append(value)
             continue
-        children = dict(members(value))
+        children = dict(members(untagged(value)))
         for end in range(taken + 1, (taken + 1 if exact else len(path)) + 1):
             if (key := composed(".".join(path[taken:end]))) in children:
                 pending.append((children[key], end))
     return found
+
+
+def untagged(value: Any) -> Any:
+    return value.value if isinstance(value, Tagged) else value
 
 
 def members(value: Any) -> Iterator[tuple[str, Any]]:
@@ -92,25 +107,11 @@ def _json5(text: str) -> Any:
 def _yaml(text: str) -> Any:
     if len(text) > MAX_YAML_CHARACTERS:
         raise Unreadable(f"is over {MAX_YAML_CHARACTERS:,} characters, the limit for YAML")
-    loader = YAML(typ="safe", pure=True)
-    if (root := loader.compose(text)) is None:
-        return None
-    _require_modest_expansion(root)
-    return loader.constructor.construct_document(root)
-
-
-def _require_modest_expansion(root: Node) -> None:
-    """A few lines of aliases can stand for billions of values."""
-    pending, count = [root], 1
-    while pending:
-        node = pending.pop()
-        if isinstance(node, MappingNode):
-            children = [part for pair in node.value for part in pair]
-        else:
-            children = node.value if isinstance(node, SequenceNode) else []
-        if (count := count + len(children)) > MAX_YAML_NODES:
-            raise Unreadable(f"expands to more than {MAX_YAML_NODES:,} values")
-        pending += children
+    try:
+        found = yaml_documents.load_all(text, MAX_YAML_NODES)
+    except yaml_documents.TooManyValues:
+        raise Unreadable(f"expands to more than {MAX_YAML_NODES:,} values") from None
+    return Several(found) if len(found) > 1 else next(iter(found), None)
 
 
 _PARSERS: dict[str, Callable[[str], Any]] = {

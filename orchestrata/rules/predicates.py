@@ -13,6 +13,7 @@ from orchestrata.rules.errors import Invalid
 from orchestrata.rules.paths import clean_file, composed
 from orchestrata.rules.subjects import MAX_NESTING, Subject, clean_key, encode_value
 from orchestrata.rules.wording import headline
+from orchestrata.rules.yaml_documents import Tagged
 
 MAX_PRECONDITIONS = 200
 
@@ -72,12 +73,17 @@ class Predicate:
         at = self.at or []
         path = at if isinstance(at, list) else documents.steps(at)
         found = documents.find(document, path, exact=isinstance(at, list))
-        if not all(same(found[0], other) for other in found[1:]):
-            return Reading(
-                problem=f"{self.place} could mean {len(found)} different values, as keys there "
-                "contain dots. Give `at` as a list of keys"
-            )
-        return Reading(True, found[0]) if found else Reading()
+        if not found:
+            return Reading()
+        several = isinstance(document, documents.Several)
+        if (several and self.test == "exists") or all(same(found[0], one) for one in found[1:]):
+            return Reading(True, found[0])
+        why = (
+            "the file has several documents. Begin `at` with one's position, such as `[0]`"
+            if several
+            else "keys there contain dots. Give `at` as a list of keys"
+        )
+        return Reading(problem=f"{self.place} could mean {len(found)} different values, as {why}")
 
     def holds(self, reading: Reading) -> bool:
         if reading.problem:
@@ -123,10 +129,13 @@ def clean_predicates(declared: Iterable[Mapping[str, Any]]) -> list[Predicate]:
 
 
 def same(found: Any, expected: Any) -> bool:
-    """Equality as in JSON, where `true` is not 1. A date equals its ISO 8601 text."""
+    """Equality as in JSON, where `true` is not 1.
+
+    A TOML date equals its ISO 8601 text, and YAML's `!Ref a` equals `{"!Ref": "a"}`.
+    """
     pairs = [(found, expected)]
     while pairs:
-        one, other = pairs.pop()
+        one, other = (each.as_json() if isinstance(each, Tagged) else each for each in pairs.pop())
         if isinstance(one, dict | list):
             ours, theirs = dict(documents.members(one)), dict(documents.members(other))
             if not isinstance(other, type(one)) or ours.keys() != theirs.keys():
@@ -139,9 +148,13 @@ def same(found: Any, expected: Any) -> bool:
 
 def shown(value: Any) -> str:
     with suppress(TypeError, ValueError, RecursionError):
-        text = json.dumps(value, ensure_ascii=False, default=str)[:200]
+        text = json.dumps(value, ensure_ascii=False, default=_as_json)[:200]
         return headline(text.encode(errors="backslashreplace").decode(), most=80)
     return "a value that JSON cannot show"
+
+
+def _as_json(value: Any) -> Any:
+    return value.as_json() if isinstance(value, Tagged) else str(value)
 
 
 def _same_scalar(one: Any, other: Any) -> bool:
@@ -152,6 +165,7 @@ def _same_scalar(one: Any, other: Any) -> bool:
 
 
 def _contains(found: Any, expected: Any) -> bool:
+    found = documents.untagged(found)
     if isinstance(found, list):
         return any(same(item, expected) for item in found)
     return isinstance(found, str) and _plain(expected) in _plain(found)

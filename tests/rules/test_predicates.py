@@ -23,6 +23,9 @@ def holds(name, text, **test):
         ("a.toml", '"feature.flag" = true\n'),
         ("a.yml", "# On for all\nfeature:\n  flag: true # for now\n"),
         ("a.yaml", "---\nfeature.flag: True\n"),
+        ("a.yaml", "kind: Service\n---\nfeature: {flag: true}\n...\n---\n# The end\n"),
+        ("a.yaml", "url: !Ref Bucket\nrun: !reference [.setup, script]\nfeature: {flag: true}\n"),
+        ("a.yaml", "op: =\n!Sub key: <<\nfeature: !override\n  flag: true\n"),
         ("a.yaml", "base: &base {flag: true}\nfeature:\n  <<: *base\n"),
     ],
 )
@@ -36,6 +39,15 @@ def test_configs_read_the_same_however_they_are_saved(name, text, save):
     [
         ("on: {push: 1}", "on.push", 1.0),
         ("country: NO", "country", "NO"),
+        ("url: !Ref Bucket", "url", {"!Ref": "Bucket"}),
+        ("a: [!If [c, !Ref b, 1]]", "a", [{"!If": ["c", {"!Ref": "b"}, 1]}]),
+        (
+            "a: !!python/object/apply:os.getpid []",
+            "a",
+            {"tag:yaml.org,2002:python/object/apply:os.getpid": []},
+        ),
+        ("kind: A\n---\n---\nkind: B", "[1].kind", "B"),
+        ("app: web\n---\napp: web", "app", "web"),
         ("404: gone", "404", "gone"),
         ("hosts: [{name: a}]", "hosts[0].name", "a"),
         ("hosts: [{name: a}]", "hosts.0", {"name": "a"}),
@@ -47,6 +59,32 @@ def test_configs_read_the_same_however_they_are_saved(name, text, save):
 )
 def test_values_are_found(text, at, value):
     assert holds("a.yaml", text, at=at, equals=value)
+
+
+TEXT = "2024_01 1_0.5 0b11 -0x1 +0o7 0x_1 0o8 1:30 = << yes Off 2026-1-2 2026-13-45 -.nan _ . 1e"
+TYPED = {"010": 10, "0o10": 8, "0x1F": 31, "+1": 1, "1.": 1, ".5e1": 5, "1e3": 1000, "~": None}
+
+
+@pytest.mark.parametrize("directive", ["", "%YAML 1.1\n---\n"])
+@pytest.mark.parametrize(
+    ("plain", "value"),
+    [*((each, each) for each in TEXT.split()), *TYPED.items(), ("", None), ("!!str 1", "1")],
+)
+def test_yaml_scalars_follow_the_core_schema(directive, plain, value):
+    assert holds("a.yaml", f"{directive}a: {plain}\n", at="a", equals=value)
+
+
+def test_a_tagged_value_is_not_the_bare_value_but_contains_its_text():
+    assert not holds("a.yaml", "url: !Ref Bucket", at="url", equals="Bucket")
+    assert holds("a.yaml", "url: !Sub s3://${Bucket}", at="url", contains="s3://")
+
+
+def test_documents_that_disagree_equal_nothing_and_say_how_to_choose():
+    text = "replicas: 3\n---\nreplicas: 1\n"
+    (predicate,) = clean_predicates([{"file": "a.yaml", "at": "replicas", "equals": 3}])
+
+    assert "several documents" in predicate.inside(documents.parse("YAML", text.encode())).problem
+    assert holds("a.yaml", text, at="replicas", exists=True)
 
 
 def test_a_path_that_could_mean_two_values_satisfies_nothing():
@@ -94,8 +132,8 @@ def bomb(join):
         ("TOML", "a = \nb = 1", "line 1"),
         ("TOML", "a = " + "[" * 100_000, "nested too deeply"),
         ("YAML", "a: 1\na: 2", "duplicate key"),
-        ("YAML", "a: 1\n---\nb: 2", "single document"),
-        ("YAML", "a: !!python/object/apply:os.getpid []", "constructor"),
+        ("YAML", "a: 1\n---\nb: [", "line 3"),
+        ("YAML", "a: !!int many", "not valid YAML"),
         ("YAML", "a: \0", "not valid YAML"),
         ("YAML", "a: &a [*a]", "expands to more"),
         ("YAML", bomb(lambda aliases: f"[{aliases}]"), "expands to more"),
