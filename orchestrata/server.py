@@ -1,29 +1,59 @@
 """The production server. Gunicorn's master imports nothing of Django's, and so stays small."""
 
 import gc
+import resource
 import socket
+import struct
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.workers.gthread import ThreadWorker
 
 from orchestrata import logs
 
-# Most only wait their turn: `web.admission` lets few run at once.
-THREADS = 256
+# Most only wait, for their sender or for their turn: `web.admission` lets few run at once.
+MAX_THREADS = 1024
+# A thread has a socket, two files of SQLite's, perhaps an upload, and a share of the idle sockets.
+FILES_FOR_A_THREAD = 5
+# For the jobs and the requests that are running, with their locks, packs and pipes to git.
+FILES_IN_RESERVE = 156
+# A peer that sends or reads nothing for this long is cut off.
+SILENCE_SECONDS = 120
+
+
+class Worker(ThreadWorker):  # type: ignore[misc]
+    def handle(self, conn: Any) -> Any:
+        """Close a finished connection in the request's own thread.
+
+        Closing waits up to two seconds for the peer to hang up, and Gunicorn would do it in the
+        thread that accepts every connection.
+        """
+        if not (stays_open := super().handle(conn)):
+            with suppress(OSError):
+                conn.close(graceful=True)
+            conn.close = lambda **_: None
+        return stays_open
 
 
 class Server(BaseApplication):  # type: ignore[misc]
     def __init__(
         self, listener: socket.socket, on_ready: Callable[[], None], *, with_jobs: bool
     ) -> None:
+        # Accepted sockets inherit these.
+        for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+            listener.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", SILENCE_SECONDS, 0))
+        threads = _threads_within_file_limit()
         self._options = {
             "bind": f"fd://{listener.detach()}",
             # One process, because the embedded broker lives in its memory.
             "workers": 1,
-            "worker_class": "gthread",
-            "threads": THREADS,
+            "worker_class": Worker,
+            "threads": threads,
+            # Any more wait in the listener's backlog, where they take no descriptor.
+            "worker_connections": threads + threads // 2,
             "graceful_timeout": 8,
             "logconfig_dict": {**logs.CONFIG, "loggers": {"gunicorn.error": {"level": "WARNING"}}},
             "proc_name": "orchestrata",
@@ -40,8 +70,25 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Any:
         from django.core.wsgi import get_wsgi_application
+        from django.db import close_old_connections
 
-        return get_wsgi_application()
+        django = get_wsgi_application()
+
+        def application(environ: dict[str, Any], start_response: Any) -> Any:
+            response = django(environ, start_response)
+            # Django would keep the pooled connection until the peer had read the whole reply.
+            close_old_connections()
+            return response
+
+        return application
+
+
+def _threads_within_file_limit() -> int:
+    """Raises the limit on open files as far as is needed and allowed."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    files = min(hard, FILES_IN_RESERVE + MAX_THREADS * FILES_FOR_A_THREAD)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, files), hard))
+    return max(4, (files - FILES_IN_RESERVE) // FILES_FOR_A_THREAD)
 
 
 def _ready(with_jobs: bool) -> None:

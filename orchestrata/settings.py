@@ -73,6 +73,8 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
+CHECK_SLOTS = variables.count("ORCHESTRATA_CHECK_SLOTS", 2)
+
 _database = dj_database_url.parse(
     os.environ.get("DATABASE_URL") or "sqlite://", conn_max_age=600, conn_health_checks=True
 )
@@ -86,11 +88,12 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
 else:
-    # Threads outnumber the connections that PostgreSQL allows by default.
+    # Threads outnumber the 100 connections that PostgreSQL allows by default. With this pool,
+    # four processes leave room for commands.
     _database["CONN_MAX_AGE"] = 0
     _database.setdefault("OPTIONS", {})["pool"] = {
         "min_size": 1,
-        "max_size": 30,
+        "max_size": 18 + CHECK_SLOTS,
         "timeout": 10,
         "max_idle": 60,
     }
@@ -125,7 +128,6 @@ if _public.scheme == "https":
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 MAX_PUSH_BYTES = 2 * 1024**3
-CHECK_SLOTS = variables.count("ORCHESTRATA_CHECK_SLOTS", 2)
 BATCH_QUIET_SECONDS = 1.0
 UPSTREAM_TIMEOUT = variables.count("ORCHESTRATA_UPSTREAM_TIMEOUT", 30)
 

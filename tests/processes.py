@@ -32,7 +32,8 @@ def orchestrata(*arguments, cwd=None, **extra):
 
 
 class Server:
-    def __init__(self, command="serve", stderr=None, **extra):
+    def __init__(self, command="serve", stderr=None, wrapper=(), **extra):
+        self.wrapper = wrapper
         self.command, self.stderr, self.extra, self.port = command, stderr, extra, 0
 
     def __enter__(self):
@@ -44,7 +45,7 @@ class Server:
 
     def start(self):
         self.process = subprocess.Popen(
-            [*COMMAND, self.command, "--port", str(self.port), "--json"],
+            [*self.wrapper, *COMMAND, self.command, "--port", str(self.port), "--json"],
             env=environment(**self.extra),
             stdout=subprocess.PIPE,
             stderr=self.stderr,

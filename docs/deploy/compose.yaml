@@ -7,7 +7,9 @@ x-orchestrata: &orchestrata
   init: true
   restart: unless-stopped
   environment:
-    DATABASE_URL: postgres://postgres:${POSTGRES_PASSWORD:?Choose a password}@postgres/postgres
+    DATABASE_URL: postgres://postgres@postgres/postgres
+    # Outside the URL, a password needs no escaping.
+    PGPASSWORD: ${POSTGRES_PASSWORD:?Choose a password}
     CELERY_BROKER_URL: redis://redis/0
     ORCHESTRATA_URL: ${ORCHESTRATA_URL:-http://127.0.0.1:8000}
   volumes:

@@ -4,20 +4,27 @@ import base64
 import binascii
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import wraps
-from gzip import BadGzipFile, GzipFile
+from gzip import GzipFile
 from tempfile import TemporaryFile
 from typing import IO
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
-from django.db import close_old_connections
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    StreamingHttpResponse,
+    UnreadablePostError,
+)
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
 from orchestrata.actions import push, sign_in
+from orchestrata.api.uploads import waiting_for_sender
 from orchestrata.git import transport
 from orchestrata.models import Identity, Repository
 from orchestrata.queries import pushing
@@ -43,8 +50,8 @@ def git_service(service: Service) -> Callable[[HttpRequest, str], HttpResponseBa
             return _plain(404, str(error))
         except RequestDataTooBig as error:
             return _plain(413, str(error))
-        except (BadGzipFile, EOFError, zlib.error):
-            return _plain(400, "The request's gzip data is damaged.")
+        except UnreadablePostError:
+            return _plain(400, "The request did not arrive whole, or its gzip data is damaged.")
 
     return view
 
@@ -67,8 +74,6 @@ def advertise(request: HttpRequest, repository: Repository, actor: Identity) -> 
 def upload_pack(request: HttpRequest, repository: Repository, _: Identity) -> HttpResponseBase:
     body = _spooled(request, MAX_FETCH_REQUEST_BYTES)
     pack = transport.upload(repository.git, body, _protocol(request))
-    # A clone can take minutes, and needs no more of the database.
-    close_old_connections()
     return StreamingHttpResponse(pack, content_type="application/x-git-upload-pack-result")
 
 
@@ -102,14 +107,22 @@ def _spooled(request: HttpRequest, limit: int) -> IO[bytes]:
         stream, limit = GzipFile(fileobj=stream, mode="rb"), min(limit, MAX_FETCH_REQUEST_BYTES)
     elif int(request.headers.get("Content-Length") or 0) > limit:
         raise _too_large(limit)
-    spool = TemporaryFile(dir=settings.HOME.path)  # noqa: SIM115 - the caller closes it
-    while chunk := stream.read(64 * 1024):
-        if spool.tell() + len(chunk) > limit:
-            spool.close()
-            raise _too_large(limit)
-        spool.write(chunk)
-    spool.seek(0)
+    with ExitStack() as on_failure, waiting_for_sender(request):
+        spool = on_failure.enter_context(TemporaryFile(dir=settings.HOME.path))
+        while chunk := _read(stream):
+            if spool.tell() + len(chunk) > limit:
+                raise _too_large(limit)
+            spool.write(chunk)
+        spool.seek(0)
+        on_failure.pop_all()
     return spool
+
+
+def _read(stream: IO[bytes]) -> bytes:
+    try:
+        return stream.read(64 * 1024)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UnreadablePostError from error
 
 
 def _too_large(limit: int) -> RequestDataTooBig:

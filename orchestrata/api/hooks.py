@@ -1,13 +1,15 @@
 """The push webhook, signed as GitHub or Gitea signs it."""
 
 import hmac
+from contextlib import suppress
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from orchestrata.actions import upstream
+from orchestrata.api.uploads import waiting_for_sender
 from orchestrata.models import Repository
 
 MAX_BYTES = 25 * 1024**2
@@ -29,6 +31,8 @@ def push_hook(request: HttpRequest, repo: str) -> HttpResponse:
 
 def _sign(repository: Repository, request: HttpRequest) -> str:
     digest = hmac.new(repository.webhook_secret.encode(), digestmod="sha256")
-    for _ in range(MAX_BYTES // 65536):
-        digest.update(request.read(65536))
+    # A body that does not arrive whole has the wrong signature.
+    with waiting_for_sender(request), suppress(UnreadablePostError):
+        for _ in range(MAX_BYTES // 65536):
+            digest.update(request.read(65536))
     return digest.hexdigest()

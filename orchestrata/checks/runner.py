@@ -54,8 +54,11 @@ def _watch(check: Check, child: subprocess.Popen[bytes]) -> Outcome:
     started = watched = monotonic()
     pipe = child.stdout.fileno() if child.stdout else -1
     kept, total, cause = bytearray(), 0, ""
+    # Not `select`, which fails on a descriptor above 1023.
+    output = select.poll()
+    output.register(pipe, select.POLLIN)
     while not cause:
-        if select.select([pipe], [], [], _WATCH_SECONDS)[0]:
+        if output.poll(1000 * _WATCH_SECONDS):
             if not (chunk := os.read(pipe, 65536)):
                 cause = f"it exited with status {status}" if (status := child.wait()) else ""
                 break

@@ -2,26 +2,32 @@
 
 Threads share the interpreter, so each call that runs slows every other. Calls from programs
 therefore run a few at a time, fewer for any one token, and hold back briefly while a page renders.
+No request holds a turn while it waits for its sender.
 """
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
 
 from orchestrata.web.middleware import View
 
 RUNNING, RUNNING_FOR_ONE, WAITING_FOR_ONE = 10, 4, 128
 PAGE_HEAD_START_SECONDS = 0.25
 
-_PROGRAMS = ("/api/", "/git/", "/hooks/")
+# Their views look at the sender first, and stand aside while they read.
+_LARGE_UPLOADS = ("/git/", "/hooks/")
+_PROGRAMS = ("/api/", *_LARGE_UPLOADS)
 
 
 class Turns:
     def __init__(self) -> None:
         self._all = threading.Semaphore(RUNNING)
+        self._rendering = threading.Semaphore(RUNNING)
         self._changed = threading.Condition()
         self._callers: Counter[str] = Counter()
         self._own: dict[str, threading.Semaphore] = {}
@@ -32,15 +38,16 @@ class Turns:
         with self._changed:
             self._pages += 1
         try:
-            yield
+            with self._rendering:
+                yield
         finally:
             with self._changed:
                 self._pages -= 1
                 self._changed.notify_all()
 
     @contextmanager
-    def call(self, caller: str) -> Iterator[bool]:
-        """False, at once, if the caller already has too many waiting."""
+    def call(self, caller: str, receive: Callable[[], None] = lambda: None) -> Iterator[bool]:
+        """False, at once, if the caller has too many open. `receive` runs before its turn."""
         with self._changed:
             self._callers[caller] += 1
             crowded = self._callers[caller] > WAITING_FOR_ONE
@@ -49,6 +56,7 @@ class Turns:
             if crowded:
                 yield False
                 return
+            receive()
             with own, self._all:
                 with self._changed:
                     self._changed.wait_for(lambda: not self._pages, PAGE_HEAD_START_SECONDS)
@@ -59,18 +67,49 @@ class Turns:
                 if not self._callers[caller]:
                     del self._callers[caller], self._own[caller]
 
+    @contextmanager
+    def stand_aside(self, caller: str) -> Iterator[None]:
+        """Inside `call`, let others have the turn, and then wait for it again."""
+        own = self._own[caller]
+        self._all.release()
+        own.release()
+        try:
+            yield
+        finally:
+            own.acquire()
+            self._all.acquire()
+
 
 def admission(get_response: View) -> View:
     turns = Turns()
 
-    def middleware(request: HttpRequest) -> HttpResponse:
-        if not request.path.startswith(_PROGRAMS):
-            with turns.page() if request.method == "GET" else nullcontext():
+    def admit(request: HttpRequest) -> HttpResponse:
+        if request.path.startswith(_PROGRAMS):
+            caller = request.headers.get("Authorization", "")
+            vars(request)["stand_aside"] = partial(turns.stand_aside, caller)
+            with turns.call(caller, lambda: _receive(request)) as admitted:
+                return get_response(request) if admitted else _too_many()
+        if request.method == "GET" and request.path != "/healthz":
+            with turns.page():
                 return get_response(request)
-        with turns.call(request.headers.get("Authorization", "")) as admitted:
-            return get_response(request) if admitted else _too_many()
+        _receive(request)
+        return get_response(request)
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        try:
+            return admit(request)
+        except UnreadablePostError:
+            return HttpResponse("The body did not arrive whole.\n", "text/plain", status=400)
 
     return middleware
+
+
+def _receive(request: HttpRequest) -> None:
+    """Read a JSON body or a form. The view turns away one that is too large, unread."""
+    if request.method == "POST" and not request.path.startswith(_LARGE_UPLOADS):
+        with suppress(RequestDataTooBig):
+            if len(request.body) < int(request.headers.get("Content-Length") or 0):
+                raise UnreadablePostError
 
 
 def _too_many() -> HttpResponse:

@@ -1,7 +1,10 @@
 import os
 import re
+import resource
 import shlex
 import sys
+from contextlib import ExitStack
+from pathlib import Path
 
 import psutil
 import pytest
@@ -19,6 +22,17 @@ def ran(world, script, files=None, **options):
     world.builder.offer(files or {"a": ""})
     world.run_checks()
     return CheckRun.objects.get()
+
+
+def test_a_check_runs_in_a_process_with_over_1024_open_files(world):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (2048, limits[1]))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        for _ in range(1024):
+            stack.enter_context(Path(os.devnull).open())
+
+        assert ran(world, "echo Fine").state == "passed"
 
 
 def test_a_check_sees_its_tree_and_none_of_the_servers_files(world, home, monkeypatch):

@@ -1,0 +1,15 @@
+"""Reading a large request at its sender's pace."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import close_old_connections
+
+
+@contextmanager
+def waiting_for_sender(request: Any) -> Iterator[None]:
+    """Give back the pooled connection, and the turn that `web.admission` gave the request."""
+    close_old_connections()
+    with request.stand_aside():
+        yield
