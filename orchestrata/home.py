@@ -51,12 +51,19 @@ class Home:
         (self.path / "secret-key").write_text(key)
 
     def beat(self) -> None:
-        (self.path / "heartbeat").touch()
+        self.touch("heartbeat")
 
     def seconds_since_beat(self) -> float:
         """How long ago any worker of this home last swept."""
+        return self.seconds_since("heartbeat")
+
+    def touch(self, name: str) -> None:
+        """Note the time, for every process that uses this home."""
+        (self.path / name).touch()
+
+    def seconds_since(self, name: str) -> float:
         try:
-            return max(0, time.time() - (self.path / "heartbeat").stat().st_mtime)
+            return max(0, time.time() - (self.path / name).stat().st_mtime)
         except FileNotFoundError:
             return float("inf")
 

@@ -49,6 +49,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "orchestrata.web.middleware.content_security_policy",
     "orchestrata.web.middleware.refuse_nul",
+    "orchestrata.web.outages.OutagePage",
 ]
 
 TEMPLATES = [

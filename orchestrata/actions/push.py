@@ -6,7 +6,7 @@ from typing import IO
 
 from django.db import transaction
 
-from orchestrata import facts
+from orchestrata import facts, outages
 from orchestrata.actions.lock import Request, current_branch, locked
 from orchestrata.actions.steps import intents, verdicts
 from orchestrata.git import transport
@@ -27,6 +27,12 @@ def receive_push(repository: Repository, actor: Identity, body: IO[bytes]) -> by
             push.reject(f"[{refused.first.code}] {refused.first.detail} {refused.first.hint}")
         except Throttled as throttled:
             push.reject(f"[throttled] {throttled}")
+        except outages.STORAGE_ERRORS as error:
+            if not (outage := outages.behind(error)):
+                raise
+            # Once git has moved the refs, its report stands, and the intents keep the bookkeeping.
+            if push.awaits_verdict:
+                push.reject(f"[{outage.code}] {outage.detail} {outage.remedy}.")
         return push.report()
 
 

@@ -60,6 +60,12 @@ def once(
         return reply
 
 
+def outcome_of(watch: Watch) -> Outcome | None:
+    """What a request that has just failed had committed by then. It writes nothing."""
+    effect = watch.committed
+    return outcomes.load(effect.events, effect.moving) if effect else None
+
+
 def _finish(effect: Effect) -> Outcome | None:
     """Carry on where the first request stopped. None if it turns out to have done nothing."""
     repository = outcomes.repository_of(effect.events, effect.moving)

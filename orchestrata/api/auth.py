@@ -11,4 +11,5 @@ class ApiRequest(HttpRequest):
 
 class Token(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Identity | None:
-        return sign_in.with_token(token)
+        # The envelope of a write has looked the token up already.
+        return getattr(request, "auth", None) or sign_in.with_token(token)

@@ -1,16 +1,17 @@
-"""What happens to every write before it is parsed: the size limit and `Idempotency-Key`."""
+"""What surrounds every call: the size limit, `Idempotency-Key`, and the reply in an outage."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from ninja.operation import Operation
 
+from orchestrata import outages
 from orchestrata.actions import receipts
 from orchestrata.actions.steps.effects import Watch, watching
 from orchestrata.api import outcomes, problems
-from orchestrata.api.auth import Token
+from orchestrata.api.auth import ApiRequest, Token
 from orchestrata.rules.errors import Invalid
 
 View = Callable[..., HttpResponse]
@@ -20,7 +21,7 @@ def envelope(run: Any) -> View:
     """`run` is the bound method with which Ninja runs one operation."""
 
     @wraps(run)
-    def wrapped(request: HttpRequest, **arguments: Any) -> HttpResponse:
+    def wrapped(request: ApiRequest, **arguments: Any) -> HttpResponse:
         def view() -> HttpResponse:
             response: HttpResponse = run(request, **arguments)
             return response
@@ -29,29 +30,41 @@ def envelope(run: Any) -> View:
             return _write(request, run.__self__, view) if request.method == "POST" else view()
         except problems.EXPECTED as error:
             return problems.respond(request, error)
+        except outages.STORAGE_ERRORS as error:
+            if outage := outages.behind(error):
+                return problems.respond(request, outage)
+            raise
 
     return wrapped
 
 
 def _write(
-    request: HttpRequest, operation: Operation, view: Callable[[], HttpResponse]
+    request: ApiRequest, operation: Operation, view: Callable[[], HttpResponse]
 ) -> HttpResponse:
     if "Transfer-Encoding" in request.headers:
         raise Invalid("Content-Length", "Send the body with its length, not in chunks.")
     sent = request.path.encode() + b"\n" + request.body
     # Ninja takes an empty body for a missing argument rather than for an empty object.
     request._body = request.body.strip() or b"{}"
-    key = request.headers.get("Idempotency-Key")
-    if not key or not (identity := Token()(request)):
+    if not (identity := Token()(request)):
         return view()
-    with watching(watch := Watch(identity)):
-        reply = receipts.once(
-            watch,
-            key,
-            sent,
-            respond=lambda: _kept(view()),
-            describe=lambda outcome: _kept(outcomes.respond(request, operation, outcome)),
-        )
+    request.auth, watch = identity, Watch(identity)
+    try:
+        with watching(watch):
+            if not (key := request.headers.get("Idempotency-Key")):
+                return view()
+            reply = receipts.once(
+                watch,
+                key,
+                sent,
+                respond=lambda: _kept(view()),
+                describe=lambda outcome: _kept(outcomes.respond(request, operation, outcome)),
+            )
+    except outages.STORAGE_ERRORS as error:
+        # What had committed stands, and the job finishes it, so the request has not failed.
+        if (outcome := receipts.outcome_of(watch)) and outages.behind(error):
+            return outcomes.respond(request, operation, outcome)
+        raise
     return HttpResponse(reply.body, status=reply.status, content_type=reply.content_type)
 
 

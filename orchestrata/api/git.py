@@ -23,6 +23,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
+from orchestrata import outages
 from orchestrata.actions import push, sign_in
 from orchestrata.api.uploads import waiting_for_sender
 from orchestrata.git import transport
@@ -40,11 +41,9 @@ def git_service(service: Service) -> Callable[[HttpRequest, str], HttpResponseBa
     @never_cache
     @wraps(service)
     def view(request: HttpRequest, repo: str) -> HttpResponseBase:
-        if not (identity := sign_in.with_token(_token(request))):
-            response = _plain(401, "Give any user name, and an Orchestrata token as the password.")
-            response["WWW-Authenticate"] = 'Basic realm="Orchestrata"'
-            return response
         try:
+            if not (identity := sign_in.with_token(_token(request))):
+                return _unauthorized()
             return service(request, Repository.objects.named(repo), identity)
         except NotFound as error:
             return _plain(404, str(error))
@@ -52,6 +51,10 @@ def git_service(service: Service) -> Callable[[HttpRequest, str], HttpResponseBa
             return _plain(413, str(error))
         except UnreadablePostError:
             return _plain(400, "The request did not arrive whole, or its gzip data is damaged.")
+        except outages.STORAGE_ERRORS as error:
+            if outage := outages.behind(error):
+                return _unavailable(outage)
+            raise
 
     return view
 
@@ -63,6 +66,9 @@ def advertise(request: HttpRequest, repository: Repository, actor: Identity) -> 
     if service not in transport.SERVICES:
         return _plain(400, "Only git's smart HTTP protocol is served here.")
     if service == "git-receive-pack":
+        # Git shows the text of an error here, and only the status of one that follows the upload.
+        if not outages.disk_has_room():
+            return _unavailable(outages.DISK_FULL)
         refs = pushing.advertisement(repository, actor)
     else:
         refs = transport.advertise_for_fetch(repository.git, _protocol(request))
@@ -127,6 +133,16 @@ def _read(stream: IO[bytes]) -> bytes:
 
 def _too_large(limit: int) -> RequestDataTooBig:
     return RequestDataTooBig(f"The request is over {limit:,} bytes. Send less at once.")
+
+
+def _unauthorized() -> HttpResponse:
+    response = _plain(401, "Give any user name, and an Orchestrata token as the password.")
+    response["WWW-Authenticate"] = 'Basic realm="Orchestrata"'
+    return response
+
+
+def _unavailable(outage: outages.Outage) -> HttpResponse:
+    return _plain(outage.status, f"{outage.detail} {outage.remedy}.")
 
 
 def _plain(status: int, message: str) -> HttpResponse:

@@ -1,23 +1,19 @@
 """Turning each kind of failure into `application/problem+json`."""
 
-import logging
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
-from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from ninja import errors
 
 from orchestrata.api.replies import Problem
+from orchestrata.outages import Outage
 from orchestrata.rules.errors import Forbidden, Invalid, NotFound, Refused, Throttled
-
-logger = logging.getLogger(__name__)
 
 EXPECTED = (
     Throttled,
-    OperationalError,
     Refused,
     Invalid,
     NotFound,
@@ -44,7 +40,7 @@ def no_such_call(request: HttpRequest, call: str) -> HttpResponse:
     return respond(request, NotFound("There is no such call. /api/v1/docs lists them."))
 
 
-def _problem(error: Exception) -> Problem:
+def _problem(error: Exception | Outage) -> Problem:
     match error:
         case Refused(first=first):
             return Problem(
@@ -65,12 +61,9 @@ def _problem(error: Exception) -> Problem:
         case Throttled():
             hint = "Stop repeating refused requests, and read the refusal's hint."
             return Problem(status=429, code="throttled", detail=str(error), hint=hint)
-        case OperationalError():
-            logger.error("The database failed: %s", error)
-            hint = "Send it again shortly, with the same `Idempotency-Key`."
-            return Problem(
-                status=503, code="unavailable", detail="The database is down.", hint=hint
-            )
+        case Outage():
+            hint = f"{error.remedy}, with the same `Idempotency-Key`."
+            return Problem(status=error.status, code=error.code, detail=error.detail, hint=hint)
         case NotFound():
             return Problem(
                 status=404, code="not_found", detail=str(error), hint="Check the name or number."

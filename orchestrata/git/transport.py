@@ -89,6 +89,10 @@ class Push:
     _verdict: IO[bytes]
     _report: IO[bytes]
 
+    @property
+    def awaits_verdict(self) -> bool:
+        return bool(self.updates) and self._child.returncode is None
+
     def accept(self) -> None:
         self._decide("accept")
 

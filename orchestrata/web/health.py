@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from orchestrata import outages
 from orchestrata.actions import sign_in
 from orchestrata.queries import events
 
@@ -17,6 +18,7 @@ WORKER_SILENCE_SECONDS = 15
 def healthz(request: HttpRequest) -> JsonResponse:
     found = {
         "database": True,
+        "disk": outages.disk_has_room(),
         "worker": settings.HOME.seconds_since_beat() < WORKER_SILENCE_SECONDS,
     }
     try:

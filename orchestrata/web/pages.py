@@ -13,6 +13,9 @@ from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
+from orchestrata import outages
+from orchestrata.actions import receipts
+from orchestrata.actions.steps.effects import Watch, watching
 from orchestrata.models import Identity, Repository
 from orchestrata.queries import events, inbox, listings
 from orchestrata.rules.errors import Forbidden, Invalid, NotFound, Refused
@@ -67,14 +70,29 @@ def on_post(act: View) -> Callable[[View], View]:
         def wrapped(request: PageRequest, *arguments: Any, **named: Any) -> HttpResponseBase:
             if request.method == "POST":
                 try:
-                    return act(request, *arguments, **named)
+                    with watching(watch := Watch(request.user)):
+                        return act(request, *arguments, **named)
                 except (Refused, Invalid) as failure:
                     request.failure = failure
+                except outages.STORAGE_ERRORS as error:
+                    return _after_full_disk(request, watch, error)
             return view(request, *arguments, **named)
 
         return wrapped
 
     return decorate
+
+
+def _after_full_disk(request: PageRequest, watch: Watch, error: Exception) -> HttpResponse:
+    """Say on the page whether the decision stands, as htmx shows no body of a 5xx."""
+    if (outage := outages.behind(error)) is not outages.DISK_FULL:
+        raise error
+    if (outcome := receipts.outcome_of(watch)) and not outcome.refusal:
+        said = "Your decision stands, and the gate will finish it once it can write again."
+    else:
+        said = f"Your decision was not carried out. {outage.remedy}."
+    messages.warning(request, f"{outage.detail} {said}")
+    return done(request, "")
 
 
 def show(
