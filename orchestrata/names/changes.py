@@ -53,7 +53,7 @@ class Names:
     added: list[Definition] = field(default_factory=list)
     removed: list[Definition] = field(default_factory=list)
     uses: defaultdict[str, list[Use]] = field(default_factory=lambda: defaultdict(list))
-    # Each file that was not analysed, and why.
+    # Each file that was not analysed in full, and why.
     skipped: dict[str, str] = field(default_factory=dict)
 
 
@@ -70,6 +70,10 @@ def between(git: GitRepository, old: str, new: str) -> Names:
         if isinstance(before, str) or isinstance(after, str):
             names.skipped[change.path] = after if isinstance(after, str) else str(before)
             continue
+        if after.error_line:
+            names.skipped[change.path] = (
+                f"could not be parsed at line {after.error_line}, so it was read only in part"
+            )
         names.added += _only_in(change.path, after, before)
         names.removed += _only_in(change.path, before, after)
         for word, use in _new_uses(git, change, before, after):
@@ -106,6 +110,8 @@ def spoken(ref: Ref) -> str:
 def _only_in(path: str, ours: Outline, theirs: Outline) -> Iterator[Definition]:
     """A function's arguments and locals count only where the function is on both sides."""
     for name in sorted(ours.definitions() - theirs.definitions() - {EXPORTS}):
+        if theirs.may_hide(name):
+            continue
         function, _, argument = name.partition("(")
         if argument:
             if function in theirs.symbols:

@@ -16,6 +16,8 @@ BUILT_IN = {
 
 
 class GoReader(Reader):
+    WILDCARD = re.compile(r'(^|\s)\.\s*"')
+
     on_type_identifier = on_package_identifier = Reader.on_identifier
     on_pointer_type = on_generic_type = on_parenthesized_expression = Reader.first
     on_unary_expression = on_literal_element = on_type_elem = Reader.first

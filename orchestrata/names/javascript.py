@@ -1,6 +1,7 @@
 """Reading JavaScript and TypeScript, with ES modules or CommonJS."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -26,6 +27,8 @@ def modules(importer: str, spec: str) -> Iterator[str]:
 
 
 class JavaScriptReader(Reader):
+    WILDCARD = re.compile(r"\*\s*from\b|\bexport\s*[*=]|\bexports\b")
+
     on_type_identifier = on_shorthand_property_identifier = Reader.on_identifier
     on_parenthesized_expression = on_await_expression = on_non_null_expression = Reader.first
     on_type_annotation = on_generic_type = on_extends_clause = Reader.first

@@ -84,11 +84,11 @@ def _read(git: GitRepository, entry: Entry, language: Language) -> Outline | str
     if diffs.size(git, entry) > MAX_BYTES:
         return f"over {MAX_BYTES // 1024} KiB"
     source = diffs.content(git, entry).removeprefix(BOM_UTF8)
-    tree = tree_sitter.Parser(_grammar(language)).parse(source + b"\n")
-    if tree.root_node.has_error or b"\0" in source:
+    if b"\0" in source:
         return "could not be parsed"
+    tree = tree_sitter.Parser(_grammar(language)).parse(source + b"\n")
     try:
-        return language.reader().read(tree.root_node)
+        return language.reader().read(tree.root_node, source)
     except RecursionError:
         return "nested too deeply"
 

@@ -33,6 +33,8 @@ class Symbol:
     accepts: frozenset[str] = frozenset()
     is_member: bool = False
     is_local: bool = False
+    # A syntax error may hide some of its bases or parameters.
+    is_damaged: bool = False
 
 
 @dataclass
@@ -43,6 +45,10 @@ class Outline:
     uses: dict[Ref, list[int]]
     # Attributes that it sets on objects of unknown type.
     loose: set[str]
+    # The first line with a syntax error, if any has one.
+    error_line: int | None = None
+    # In a file with a syntax error, the words that it may define although `symbols` lacks them.
+    may_define: set[str] = field(default_factory=set)
 
     def definitions(self) -> set[str]:
         """Each symbol, and each argument that a function accepts, as in `f(name=`."""
@@ -50,6 +56,13 @@ class Outline:
             f"{name}({step}" for name, each in self.symbols.items() for step in each.accepts
         )
         return {*self.symbols, *arguments}
+
+    def may_hide(self, definition: str) -> bool:
+        """Whether a syntax error could be why `definitions` lacks this."""
+        name, _, argument = definition.partition("(")
+        if symbol := self.symbols.get(name):
+            return bool(argument) and symbol.is_damaged
+        return last(name) in self.may_define
 
 
 def is_argument(step: str) -> bool:

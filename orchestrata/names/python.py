@@ -1,6 +1,7 @@
 """Reading Python."""
 
 import builtins
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -39,6 +40,8 @@ def modules(importer: str, spec: str) -> Iterator[str]:
 
 
 class PythonReader(Reader):
+    WILDCARD = re.compile(r"\b(from|import)\b.*\*|\b__getattr__\b")
+
     on_parenthesized_expression = on_type = on_await = Reader.first
     on_comment = on_future_import_statement = on_nonlocal_statement = Reader.skip
 

@@ -1,15 +1,32 @@
 """Walking a syntax tree, keeping track of scopes. Each language says what its nodes mean."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import ClassVar
 
 from tree_sitter import Node
 
-from orchestrata.names.outline import ANYTHING, CALL, Kind, Outline, Ref, Symbol, within
+from orchestrata.names import damage
+from orchestrata.names.outline import (
+    ANYTHING,
+    CALL,
+    EXPORTS,
+    Kind,
+    Outline,
+    Ref,
+    Symbol,
+    last,
+    within,
+)
 
 MAX_STEPS = 7
+# Stands for a name that a syntax error left out. The empty name is the file's own.
+_UNNAMED = "<unnamed>"
+_IMPORTS = ("import_statement", "import_from_statement", "import_spec")
 
 
 @dataclass
@@ -25,12 +42,16 @@ class Scope:
 class Reader:
     """A method `on_x` reads nodes of type `x`. It gives the reference that an expression is."""
 
+    # Finds code that gives a file names without spelling them out, such as `from a import *`.
+    WILDCARD: ClassVar[re.Pattern[str]]
+
     def __init__(self) -> None:
         self.top = self.scope = Scope("")
         self.symbols = {"": Symbol(Kind.CLASS)}
         self.loose: set[str] = set()
         self.records_uses = True
         self._uses: list[tuple[Ref, int]] = []
+        self._use_offsets: set[int] = set()
         self._scopes = [self.top]
         self._handlers: dict[str, Callable[[Node], Ref | None]] = {
             name.removeprefix("on_"): getattr(self, name)
@@ -38,18 +59,23 @@ class Reader:
             if name.startswith("on_")
         }
 
-    def read(self, root: Node) -> Outline:
-        self.visit(root)
+    def read(self, root: Node, source: bytes) -> Outline:
+        # A root that is itself an error still begins with the statements that were whole.
+        whole = takewhile(lambda child: child.is_named, root.children)
+        self.visit_all(whole if root.is_error else root.named_children)
         for symbol in self.symbols.values():
             symbol.target = symbol.target and self._rooted(symbol.target)
             symbol.bases = [self._rooted(base) for base in symbol.bases]
         uses = defaultdict(list)
         for ref, line in self._uses:
             uses[self._rooted(ref)].append(line)
-        return Outline(self.symbols, dict(uses), self.loose)
+        outline = Outline(self.symbols, dict(uses), self.loose)
+        if root.has_error:
+            self._note_damage(outline, damage.assess(root, source, self._use_offsets))
+        return outline
 
     def visit(self, node: Node | None) -> Ref | None:
-        if node is None:
+        if node is None or (node.has_error and _is_unreadable(node)):
             return None
         if handler := self._handlers.get(node.type):
             return handler(node)
@@ -78,7 +104,9 @@ class Reader:
         return self.use(self.named(text(node)), node)
 
     def use(self, ref: Ref, node: Node) -> Ref:
-        if self.records_uses:
+        if node.type.endswith("identifier"):
+            self._use_offsets.add(node.start_byte)
+        if self.records_uses and all(ref):
             self._uses.append((ref, node.start_point[0] + 1))
         return ref
 
@@ -91,7 +119,7 @@ class Reader:
     ) -> Ref | None:
         if callee is None or callee[-1] == CALL:
             return None
-        if positional is not None:
+        if positional is not None and not at.has_error:
             self.use((*callee, f"#{positional}"), at)
         for keyword in keywords:
             self.use((*callee, f"{text(keyword)}="), keyword)
@@ -106,7 +134,7 @@ class Reader:
     ) -> Symbol:
         """A name that is bound to two different things has no known type."""
         scope = scope or self.scope
-        qualified = within(scope.name, name)
+        qualified = within(scope.name, name or _UNNAMED)
         if (symbol := self.symbols.get(qualified)) is None:
             local = scope is not self.top and not scope.is_class
             symbol = self.symbols[qualified] = Symbol(
@@ -124,10 +152,16 @@ class Reader:
     @contextmanager
     def inside(self, name: str, *, is_class: bool = False) -> Iterator[Scope]:
         outer = self.scope
-        self.scope = Scope(within(outer.name, name), len(self._scopes), outer, is_class)
+        self.scope = Scope(within(outer.name, name or _UNNAMED), len(self._scopes), outer, is_class)
         self._scopes.append(self.scope)
         yield self.scope
         self.scope = outer
+
+    def _note_damage(self, outline: Outline, found: damage.Damage) -> None:
+        outline.error_line, outline.may_define = found.first_line, found.may_define
+        has_wildcard = bool(self.WILDCARD.search(found.text))
+        for name, symbol in self.symbols.items():
+            symbol.is_damaged = has_wildcard if name in ("", EXPORTS) else last(name) in found.words
 
     def _rooted(self, ref: Ref) -> Ref:
         if not ref[0].startswith("="):
@@ -143,6 +177,12 @@ class Reader:
                 return (f"%{scope.name}", *ref[1:])
             scope = scope.parent
         return ("%", *ref[1:])
+
+
+def _is_unreadable(node: Node) -> bool:
+    """A broken import is left out whole, since what remains of it may name something else."""
+    re_exports = node.type == "export_statement" and node.child_by_field_name("source")
+    return node.is_error or node.is_missing or node.type in _IMPORTS or bool(re_exports)
 
 
 def text(node: Node | None) -> str:

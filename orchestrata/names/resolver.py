@@ -81,6 +81,8 @@ def status_of(sources: Sources, path: str, ref: Ref) -> Status:
         outline = sources.outline(file)
         if outline is None or trail.member in outline.loose:
             return Status.UNKNOWN
+        if trail.member in outline.may_define:
+            statuses.add(Status.UNKNOWN)
         for name, symbol in outline.symbols.items():
             if last(name) == trail.member and not symbol.is_local:
                 statuses.add(_as_member(sources, (file, name), symbol, ref[-1]))
@@ -169,6 +171,8 @@ class _Walk:
             path, within("" if scope == _PACKAGE else scope, name), imports=scope != _PACKAGE
         ):
             return found
+        if self._may_be_hidden(path, name):
+            return Status.UNKNOWN
         status = Status.MISSING
         for base in symbol.bases:
             inherited = self._from_base(place, base, name)
@@ -180,6 +184,8 @@ class _Walk:
             module := self._submodule(str(PurePosixPath(path).parent), name), tuple
         ):
             return module
+        if symbol.is_damaged:
+            return Status.UNKNOWN
         outline = self.sources.outline(path)
         dynamic = outline and (
             within(scope, "__getattr__") in outline.symbols or (scope and name in outline.loose)
@@ -187,6 +193,11 @@ class _Walk:
         return (
             Status.UNKNOWN if dynamic or (name.startswith("__") and name.endswith("__")) else status
         )
+
+    def _may_be_hidden(self, path: str, name: str) -> bool:
+        """Whether a file that could define the name has a syntax error that may hide it."""
+        outlines = map(self.sources.outline, self._files_that_may_define(path, name, local=False))
+        return any(outline and name in outline.may_define for outline in outlines)
 
     def _from_base(self, place: Site, base: Ref, name: str) -> Place:
         if place in self._open:
@@ -273,4 +284,4 @@ class _Walk:
             if accepted in function.accepts:
                 self.sites.append((place[0], f"{place[1]}({accepted}"))
                 return Status.FOUND
-        return Status.MISSING
+        return Status.UNKNOWN if function.is_damaged else Status.MISSING

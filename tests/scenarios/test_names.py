@@ -153,6 +153,93 @@ HARMLESS = {
     },
 }
 
+BREAKS_BESIDE_AN_ERROR = {
+    "python user": {
+        "u.py": "a = 1\n+def b(): pass",
+        "use.py": "import u\ndef f():\n x = = 1\n u.b()",
+    },
+    "python provider": {"u.py": "a = = 1\nc = 1\n+def b(): pass", "use.py": "from u import b"},
+    "python keyword": {
+        "u.py": "def f(\n+ fresh=0,\n):\n x = = 1",
+        "use.py": "import u\nu.f(fresh=1)",
+    },
+    "python, one file": {"use.py": "+def b(): pass\ndef f():\n b()\ndef g():\n x = = 1"},
+    "javascript": {
+        "u.js": "export const a = = 1\n\nlet c\n+export function b() {}",
+        "use.js": "import * as u from './u'\nfunction f() {\n u.b()\n let = = 1\n}",
+    },
+    "valid jsx": {
+        "u.ts": "1\n+export function b() {}",
+        "use.tsx": "import * as u from './u'\nconst P = () => <p>Terms & more {u.b()}</p>",
+    },
+    "typescript method": {
+        "u.ts": "export class A {\n a() { let x: = 1 }\n+ flush() {}\n}",
+        "use.ts": "import { A } from './u'\nfunction f(a: A) { a.flush() }",
+    },
+    "go": {
+        "u.go": "package m\n+func f() {}\nfunc h() { x := := 1 }",
+        "use.go": "package m\nfunc g() {\n f()\n y := := 1\n}",
+    },
+}
+# A provider, a user of it, and a slip that hides the provider's definition from the parser.
+SLIPS = {
+    "python def": ("u.py", "def b(x): pass", "from u import b", "def b", "df b"),
+    "python parameter": ("u.py", "def b(x, y): pass", "import u\nu.b(y=1)", "x, y", "x y"),
+    "python bracket": ("u.py", "a = (1)\ndef b(): pass", "from u import b", "(1)", "(1"),
+    "python star": ("u.py", "from v import *", "from u import b", "import", "imprt"),
+    "python method": (
+        "u.py",
+        "class A:\n def vacuum(self): pass",
+        "def f(a): a.vacuum()",
+        "def v",
+        "( v",
+    ),
+    "js brace": (
+        "u.js",
+        "function a() {}\nexport function b() {}",
+        "import { b } from './u'",
+        "a() {}",
+        "a() {",
+    ),
+    "js star": ("u.js", "export * from './v'", "import { b } from './u'", "export", "exprt"),
+    "ts import": ("u.ts", "import type { b } from './v'\nlet c: b", "", "{ b }", "b, d }"),
+    "ts string": (
+        "u.ts",
+        "let a = `x`\nexport const b = 1",
+        "import { b } from './u'",
+        "`x`",
+        "`x",
+    ),
+    "go brace": (
+        "u.go",
+        "package m\nfunc a() {}\nfunc b() {}",
+        "package m\nfunc g() { b() }",
+        "a() {}",
+        "a() {",
+    ),
+    "ts re-export": (
+        "u.ts",
+        "export { b } from './v'\nexport { c } from './w'",
+        "import { b } from './u'",
+        "b }",
+        "b",
+    ),
+    "go constants": (
+        "u.go",
+        "package m\nconst (\n a = 1\n c = 2\n b = 3\n)",
+        "package m\nvar x = b",
+        "(",
+        "",
+    ),
+    "go parameter": (
+        "u.go",
+        "package m\nfunc b(x int, y int) {}",
+        "package m\nfunc g() { b(1, 2) }",
+        "int, y",
+        "int y",
+    ),
+}
+
 
 def lost_without_the_provider(folder, files):
     clone = Clone.init(folder / "sample")
@@ -168,7 +255,7 @@ def lost_without_the_provider(folder, files):
     git = GitRepository(clone.path / ".git")
     removed = {each.word for each in changes.between(git, before, after).removed}
     names = changes.between(git, provided, before)
-    assert not names.skipped
+    assert all("only in part" in why for why in names.skipped.values())
     old, new = Sources(git, before), Sources(git, after)
 
     def statuses(sources, use):
@@ -192,3 +279,29 @@ def test_a_use_is_lost_with_its_definition(tmp_path, kind):
 @pytest.mark.parametrize("kind", HARMLESS)
 def test_a_mere_likeness_raises_no_alarm(tmp_path, kind):
     assert lost_without_the_provider(tmp_path, HARMLESS[kind]) == []
+
+
+@pytest.mark.parametrize("kind", BREAKS_BESIDE_AN_ERROR)
+def test_a_file_with_a_syntax_error_is_still_read(tmp_path, kind):
+    assert lost_without_the_provider(tmp_path, BREAKS_BESIDE_AN_ERROR[kind])
+
+
+@pytest.mark.parametrize("kind", SLIPS)
+def test_what_a_syntax_error_hides_is_neither_removed_nor_added_again(tmp_path, kind):
+    path, provider, user, right, wrong = SLIPS[kind]
+    user_path = path.replace("u.", "use.")
+    clone = Clone.init(tmp_path / "sample")
+    others = {"v.py": "b = 1", "v.js": "export const b = 1", "w.js": "export let c"}
+    whole = clone.commit({path: provider, user_path: user, **others})
+    broken = clone.commit({path: provider.replace(right, wrong)})
+    git = GitRepository(clone.path / ".git")
+
+    def statuses(commit):
+        sources, file = Sources(git, commit), user_path if user else path
+        return {resolver.status_of(sources, file, ref) for ref in sources.outline(file).uses}
+
+    assert Status.FOUND in statuses(whole)
+    assert Status.MISSING not in statuses(broken)
+    breaking = changes.between(git, whole, broken)
+    assert "only in part" in breaking.skipped[path]
+    assert breaking.removed == changes.between(git, broken, whole).added == []
