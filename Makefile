@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+LOWEST := .venv/lowest
 # Tools that load the settings must not create a home in the user's data folder.
 SCRATCH_HOME := ORCHESTRATA_HOME=.venv/scratch-home
 
-.PHONY: setup demo run test lint lock screenshot soak mutations bench
+.PHONY: setup demo run test lowest lint lock screenshot soak mutations bench
 
 setup: $(INSTALLED)
 
@@ -18,6 +19,17 @@ run: setup
 test: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --ignore tests/browser
 	$(BIN)/pytest tests/browser
+
+# The oldest release of each direct dependency, on tests that between them use every one.
+lowest: setup
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct pyproject.toml \
+		| $(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) --requirement - \
+		--editable . httpx hypothesis pytest pytest-django
+	$(LOWEST)/bin/pytest tests/rules tests/web/test_operations.py \
+		tests/web/test_pages.py tests/commands/test_client_commands.py tests/commands/test_mcp.py \
+		tests/scenarios/test_names.py tests/scenarios/test_notifications.py \
+		tests/scenarios/test_preconditions.py tests/scenarios/test_rollback.py
 
 lint: setup
 	$(BIN)/ruff check .
