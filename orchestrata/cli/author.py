@@ -10,6 +10,7 @@ import typer
 from orchestrata.cli import describing
 from orchestrata.cli.output import AsJson, emit, note, table
 from orchestrata.cli.remote import (
+    REFUSED,
     BranchArgument,
     BranchOption,
     Id,
@@ -84,7 +85,6 @@ def claim(
 def check_out(branch: Id, as_json: AsJson = False) -> None:
     """Switch this clone to a branch that exists, such as yours in a group."""
     with connected(as_json) as client:
-        Clone(client).require_exists()
         Clone(client).check_out(found := client.branch(branch))
         show(as_json, found)
 
@@ -137,7 +137,7 @@ def propose(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Push this clone's commits, and put the branch up for review."""
+    """Push this clone's commits, and put the branch up for review. A conflict exits with 3."""
     example = """'{"state": "flag", "equals": true}'"""
     given = [parsed("--requires", each, example) for each in requires or ()]
     needs = [one for each in given for one in (each if isinstance(each, list) else [each])]
@@ -145,12 +145,13 @@ def propose(
         id = which(client, branch)
         if unpushed := Clone(client).push(id, allow_dirty=allow_dirty):
             note(unpushed)
-        show(
-            as_json,
-            client.propose(
-                id, summary=summary, requires=needs if requires else None, flags=flag or ()
-            ),
+        proposed = client.propose(
+            id, summary=summary, requires=needs if requires else None, flags=flag or ()
         )
+        show(as_json, proposed)
+        if proposed["state"] == "working":
+            note(f"#{id} is not up for review. Resolve its conflicts, and propose again.")
+            raise typer.Exit(REFUSED)
 
 
 @app.command()
@@ -209,7 +210,7 @@ def abandon(branch: BranchArgument = None, reason: str = "", as_json: AsJson = F
 def _start(take: Callable[[Client], Task | None], checkout: bool, as_json: bool) -> None:
     with connected(as_json) as client:
         if checkout:
-            Clone(client).require_exists()
+            Clone(client).require_ours()
         task = take(client)
         lines = describing.task(task, checked_out=checkout) if task else ["No task is open."]
         emit(as_json, task, *lines)

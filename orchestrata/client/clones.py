@@ -6,6 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrata.addresses import is_on_this_machine
 from orchestrata.client.api import LIVE, Client
 from orchestrata.client.errors import local_error
 from orchestrata.client.replies import Branch
@@ -14,6 +15,18 @@ from orchestrata.client.replies import Branch
 _HELPER = (
     '!f() { test "$1" = get && printf "username=agent\\npassword=%s\\n" "$ORCHESTRATA_TOKEN"; }; f'
 )
+# Settings that suit a forge and would fail against the gate. They apply to every command run here,
+# and are kept in a clone that `create` makes, so that plain git works there too.
+_OVERRIDES = (
+    "push.pushOption=",
+    "push.gpgSign=false",
+    # The gate hosts no LFS content, so a file that cannot be downloaded stays a pointer.
+    "lfs.skipDownloadErrors=true",
+)
+_HINTS = {
+    "[rejected]": "Someone else has pushed to it. Run `git pull`.",
+    ".git/info/lfs/": "The gate hosts no LFS content. Name your LFS server in .lfsconfig.",
+}
 _BRANCH_REF = re.compile(r"refs/heads/orchestrata/([0-9]+)")
 _REFUSAL = re.compile(r"Refused: \[(\w+)\] (.*)")
 
@@ -24,14 +37,31 @@ class Clone:
     folder: Path = Path()
 
     def create(self, destination: Path) -> None:
-        # The empty value turns off the user's other helpers, which would store the token.
-        helpers = ("-c", f"{self._helper_key}=", "-c", f"{self._helper_key}={_HELPER}")
-        self._git("clone", "--quiet", *helpers, "--", self.client.git_url, str(destination))
+        self._git("clone", "--quiet", *self._options, "--", self.client.git_url, str(destination))
 
     def require_exists(self) -> None:
         if self._read("rev-parse", "--is-inside-work-tree") != "true":
             hint = "Run `orchestrata clone`, and work in the folder that it makes."
             raise local_error("no_clone", f"{self.folder.resolve()} is not in a git clone.", hint)
+
+    def require_ours(self) -> None:
+        """A clone of another project must not get this repository's files, or push to it."""
+        self.require_exists()
+        if self._our_remotes() or not self._read("rev-parse", "--verify", "--quiet", "HEAD"):
+            return
+        # Two repositories of one server may share their history, as a fork does.
+        addresses = map(self._address, self._read("remote").split())
+        if any(each.startswith(f"{self.client.url}/git/") for each in addresses):
+            problem = "is a clone of another repository on this server"
+        elif not self._shares_history():
+            problem = f"shares no history with {self.client.repo}"
+        else:
+            return
+        hint = (
+            "Check ORCHESTRATA_REPO, or run `orchestrata clone` elsewhere. If this is the right "
+            f"clone, run `git remote add {self.client.repo}-gate {self.client.git_url}`."
+        )
+        raise local_error("wrong_clone", f"{self.folder.resolve()} {problem}.", hint)
 
     def check_out(self, branch: Branch) -> None:
         """From its head if it has one, and otherwise from trunk."""
@@ -66,7 +96,8 @@ class Clone:
         if self.current_branch() != branch_id:
             self._require_nothing_unpushed(branch)
             return f"Nothing was pushed, as {self.folder.resolve()} is not a clone on #{branch_id}."
-        if not allow_dirty and (dirty := self._git("status", "--porcelain").splitlines()):
+        status = ("status", "--porcelain", "--untracked-files=normal")
+        if not allow_dirty and (dirty := self._git(*status).splitlines()):
             names = ", ".join(line[2:].strip() for line in dirty[:5])
             hint = "Commit or ignore them, or pass --allow-dirty to propose without them."
             raise local_error("uncommitted", f"These changes are not committed: {names}.", hint)
@@ -97,19 +128,40 @@ class Clone:
             hint = f"Run `orchestrata checkout {branch['id']}`, merge any side branch, and propose."
             raise local_error("unpushed", detail, hint)
 
+    def _shares_history(self) -> bool:
+        trunk = f"refs/heads/{self.client.repository()['trunk']}"
+        only_it = ("--no-tags", "--no-recurse-submodules")
+        self._git("fetch", "--quiet", *only_it, self.client.git_url, trunk)
+        return bool(self._read("merge-base", "HEAD", "FETCH_HEAD"))
+
     @property
-    def _helper_key(self) -> str:
-        return f"credential.{self.client.url}.helper"
+    def _access(self) -> list[str]:
+        """The settings with which git reaches the server. They concern no other address."""
+        url = self.client.url
+        # A proxy would get the token in clear, and could not reach this machine's loopback.
+        direct = [f"http.{url}.proxy="] if is_on_this_machine(url) else []
+        # The empty value turns off the user's other helpers, which would store the token.
+        return [f"credential.{url}.helper=", f"credential.{url}.helper={_HELPER}", *direct]
+
+    @property
+    def _options(self) -> list[str]:
+        return [word for each in (*_OVERRIDES, *self._access) for word in ("-c", each)]
 
     def _connect(self) -> str:
         """The remote for the server, made if need be, and set up so that plain git works too."""
-        self._git("config", "--replace-all", self._helper_key, "")
-        self._git("config", "--add", self._helper_key, _HELPER)
-        if known := self._our_remotes():
-            return known[0]
-        verb = "set-url" if self._address("orchestrata") else "add"
-        self._git("remote", verb, "orchestrata", self.client.git_url)
-        return "orchestrata"
+        self.require_ours()
+        for key, _, value in (each.partition("=") for each in self._access):
+            self._git("config", "--add" if value else "--replace-all", key, value)
+        if not self._our_remotes():
+            verb = "set-url" if self._address("orchestrata") else "add"
+            self._git("remote", verb, "orchestrata", self.client.git_url)
+        remote = self._our_remotes()[0]
+        # A shallow or single-branch clone tracks only trunk. Git would then not remember what it
+        # pushed to a branch, and would take the next push for one over someone else's commits.
+        tracked = self._read("config", "--get-all", f"remote.{remote}.fetch")
+        if not re.search(r"refs/heads/(orchestrata/)?\*:", tracked):
+            self._git("remote", "set-branches", "--add", remote, "orchestrata/*")
+        return remote
 
     def _our_remotes(self) -> list[str]:
         remotes = self._read("remote").split()
@@ -129,7 +181,7 @@ class Clone:
             said = " ".join(
                 line for line in done.stderr.splitlines() if not line.startswith("hint:")
             )
-            hint = "Someone else has pushed to it. Run `git pull`." if "[rejected]" in said else ""
+            hint = next((hint for sign, hint in _HINTS.items() if sign in said), "")
             raise local_error("git_failed", f"git {arguments[0]} failed: {said}", hint)
         return done.stdout.rstrip()
 
@@ -137,7 +189,7 @@ class Clone:
         ours = {"ORCHESTRATA_TOKEN": self.client.token, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         try:
             return subprocess.run(
-                ["git", "-C", str(self.folder), *arguments],
+                ["git", "-C", str(self.folder), *self._options, *arguments],
                 env=os.environ | ours,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,

@@ -11,8 +11,9 @@ from http.client import HTTPException
 from typing import Any, Self
 from urllib.error import HTTPError
 from urllib.parse import quote, urlencode
-from urllib.request import Request, urlopen
+from urllib.request import ProxyHandler, Request, build_opener
 
+from orchestrata.addresses import is_on_this_machine
 from orchestrata.client.errors import error_for, local_error
 
 RETRY_PAUSES = (0.2, 0.5, 1.5)
@@ -31,6 +32,8 @@ class Connection:
             )
         self._root = f"{self.url}/api/v1/repos/{quote(self.repo, safe='')}"
         self._timeout = timeout
+        # A proxy would get the token in clear, and could not reach this machine's loopback.
+        self._opener = build_opener(ProxyHandler({} if is_on_this_machine(self.url) else None))
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -79,7 +82,7 @@ class Connection:
 
     def _exchange(self, request: Request) -> tuple[int, str, bytes]:
         try:
-            response = urlopen(request, timeout=self._timeout)
+            response = self._opener.open(request, timeout=self._timeout)
         except HTTPError as unsuccessful:
             response = unsuccessful
         with response:

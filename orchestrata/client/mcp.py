@@ -184,7 +184,7 @@ class Tools:
     def _start(self, take: Callable[[], Task | None], checkout: bool, directory: str) -> Any:
         clone = Clone(self._client, Path(directory))
         if checkout:
-            clone.require_exists()
+            clone.require_ours()
         if not (task := take()):
             return {"task": None, "detail": "No task is open."}
         reply = {**task, "git_url": self._client.git_url}

@@ -1,7 +1,7 @@
 import asyncio
 import json
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.clones import Clone
 from tests.processes import COMMAND
@@ -12,10 +12,12 @@ def test_from_dispatch_to_promotion_with_only_an_mcp_client_and_git(
 ):
     world.source.git("clone", ".", str(tmp_path / "app"))
     clone = Clone(tmp_path / "app")
+    other = Clone.init(tmp_path / "other")
+    other.commit({"theirs": ""})
 
     def session(player):
         launch = {"command": COMMAND[0], "args": [*COMMAND[1:], "mcp"], "cwd": clone.path}
-        return Client(StdioServerParameters(**launch, env=environment_of(player)))
+        return Client(stdio_client(StdioServerParameters(**launch, env=environment_of(player))))
 
     async def call(client, tool, *, fails=False, **arguments):
         result = await client.call_tool(tool, arguments)
@@ -26,8 +28,12 @@ def test_from_dispatch_to_promotion_with_only_an_mcp_client_and_git(
     async def story():
         async with session(world.builder) as author, session(world.critic) as reviewer:
             assert all(tool.description for tool in (await author.list_tools()).tools)
+            elsewhere = {"checkout": True, "directory": str(other.path)}
+            wrong = await call(author, "dispatch", requirement="Add a", fails=True, **elsewhere)
+            assert wrong["code"] == "wrong_clone"
             task = await call(author, "dispatch", requirement="Add a", paths=["a"], checkout=True)
             id = task["branch"]["id"]
+            await call(author, "checkout", branch=id, directory=str(other.path), fails=True)
             clone.commit({"a": "1"})
             await call(author, "write", branch=id, key="k", value={"n": [1]})
             await call(author, "write", branch=id, key="text", value="[1]")

@@ -1,8 +1,10 @@
+from urllib.request import OpenerDirector
+
 import pytest
 
 from orchestrata import client as python_client
 from orchestrata.api import replies as served
-from orchestrata.client import Client, DanglingDependencyError, RefusedError, http
+from orchestrata.client import Client, DanglingDependencyError, RefusedError
 from orchestrata.client import replies as typed
 from orchestrata.rules.refusals import Code
 from tests.world import FLAG_ON
@@ -29,16 +31,16 @@ def test_the_clients_types_match_the_servers(name):
 
 
 def test_a_write_whose_reply_is_lost_is_retried_and_acts_once(world, monkeypatch):
-    send, sent = http.urlopen, []
+    send, sent = OpenerDirector.open, []
 
-    def losing_the_first_reply(request, **options):
-        sent.append(send(request, **options))
+    def losing_the_first_reply(opener, request, **options):
+        sent.append(send(opener, request, **options))
         if len(sent) == 1:
             sent[0].close()
             raise ConnectionResetError
         return sent[-1]
 
-    monkeypatch.setattr(http, "urlopen", losing_the_first_reply)
+    monkeypatch.setattr(OpenerDirector, "open", losing_the_first_reply)
 
     task = Client(world.url, world.builder.token, "app").dispatch("Add retries")
 
