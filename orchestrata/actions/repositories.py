@@ -1,6 +1,7 @@
 """An operator's actions on repositories. With no actor, the caller is the server's own shell."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,7 +17,7 @@ from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.checks import sandbox
 from orchestrata.facts import files
 from orchestrata.git import importing
-from orchestrata.git.remotes import Progress, without_credentials
+from orchestrata.git.remotes import Progress, Watch, without_credentials
 from orchestrata.git.repository import GitRepository
 from orchestrata.models import CheckRun, EventKind, Identity, Repository
 from orchestrata.models.repositories import BRANCH_REFS
@@ -24,6 +25,9 @@ from orchestrata.rules import settings as rules
 from orchestrata.rules.checks import Check
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import clean_name
+
+# A file in an import's scratch folder, so that any process of the server can stop the import.
+_CANCELLED = "cancelled"
 
 
 def add_repository(
@@ -42,15 +46,19 @@ def add_repository(
     source = source.strip()
     source = str(Path(source).expanduser()) if source.startswith("~/") else source
     source = str(Path(source).resolve()) if source and Path(source).exists() else source
-    trunk = importing.choose_trunk(source, trunk)
-    if f"refs/heads/{trunk}/".startswith(BRANCH_REFS):
-        raise Invalid("trunk", f"{trunk!r} is where agents' branches go. Rename it in the source.")
-    if upstream:
-        importing.require_pushable(source, trunk)
     shown = without_credentials(source)
-    with TemporaryDirectory(dir=folder.parent, prefix=".importing-") as scratch:
+    with TemporaryDirectory(
+        dir=folder.parent, prefix=_scratch_prefix(actor), ignore_cleanup_errors=True
+    ) as scratch:
         copy = Path(scratch) / folder.name
-        importing.clone(source, trunk, copy, upstream=upstream, progress=progress)
+        watch = Watch(settings.UPSTREAM_TIMEOUT, progress, Path(scratch, _CANCELLED).exists)
+        trunk = importing.choose_trunk(source, trunk, watch)
+        if f"refs/heads/{trunk}/".startswith(BRANCH_REFS):
+            problem = f"{trunk!r} is where agents' branches go. Rename it in the source."
+            raise Invalid("trunk", problem)
+        if upstream:
+            importing.require_pushable(source, trunk)
+        importing.clone(source, trunk, copy, watch, upstream=upstream)
         tip = str(GitRepository(copy).read_ref(f"refs/heads/{trunk}"))
         with settings.HOME.lock("repositories"), transaction.atomic():
             _require_unused(name, folder)
@@ -65,6 +73,18 @@ def add_repository(
             record(EventKind.REPOSITORY_ADDED, repository, summary, actor=actor, commit=tip)
             copy.rename(folder)
     return repository
+
+
+def cancel_imports(actor: Identity) -> None:
+    """Stop the imports that this operator has under way."""
+    require_operator(actor, "cancel an import")
+    for scratch in (settings.HOME.path / "repositories").glob(f"{_scratch_prefix(actor)}*"):
+        with suppress(FileNotFoundError):
+            (scratch / _CANCELLED).touch()
+
+
+def _scratch_prefix(actor: Identity | None) -> str:
+    return f".importing-{actor.pk if actor else 'shell'}-"
 
 
 def configure(

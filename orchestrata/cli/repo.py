@@ -1,4 +1,5 @@
 import json
+import signal
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,17 +30,22 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Import a repository. Without --upstream, the source is only read."""
+    # Git runs in a session of its own. Ending as on Ctrl-C stops it and removes the partial copy.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with opened_home():
         from orchestrata.actions.repositories import add_repository
+        from orchestrata.queries import imports
 
-        added = _described(
-            add_repository(None, name, source, trunk=trunk, upstream=upstream, progress=note)
+        repository = add_repository(
+            None, name, source, trunk=trunk, upstream=upstream, progress=note
         )
+        added = _described(repository) | {"warnings": imports.warnings(repository)}
         emit(
             as_json,
             added,
             f"Imported {added['name']}, with {added['trunk']} at {added['commit'][:10]}.",
             f"Agents clone {added['git_url']}, with their token as the password.",
+            *added["warnings"],
         )
 
 

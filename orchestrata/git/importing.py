@@ -1,18 +1,21 @@
 """Copying a repository in from a path or URL. The source is only ever read."""
 
 import re
+import shlex
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from orchestrata.git import process, remotes
-from orchestrata.git.remotes import Progress, without_credentials
+from orchestrata.git.remotes import Watch, without_credentials
+from orchestrata.git.repository import GitRepository
 from orchestrata.git.upstream import REMOTE
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.wording import listed
 
 
-def choose_trunk(source: str, wanted: str | None) -> str:
-    listing = _read_source(source, "ls-remote", "--symref", "--", source, "HEAD", "refs/heads/*")
+def choose_trunk(source: str, wanted: str | None, watch: Watch) -> str:
+    heads = ("HEAD", "refs/heads/*")
+    listing = _read_source(source, watch, "ls-remote", "--symref", "--", source, *heads)
     names: list[str] = re.findall(r"^\w+\trefs/heads/(.+)$", listing, re.MULTILINE)
     shown = without_credentials(source)
     if not names:
@@ -33,8 +36,9 @@ def require_pushable(source: str, trunk: str) -> None:
     folder = unquote(urlsplit(source).path) if source.startswith("file://") else source
     if not Path(folder).is_dir():
         return
-    checkouts = remotes.run("-C", folder, "worktree", "list", "--porcelain").output
-    if f"branch refs/heads/{trunk}" in checkouts.splitlines():
+    checkouts = remotes.run("-C", folder, "worktree", "list", "--porcelain")
+    _require_trusted(checkouts)
+    if f"branch refs/heads/{trunk}" in checkouts.output.splitlines():
         raise Invalid(
             "source",
             f"{source} has {trunk} checked out, and a push would leave its files out of step. "
@@ -42,25 +46,49 @@ def require_pushable(source: str, trunk: str) -> None:
         )
 
 
-def clone(
-    source: str, trunk: str, destination: Path, *, upstream: bool, progress: Progress | None
-) -> None:
+def clone(source: str, trunk: str, destination: Path, watch: Watch, *, upstream: bool) -> None:
     _read_source(
         source,
+        watch,
         *("-c", "core.fsync=all", "clone", "--progress", "--bare", "--no-local", "--template="),
         *(f"--origin={REMOTE}", "--single-branch", f"--branch={trunk}"),
         *("--", source, str(destination)),
-        progress=progress,
     )
     # The source's address may hold a password, so it is kept only where it is needed.
     if not upstream:
         process.run(destination, "config", "--remove-section", f"remote.{REMOTE}")
 
 
-def _read_source(source: str, *arguments: str, progress: Progress | None = None) -> str:
-    answer = remotes.run(*arguments, progress=progress)
-    if not answer.ok:
+def uses_lfs(git: GitRepository, commit: str) -> bool:
+    search = ("grep", "-qE", r"^[^#].*[[:space:]]filter=lfs", commit)
+    found = process.run(git.path, *search, "--", ":(glob)**/.gitattributes", ok=(0, 1))
+    return found.returncode == 0
+
+
+def _read_source(source: str, watch: Watch, *arguments: str) -> str:
+    try:
+        answer = remotes.run(*arguments, address=source, watch=watch)
+    except remotes.Cancelled:
+        raise Invalid("source", "The import was cancelled, and nothing was kept.") from None
+    if answer.ok:
+        return answer.output
+    _require_trusted(answer)
+    if answer.timed_out:
+        message = (
+            f"{source} gave {answer.errors}. Check the URL, or raise ORCHESTRATA_UPSTREAM_TIMEOUT."
+        )
+    else:
         cause = next(iter(re.findall(r"^fatal: (.*)", answer.errors, re.MULTILINE)), "git failed")
         message = f"Cannot read {source} as a git repository ({cause}). Check the path or URL."
-        raise Invalid("source", without_credentials(message))
-    return answer.output
+    raise Invalid("source", without_credentials(message))
+
+
+def _require_trusted(answer: remotes.Answer) -> None:
+    """A repository's owner can make git run commands, so only the operator may vouch for one."""
+    if found := re.search(r"dubious ownership in repository at '(.*)'$", answer.errors, re.M):
+        trust = shlex.join(["git", "config", "--global", "--add", "safe.directory", found[1]])
+        raise Invalid(
+            "source",
+            f"{found[1]} belongs to another user, so git will not use it. If you trust that user, "
+            f"run this as the server's user and import again: {trust}",
+        )

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-OLDEST_VERSION = (2, 38)
+OLDEST_VERSION = (2, 39)
 TIMEOUT_SECONDS = 300
 
 _CONFIG = {
@@ -14,6 +14,8 @@ _CONFIG = {
     "core.fsync": "committed,reference",
     "gc.auto": "0",
     "maintenance.auto": "false",
+    # Options are read and ignored. Git fails a push that has any unless the server takes them.
+    "receive.advertisePushOptions": "true",
     "receive.autogc": "false",
     "receive.fsckObjects": "true",
 }

@@ -4,21 +4,55 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 from tempfile import TemporaryFile
 from time import monotonic
 from typing import IO
 
+from orchestrata.addresses import is_on_this_machine
 from orchestrata.git import process
 
 Progress = Callable[[str], object]
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+_PASSWORD = re.compile(r"\w+://[^/:]*:[^/]*@")
 # Inside a git hook these would point git at the caller's repository.
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+_VARIABLES = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+    # Whatever format the user prefers for new repositories, libgit2 reads only this one.
+    "GIT_DEFAULT_REF_FORMAT": "files",
+    "GIT_DEFAULT_HASH": "sha1",
+}
+# The user's habits in their own clones, which would fail here or act on the gate's behalf.
+_OVERRIDES = (
+    f"core.hooksPath={os.devnull}",
+    "clone.rejectShallow=false",
+    "push.pushOption=",
+    "push.gpgSign=false",
+    "push.recurseSubmodules=no",
+)
 _PROGRESS_SECONDS = 2
+
+
+class Cancelled(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Watch:
+    """For a transfer of unknown length. It ends once git has reported nothing for `silence`."""
+
+    silence: float = inf
+    progress: Progress | None = None
+    is_cancelled: Callable[[], bool] = lambda: False
+
+
+_UNWATCHED = Watch()
 
 
 @dataclass(frozen=True)
@@ -33,8 +67,13 @@ def without_credentials(words: str) -> str:
     return _CREDENTIALS.sub("", words)
 
 
-def run(*arguments: str, timeout: float = float("inf"), progress: Progress | None = None) -> Answer:
-    """Unlike every other call, this keeps the user's git configuration."""
+def run(
+    *arguments: str, address: str = "", timeout: float = inf, watch: Watch = _UNWATCHED
+) -> Answer:
+    """Unlike every other call, this keeps the user's git configuration, for its credentials.
+
+    `address` is the path or URL that git will contact.
+    """
     inherited = {key: value for key, value in os.environ.items() if key not in _LOCATION_VARIABLES}
     deadline = monotonic() + timeout
     with TemporaryFile() as output, TemporaryFile() as errors:
@@ -44,26 +83,42 @@ def run(*arguments: str, timeout: float = float("inf"), progress: Progress | Non
             return without_credentials(process.text(raw.replace(b"\0", b"")))
 
         child = subprocess.Popen(
-            ["git", *arguments],
+            ["git", *(word for each in _overrides(address) for word in ("-c", each)), *arguments],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=errors,
-            env={**inherited, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+            env=inherited | _VARIABLES,
             # So that a time-out ends ssh and the transport helpers too, and none can prompt.
             start_new_session=True,
         )
+        said, said_at = "", monotonic()
         try:
             while not _ends_within(child, min(_PROGRESS_SECONDS, deadline - monotonic())):
-                if monotonic() >= deadline:
-                    return Answer(False, "", f"no answer in {timeout:g} seconds", timed_out=True)
-                if progress and (lines := written(errors).splitlines()):
-                    progress(lines[-1].strip())
+                if watch.is_cancelled():
+                    raise Cancelled
+                if (latest := written(errors)) != said:
+                    said, said_at = latest, monotonic()
+                if monotonic() >= min(deadline, said_at + watch.silence):
+                    words = f"no answer in {min(timeout, watch.silence):g} seconds"
+                    return Answer(False, "", words, timed_out=True)
+                if watch.progress and (lines := said.splitlines()):
+                    watch.progress(lines[-1].strip())
         finally:
             if child.poll() is None:
                 with suppress(ProcessLookupError):
                     os.killpg(child.pid, signal.SIGTERM)
                 child.wait()
         return Answer(child.returncode == 0, written(output), written(errors))
+
+
+def _overrides(address: str) -> Iterator[str]:
+    yield from _OVERRIDES
+    # Git hands a URL's password to every credential helper, and `store` writes it to a file.
+    if _PASSWORD.match(address):
+        yield "credential.helper="
+    # A proxy would get the password in clear, and its own loopback is another machine's.
+    if is_on_this_machine(address):
+        yield "http.proxy="
 
 
 def _ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:

@@ -3,13 +3,14 @@
 from typing import Any
 
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpResponse
 from django.urls import reverse
 
 from orchestrata.actions import identities, repositories, resume
 from orchestrata.facts import halts
 from orchestrata.models import Identity, Repository
-from orchestrata.queries import path_matches
+from orchestrata.queries import imports, path_matches
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import Role
 from orchestrata.rules.path_matches import Questioned
@@ -63,12 +64,14 @@ def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
 
 
 def _import(request: PageRequest) -> HttpResponse:
+    if "cancel" in request.POST:
+        repositories.cancel_imports(request.user)
+        return HttpResponse(status=204)
     added = repositories.add_repository(request.user, **RepositoryForm(request.POST).values())
-    return done(
-        request,
-        f"Imported {added}, with {added.trunk} at {added.tip[:10]}.",
-        added.get_absolute_url(),
-    )
+    messages.success(request, f"Imported {added}, with {added.trunk} at {added.tip[:10]}.")
+    for warning in imports.warnings(added):
+        messages.warning(request, warning)
+    return done(request, "", added.get_absolute_url())
 
 
 @page

@@ -1,5 +1,6 @@
 import csv
 import re
+import socket
 
 import pytest
 from playwright.sync_api import expect
@@ -171,3 +172,22 @@ def test_a_tasks_paths_are_questioned_and_may_name_new_files(world, visit, page)
 
     expect(page.get_by_text("docs/ 1 file")).to_be_visible()
     assert world.repository.tasks.get().paths == ["src/utils.py", "docs/", "NOTES.txt"]
+
+
+def test_an_import_that_hangs_is_cancelled_and_one_with_lfs_says_so(server, page, tmp_path):
+    source = Clone.init(tmp_path / "source")
+    source.commit({".gitattributes": "*.bin filter=lfs\n"})
+    page.goto(server.announcement["login_url"])
+    page.get_by_label("Repository name").fill("mine")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        page.get_by_label("Path or git URL").fill(f"http://127.0.0.1:{silent.getsockname()[1]}/a")
+        page.get_by_role("button", name="Import").click()
+        with silent.accept()[0]:
+            page.get_by_role("button", name="Cancel").click()
+            expect(page.get_by_role("alert")).to_contain_text("cancelled")
+
+    page.get_by_label("Path or git URL").fill(str(source.path))
+    page.get_by_role("button", name="Import").click()
+
+    expect(page.get_by_text("It uses Git LFS")).to_be_visible()
