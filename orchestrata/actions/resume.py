@@ -8,7 +8,7 @@ from django.db import transaction
 from orchestrata import facts
 from orchestrata.actions.lock import locked, moving_trunk
 from orchestrata.actions.operators import require_operator
-from orchestrata.actions.steps import intents, outside
+from orchestrata.actions.steps import intents, late_pushes
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.facts import halts
 from orchestrata.git.upstream import Unreachable, fetch
@@ -50,10 +50,13 @@ def _upstream_tip(repository: Repository) -> str | None:
 
 @transaction.atomic
 def _adopt(repository: Repository, actor: Identity | None, commit: str) -> str:
-    repository.intents.all().delete()
+    # The upstream may have taken a push that was open when the repository halted.
+    for intent in repository.intents.all():
+        late_pushes.remember(intent)
+        intent.delete()
     old_tip = repository.tip
     # The operator did not make these commits, so only the event of the resume names the operator.
-    outside.take_in(repository, _outside_commits(repository, commit))
+    late_pushes.take_in(repository, _outside_commits(repository, commit))
     repository.update(halted="")
     mark_due(repository, repository.branches.all())
     summary = f"{repository} was resumed, with {repository.trunk} at {repository.tip[:10]}."

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from orchestrata.actions.resume import resume
 from orchestrata.models import Intent
 from orchestrata.rules.identity import Role
 from tests import invariants
@@ -192,3 +193,14 @@ def test_a_rollback_that_is_overtaken_while_it_waits_is_carried_out(world, forge
     world.settle()
 
     assert moves(world) == ["promotion", "outside", "rollback"]
+
+
+def test_a_promotion_that_arrives_during_a_halt_is_booked_on_resuming(world, forge):
+    forge.on_push = 504
+    branch = world.land({"a": ""}, {"k": 1})
+    world.hosted.git("update-ref", "-d", f"refs/heads/{TRUNK}")
+    arrive(world, forge)
+
+    resume(world.repository, None, world.upstream.git("rev-parse", TRUNK))
+
+    assert (world.show(branch).state, world.state("k").value) == ("promoted", 1)
