@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import dropwhile
 from textwrap import indent
 
 from orchestrata.client import OrchestrataError
@@ -51,7 +52,8 @@ def branch(found: Branch, *, checked_out: bool = True) -> Iterator[str]:
         if pin["state"] == "held" and pin["provider"]:
             ends = f"#{pin['dependent']} rests on #{pin['provider']}"
             yield f"Pin {pin['id']}: {ends}. {pin['reason']}."
-    current = (notice for notice in found["notices"] if notice["revision"] == found["revision"])
+    # All that was said since this revision was made, even a line comment on an earlier one.
+    current = dropwhile(lambda notice: notice["revision"] != found["revision"], found["notices"])
     yield from dict.fromkeys(map(_notice, current))
     for blocker in found["blockers"]:
         yield from refusal("Blocked", blocker)
