@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestrata import facts
 from orchestrata.actions.steps import approvals, branches, outside, promotions, rollbacks
-from orchestrata.models import Approval, Branch, Identity, Intent, Notice, Party, Repository
+from orchestrata.models import Approval, Branch, Intent, Notice, Party, Repository
 from orchestrata.rules.late_pushes import Standing, why_not_promoted
 from orchestrata.rules.states import BranchState
 
@@ -28,7 +28,7 @@ def finish(intent: Intent) -> None:
     take_in(intent.repository, [step["commit"] for step in intent.steps])
 
 
-def take_in(repository: Repository, commits: Sequence[str], actor: Identity | None = None) -> None:
+def take_in(repository: Repository, commits: Sequence[str]) -> None:
     """Book the gate's own commits as what they are, and the rest as outside moves."""
     if not commits:
         return
@@ -46,7 +46,7 @@ def take_in(repository: Repository, commits: Sequence[str], actor: Identity | No
             lambda commit: commit == repository.tip or not git.is_ancestor(repository.tip, commit),
             commits[:-1],
         )
-        outside.take_in(repository, [*later, tip], actor)
+        outside.take_in(repository, [*later, tip])
 
 
 def _book(intent: Intent) -> None:
