@@ -19,7 +19,7 @@ MAX_ENTRIES = 1_000_000
 HOOKS = Path(__file__).parent / "hooks"
 
 _PUSH_CAPABILITIES = (
-    "report-status delete-refs side-band-64k quiet atomic ofs-delta object-format=sha1"
+    "report-status delete-refs side-band-64k quiet atomic ofs-delta push-options object-format=sha1"
 )
 _CHUNK_BYTES = 64 * 1024
 _REJECTION = re.compile(r"[0-9a-f]{4}ng (refs/[^\s\0]+) ([ -~]*)\n")

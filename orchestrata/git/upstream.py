@@ -69,7 +69,8 @@ def _verdict(answer: remotes.Answer) -> Verdict:
 
 
 def _run(git: GitRepository, timeout: float, *arguments: str) -> remotes.Answer:
-    return remotes.run(*process.command(git.path, *arguments)[1:], timeout=timeout)
+    address = git.objects.config[f"remote.{REMOTE}.url"] or ""
+    return remotes.run(*process.command(git.path, *arguments)[1:], address=address, timeout=timeout)
 
 
 def _words(answer: remotes.Answer) -> str:

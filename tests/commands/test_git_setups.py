@@ -10,6 +10,7 @@ import pytest
 
 from orchestrata.actions.repositories import add_repository
 from orchestrata.addresses import is_on_this_machine
+from orchestrata.git import upstream
 from orchestrata.models import Repository
 from orchestrata.rules.errors import Invalid
 from tests.clones import ENVIRONMENT, Clone
@@ -129,6 +130,27 @@ def test_a_password_in_a_url_reaches_no_credential_helper(world, tmp_path, confi
 
     (tmp_path / "stored").write_text(world.builder.remote.removesuffix("/git/app.git") + "\n")
     assert orchestrata("repo", "add", "own", f"{world.url}/git/app.git", **store).returncode == 0
+
+
+def test_an_upstreams_password_reaches_no_helper_and_no_proxy(
+    world, tmp_path, configured, dead_proxy, monkeypatch
+):
+    store = configured(f"[credential]\nhelper = store --file={tmp_path}/stored\n")
+    mirror = add_repository(None, "mirror", world.builder.remote, upstream=True)
+    for name, value in (store | dead_proxy).items():
+        monkeypatch.setenv(name, value)
+
+    assert upstream.fetch(mirror.git, mirror.trunk_ref, 60) == world.tip
+    assert not (tmp_path / "stored").exists()
+
+
+def test_plain_git_may_send_push_options(world):
+    branch = world.builder.start({"a": ""})
+    head = world.builder.clone.commit({"b": ""})
+
+    world.builder.clone.git("push", "-o", "ci.skip", world.builder.remote, f"HEAD:{branch.ref}")
+
+    assert world.show(branch).head == head
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not on the PATH.")
