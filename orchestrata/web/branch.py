@@ -20,7 +20,7 @@ from orchestrata.web.shown_revision import shown_revision, url_showing
 
 def _decide(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
     form = DecisionForm(request.POST)
-    if form.values()["rerun"] or form.values()["release"]:
+    if any(form.values()[button] for button in ("wait_for", "rerun", "release")):
         # These decide nothing, so the reviewer goes on reading the same revision.
         shown = shown_revision(request, listings.branch(repository, id))
         return done(request, _carry_out(request, repository, id, form), url_showing(request, shown))

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from tests.world import lines
+from tests.world import FLAG_ON, lines
 
 
 def click(page, name):
@@ -99,6 +99,18 @@ def test_running_a_check_again_keeps_the_revision(world, visit, page):
     click(page, "Run again")
 
     expect(page.get_by_text("Asked for ci again.")).to_be_visible()
+    still_shows_the_first_revision(page)
+
+
+def test_pinning_keeps_the_revision(world, visit, page):
+    provider = world.tester.offer(state={"feature.flag": True})
+    branch = world.builder.offer({"a": "reviewed\n"}, requires=[FLAG_ON])
+    visit(f"branches/{branch.id}")
+    world.builder.push(branch, {"a": "slipped in\n"})
+
+    click(page, f"Pin and wait for #{provider.id}")
+
+    expect(page.get_by_role("status").filter(has_text="Pinned")).to_be_visible()
     still_shows_the_first_revision(page)
 
 

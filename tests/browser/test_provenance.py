@@ -17,6 +17,7 @@ def test_a_dangling_dependency_is_pinned_and_its_rollback_cascades(world, visit,
     page.get_by_role("button", name="Promote revision 1").click()
     expect(page.get_by_role("alert")).to_contain_text(f"which only #{flag.id} provides")
     page.get_by_role("button", name=f"Pin and wait for #{flag.id}").click()
+    page.get_by_role("link", name="Open the newest").click()
     page.get_by_role("button", name="Promote revision 2").click()
     expect(page.get_by_text(f"Approved #{checkout.id}.")).to_be_visible()
     visit(f"branches/{flag.id}")
