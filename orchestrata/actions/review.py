@@ -53,10 +53,10 @@ def _pass_on(branch: Branch, actor: Identity, note: LineComment) -> None:
     git, reviewed = branch.repository.git, branch.revisions.get(number=note.revision)
     entry = trees.entry(git, reviewed.onto if note.side is Side.OLD else reviewed.commit, note.path)
     quote = diffs.line(git, entry, note.line) if note.line else ""
-    branches.notify(
-        branch,
-        Notice.Kind.COMMENT,
-        note.text(branch.current_revision.number),
+    branch.notices.create(
+        kind=Notice.Kind.COMMENT,
+        detail=note.text(branch.current_revision.number),
+        revision=reviewed.number,
         paths=[note.path],
         author=actor,
         line=note.line,

@@ -210,7 +210,7 @@ def assert_it_is_sent_with_its_line(world, page, branch):
     click(page, "Send all and request changes")
     expect(page.get_by_text(f"Sent #{branch.id} back")).to_be_visible()
     notice = world.builder.show(branch).notices[-1]
-    assert (notice.line, notice.quote) == (10, "typo")
+    assert (notice.revision, notice.line, notice.quote) == (1, 10, "typo")
     assert notice.detail == "src/app.py:10 in revision 1: Spell this out."
 
 
