@@ -2,12 +2,12 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
 import pyjson5
+import tomli
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from orchestrata.rules import yaml_documents
@@ -117,7 +117,8 @@ def _yaml(text: str) -> Any:
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "JSON": _json,
     "JSON5": _json5,
-    "TOML": tomllib.loads,
+    # The standard library reads TOML 1.1 only from Python 3.15.
+    "TOML": tomli.loads,
     "YAML": _yaml,
 }
 _FORMATS = {

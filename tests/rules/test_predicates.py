@@ -21,6 +21,7 @@ def holds(name, text, **test):
         ("web/tsconfig.base.json", '{"feature": {"flag": true,},}\n'),
         ("a.toml", "# On for all\n[feature]\nflag = true # for now\n"),
         ("a.toml", '"feature.flag" = true\n'),
+        ("a.toml", 'at = 07:30\nbold = "\\e[1m"\nfeature = {\n  flag = true, # for now\n}\n'),
         ("a.yml", "# On for all\nfeature:\n  flag: true # for now\n"),
         ("a.yaml", "---\nfeature.flag: True\n"),
         ("a.yaml", "kind: Service\n---\nfeature: {flag: true}\n...\n---\n# The end\n"),
