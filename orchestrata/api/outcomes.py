@@ -14,7 +14,7 @@ from ninja.operation import Operation
 from orchestrata import facts
 from orchestrata.api import problems, replies
 from orchestrata.facts.outcomes import Outcome
-from orchestrata.queries import listings
+from orchestrata.queries import listings, path_matches
 from orchestrata.rules.errors import Forbidden, Refused
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.states import BranchState
@@ -64,8 +64,9 @@ def _task(_: HttpRequest, outcome: Outcome) -> replies.Task:
 def _dispatched_task(_: HttpRequest, outcome: Outcome) -> replies.DispatchedTask:
     task = listings.task(outcome.repository, _task_id(outcome))
     overlaps = facts.dispatch.overlaps(outcome.repository, [task])[task.pk]
+    matches = path_matches.of_task(outcome.repository, task.paths)
     return replies.DispatchedTask.of(
-        task, overlaps=overlaps, similar=facts.dispatch.similar_to(task)
+        task, overlaps=overlaps, similar=facts.dispatch.similar_to(task), path_matches=matches
     )
 
 

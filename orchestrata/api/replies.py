@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from orchestrata import models
 from orchestrata.rules.checks import CheckState
 from orchestrata.rules.groups import GroupState
+from orchestrata.rules.path_matches import Match
 from orchestrata.rules.pins import PinKind
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.rollback import Stranding
@@ -193,6 +194,7 @@ class Task(BaseModel):
 class DispatchedTask(Task):
     overlaps: list[int]
     similar: list[int]
+    path_matches: list[Match]
 
 
 class CheckRun(BaseModel):

@@ -5,7 +5,7 @@ from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest
 from orchestrata.api.paging import Page, Paging
 from orchestrata.models import Repository
-from orchestrata.queries import listings
+from orchestrata.queries import listings, path_matches
 from orchestrata.rules.dispatch import Work
 from orchestrata.rules.states import TaskState
 
@@ -29,7 +29,10 @@ def dispatch(request: ApiRequest, repo: str, body: bodies.Dispatch) -> replies.D
         assignee=body.assignee,
     )
     task = listings.task(repository, done.task.pk)
-    return replies.DispatchedTask.of(task, overlaps=done.overlaps, similar=done.similar)
+    matches = path_matches.of_task(repository, task.paths)
+    return replies.DispatchedTask.of(
+        task, overlaps=done.overlaps, similar=done.similar, path_matches=matches
+    )
 
 
 @router.get("/{repo}/tasks", response=Page[replies.Task])

@@ -143,3 +143,11 @@ def test_a_rollback_that_waits_for_checks_says_so_and_how_it_ended(world, run):
     world.settle()
 
     assert "The rollback was refused" in run(human, "wait", landed.id)
+
+
+def test_dispatch_counts_each_paths_files_and_questions_a_slip(world, run):
+    printed = run(world.builder, "dispatch", "Tidy", "--path", "src/, Docs/", "--path", "new.txt")
+
+    assert "src/ matches: 2.\n" in printed
+    assert "Docs/ matches: 0. Did you mean docs/?" in printed
+    assert "new.txt matches: 0.\n" in printed
