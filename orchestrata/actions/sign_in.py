@@ -1,9 +1,10 @@
 """Turning a credential into an identity."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -22,7 +23,9 @@ def with_token(token: str) -> Identity | None:
     identity = next(iter(_holder(Credential.digest_of(token.strip()))), None)
     now = timezone.now()
     if identity and (not identity.last_seen or now - identity.last_seen > _SEEN_PRECISION):
-        identity.update(last_seen=now)
+        # Reading must go on working when the disk is full.
+        with suppress(OperationalError):
+            identity.update(last_seen=now)
     return identity
 
 

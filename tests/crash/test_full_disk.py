@@ -122,3 +122,10 @@ def test_a_full_database_elsewhere_is_unhealthy_for_a_while(world, home):
     os.utime(home.path / "database-full", (0, 0))
 
     assert Client().get("/healthz").status_code == 200
+
+
+def test_reading_needs_no_room(world):
+    with room_for(0) as failed:
+        assert world.critic.get().name == "app"
+
+    assert failed
