@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from django.db import close_old_connections
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 
@@ -38,8 +39,17 @@ FORMATS: dict[str, tuple[str, Callable[[Iterable[Event]], Iterator[str]]]] = {
 def download(events: QuerySet[Event], name: str, suffix: str) -> StreamingHttpResponse:
     content_type, write = FORMATS[suffix]
     headers = {"Content-Disposition": f'attachment; filename="{name}-events.{suffix}"'}
-    rows = events.order_by("pk").iterator(chunk_size=_BATCH)
+    rows = _in_batches(events)
     return StreamingHttpResponse(write(rows), content_type=content_type, headers=headers)
+
+
+def _in_batches(events: QuerySet[Event]) -> Iterator[Event]:
+    """A query for each batch, so that a slow reader holds no cursor and no pooled connection."""
+    after = 0
+    while batch := list(events.filter(pk__gt=after).order_by("pk")[:_BATCH]):
+        close_old_connections()
+        yield from batch
+        after = batch[-1].pk
 
 
 def _row(cells: Iterable[str]) -> str:
