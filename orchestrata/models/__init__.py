@@ -10,7 +10,7 @@ from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.repositories import Repository
 from orchestrata.models.reviews import Approval, Party, Revision
 from orchestrata.models.tasks import Flag, Task
-from orchestrata.models.trunk import Intent, Move, Touch
+from orchestrata.models.trunk import DroppedPush, Intent, Move, Touch
 
 __all__ = [
     "Approval",
@@ -18,6 +18,7 @@ __all__ = [
     "BranchCommit",
     "CheckRun",
     "Credential",
+    "DroppedPush",
     "Event",
     "EventKind",
     "FailedSignIn",
