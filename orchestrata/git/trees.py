@@ -11,7 +11,7 @@ import pygit2
 
 from orchestrata.git import process
 from orchestrata.git.process import text
-from orchestrata.git.repository import NO_OBJECT, GitRepository
+from orchestrata.git.repository import EMPTY_TREE, NO_OBJECT, GitRepository
 from orchestrata.rules.paths import folded
 
 DIFF_TREE = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
@@ -70,6 +70,10 @@ def changes(git: GitRepository, old: str, new: str) -> list[Change]:
     return sorted(found, key=attrgetter("path"))
 
 
+def changed_paths(git: GitRepository, old: str, new: str) -> set[str]:
+    return {change.path for change in changes(git, old, new)}
+
+
 def _file(found: pygit2.Object | None) -> Entry:
     is_file = found is not None and not isinstance(found, pygit2.Tree)
     return (
@@ -83,6 +87,21 @@ def entry(git: GitRepository, commit_or_tree: str, path: str) -> Entry:
     except KeyError:
         return Entry()
     return Entry(f"{found.filemode:06o}", str(found.id))
+
+
+def with_entry(git: GitRepository, tree: str, path: str, file: Entry) -> str:
+    """The tree with one path set to `file`, or removed if that does not exist."""
+    name, _, rest = path.partition("/")
+    old, new = entry(git, tree, name), file
+    if rest:
+        folder = with_entry(git, old.id if old.is_folder else EMPTY_TREE, rest, file)
+        new = Entry() if folder == EMPTY_TREE else Entry("040000", folder)
+    builder = git.objects.TreeBuilder(git.tree_of(tree))
+    if new.exists:
+        builder.insert(name, new.id, int(new.mode, 8))
+    elif old.exists and (old.is_folder or not rest):
+        builder.remove(name)
+    return str(builder.write())
 
 
 def listing(git: GitRepository, tree: str, folder: str) -> list[str]:
