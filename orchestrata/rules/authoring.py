@@ -1,0 +1,55 @@
+"""What a branch's commits did, one by one. The revision's diff shows only where they ended up."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from orchestrata.rules.edits import Edit, LineChange, Renames, line_changes, telling
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    # The last move of trunk in its history.
+    seen: int
+    # For a merge, only what its author changed by hand in git's own result.
+    edits: Sequence[Edit]
+    is_merge: bool = False
+    # False for one that belongs to another branch, which is live or has landed it.
+    is_own: bool = True
+    # True once a forced push has taken it off the branch.
+    is_replaced: bool = False
+
+
+@dataclass(frozen=True)
+class Intention:
+    """A line that a commit meant to add or remove, and that no later commit went back on."""
+
+    change: LineChange
+    commit: Commit
+    # A removal that only made way for the commit's new lines.
+    is_incidental: bool = False
+
+
+def changes_by(commits: Iterable[Commit], renames: Renames) -> set[LineChange]:
+    """Every line that the commits added or removed themselves, and not by merging."""
+    edits = (edit for commit in commits if not commit.is_merge for edit in commit.edits)
+    return renames.unify(line_changes(edits))
+
+
+def intentions(commits: Sequence[Commit], renames: Renames) -> list[Intention]:
+    """What the branch's own commits come to. Give them oldest first, with replaced ones first."""
+    found: dict[tuple[str, bytes], Intention] = {}
+    for commit in commits:
+        for edit in commit.edits:
+            path, remaining = renames.one_name(edit.path), set(edit.after)
+            for hunk in edit.hunks:
+                gone = [line for line in hunk.removed if line not in remaining]
+                for line in (*gone, *hunk.added):
+                    found.pop((path, line), None)
+                if commit.is_own and not commit.is_merge:
+                    for line in telling(gone):
+                        removal = LineChange(path, line, False)
+                        found[path, line] = Intention(removal, commit, bool(hunk.added))
+                    for line in telling(hunk.added):
+                        found[path, line] = Intention(LineChange(path, line, True), commit)
+    return list(found.values())

@@ -1,0 +1,85 @@
+"""What a revision does to each hunk that trunk's moves have made."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from enum import Enum, auto
+from itertools import chain
+
+from orchestrata.rules.blame import Blame, Change, Mark
+from orchestrata.rules.edits import Edit, LineChange, Lines, Moved, is_most_of, telling
+
+_LINES_COMPARED, _BYTES_COMPARED = 30, 200
+
+
+class Fate(Enum):
+    KEPT = auto()
+    # Its lines give way to other lines, as they do in any ordinary edit.
+    OVERWRITTEN = auto()
+    # The place is as it was before the hunk.
+    UNDONE = auto()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    mark: Mark
+    fate: Fate
+    # The hunk's lines that the revision removes, and the lines that it adds at that place.
+    removed: Lines = ()
+    added: Lines = ()
+
+    @property
+    def change(self) -> Change:
+        return self.mark.change
+
+    def reversal(self) -> Iterator[list[LineChange]]:
+        """The two halves of undoing the hunk: removing its lines, and adding those it removed."""
+        hunk, path = self.mark.hunk, self.mark.path
+        for lines, is_added in ((hunk.added, False), (hunk.removed, True)):
+            if lines:
+                yield [LineChange(path, line, is_added) for line in telling(lines)]
+
+
+def of(trunk: Sequence[Change], edits: Sequence[Edit]) -> list[Verdict]:
+    """A verdict on each hunk that is still in effect when the revision's edits come."""
+    blame, revision, moved = Blame(trunk), Change(edits), Moved(edits)
+    held, marks = blame.held_lines(edits), list(blame.marks)
+    blame.apply(revision)
+    return [
+        _verdict(mark, revision, held.get(mark, []), moved)
+        for mark in marks
+        if not mark.change.is_rolled_back and _stands(mark, revision, is_held=mark in held)
+    ]
+
+
+def _stands(mark: Mark, revision: Change, *, is_held: bool) -> bool:
+    earlier = [each for each in mark.lasting_encounters() if each.change is not revision]
+    if any(each.brings_back for each in earlier):
+        return False
+    lost = chain(*(each.removed for each in earlier))
+    return is_held or bool(mark.hunk.removed) or not is_most_of(lost, mark.hunk.added)
+
+
+def _verdict(mark: Mark, revision: Change, held: Lines, moved: Moved) -> Verdict:
+    encounters = [each for each in mark.encounters if each.change is revision]
+    removed = [line for each in encounters for line in each.removed]
+    added = [line for each in encounters for line in each.hunk.added]
+    is_removed = is_most_of(removed, held)
+    if any(each.brings_back for each in encounters) and (is_removed or not held):
+        fate = Fate.UNDONE
+    elif not is_most_of((line for line in removed if line not in moved), held):
+        fate = Fate.KEPT
+    elif mark.hunk.removed or _resemble(removed, added):
+        fate = Fate.OVERWRITTEN
+    else:
+        fate = Fate.UNDONE
+    return Verdict(mark, fate, removed, added)
+
+
+def _resemble(old: Lines, new: Lines) -> bool:
+    """Whether the new lines look like an edit of the old, and not like something else instead."""
+    olds, news = (
+        [line.strip()[:_BYTES_COMPARED] for line in telling(lines)[:_LINES_COMPARED]]
+        for lines in (old, new)
+    )
+    return any(get_close_matches(line, news, n=1, cutoff=0.5) for line in olds)
