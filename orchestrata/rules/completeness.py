@@ -1,0 +1,136 @@
+"""Whether a revision has all of its own work, and all of the rolled-back work that it continues.
+
+Merging a rollback takes that work out of a head as cleanly as it took it off trunk, and so does
+the rollback of another branch that happened to make the same change.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from orchestrata.rules.authoring import Intention
+from orchestrata.rules.blame import Change
+from orchestrata.rules.edits import Edit, LineChange, Moved, Renames, line_changes
+from orchestrata.rules.fates import Fate, Verdict
+from orchestrata.rules.refusals import Code, Refusal, accept_token
+from orchestrata.rules.wording import listed
+
+
+@dataclass(frozen=True)
+class Lack:
+    """What a revision is missing of the work of one rolled-back branch, or of its own commits."""
+
+    source: int | None = None
+    paths: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.paths or self.keys or self.needs)
+
+
+class Comparison:
+    """A branch's intentions beside its revision, and the moves of trunk on the same files."""
+
+    def __init__(
+        self,
+        intentions: Iterable[Intention],
+        trunk: Sequence[Change],
+        edits: Sequence[Edit],
+        renames: Renames,
+        result: Callable[[str], Collection[bytes]],
+    ) -> None:
+        """`result` gives a file's lines in the tree that would land."""
+        self._renames, self._result, self._moved = renames, result, Moved(edits)
+        self._makers: defaultdict[LineChange, list[Change]] = defaultdict(list)
+        for change in trunk:
+            for made in renames.unify(line_changes(change.edits)):
+                self._makers[made].append(change)
+        shown = renames.unify(line_changes(edits))
+        self._unshown = [each for each in intentions if each.change not in shown]
+
+    def lack(self, head_move: int) -> Lack:
+        """The branch's own changes that would not land, and that no later work has superseded."""
+        missing = [
+            each
+            for each in self._unshown
+            if self._is_still_meant(each, head_move)
+            and not self._holds(each.change)
+            and not self._is_superseded(each)
+        ]
+        return Lack(
+            paths=tuple(sorted({each.change.path for each in missing})),
+            commits=tuple(sorted({each.commit.id for each in missing})),
+        )
+
+    def shared(self, head_move: int) -> dict[int, set[str]]:
+        """The promotions that made some of the branch's change first, each with the files."""
+        found = defaultdict(set)
+        for each in self._unshown:
+            if not each.is_incidental and self._is_still_meant(each, head_move):
+                for twin in self._since(each, each.change):
+                    if twin.is_promotion and not twin.is_rolled_back and self._holds(each.change):
+                        found[twin.branch or 0].add(each.change.path)
+        return found
+
+    def _since(self, intention: Intention, made: LineChange) -> list[Change]:
+        return [each for each in self._makers.get(made, ()) if each.number > intention.commit.seen]
+
+    def _holds(self, change: LineChange) -> bool:
+        present = any(change.line in self._result(n) for n in self._renames.names(change.path))
+        return (present or change.line in self._moved) if change.is_added else not present
+
+    def _is_still_meant(self, intention: Intention, head_move: int) -> bool:
+        """A re-base drops what trunk has already, which is no sign that the author gave it up."""
+        twins = self._since(intention, intention.change)
+        rebased_away = any(each.is_promotion and each.number <= head_move for each in twins)
+        return rebased_away or not intention.commit.is_replaced
+
+    def _is_superseded(self, intention: Intention) -> bool:
+        later = self._since(intention, intention.change.opposite)
+        return any(not each.undoes and not each.is_rolled_back for each in later)
+
+
+def still_rolled_back(
+    verdicts: Iterable[Verdict],
+    edits: Sequence[Edit],
+    is_deliberate: Callable[[Verdict], bool],
+) -> set[str]:
+    """The files in which a revision leaves a hunk of a rollback as it is, without choosing to.
+
+    A hunk counts as mended, and not as missing, where the revision writes anything in its place.
+    """
+    moved = Moved(edits)
+    return {
+        each.mark.path
+        for each in verdicts
+        if each.fate is Fate.KEPT
+        and not (each.added or each.removed or is_deliberate(each))
+        and not any(met.removed for met in each.mark.lasting_encounters())
+        and not moved.has_most_of(each.mark.hunk.removed)
+    }
+
+
+def findings(branch: int, lacks: Iterable[Lack]) -> Iterator[Refusal]:
+    for lack in lacks:
+        parts = [
+            *([f"the changes to {listed(lack.paths, most=20)}"] if lack.paths else []),
+            *([f"the writes to {listed(lack.keys, most=20)}"] if lack.keys else []),
+            *([f"the preconditions on {listed(lack.needs, most=20)}"] if lack.needs else []),
+        ]
+        if lack.source:
+            whose = f"the rolled-back work of #{lack.source}, which it continues"
+            way_on = f"Add what is missing, or reopen #{lack.source} to get all of it back"
+        else:
+            whose, way_on = "what its own commits did", "Merge trunk, commit those again and push"
+        yield Refusal(
+            Code.INCOMPLETE_CHANGE,
+            f"It lacks part of {whose}: {'; '.join(parts)}.",
+            f"{way_on}. A human may accept it as it is.",
+            branches=(lack.source,) if lack.source else (),
+            paths=lack.paths,
+            accept=accept_token(
+                Code.INCOMPLETE_CHANGE, branch, lack.source, lack.paths, lack.keys, lack.needs
+            ),
+        )

@@ -1,0 +1,168 @@
+"""Whether a revision erases moves of trunk that its work did not start from.
+
+An old snapshot on a fresh parent, a stale copy of one file and a merge that keeps only its own
+side all merge cleanly, and all take landed work away without anyone having chosen to.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+
+from orchestrata.rules import authoring, paths
+from orchestrata.rules.authoring import Commit
+from orchestrata.rules.blame import Change
+from orchestrata.rules.edits import LineChange, Renames, telling
+from orchestrata.rules.fates import Fate, Verdict
+from orchestrata.rules.refusals import Code, Refusal, accept_token
+from orchestrata.rules.wording import listed
+
+
+@dataclass(frozen=True)
+class Undo:
+    """A move whose work on some paths a revision would erase without a conflict."""
+
+    move: int
+    branch: int | None
+    is_rollback: bool
+    paths: tuple[str, ...]
+
+    @classmethod
+    def of(cls, change: Change, erased: Iterable[str]) -> "Undo":
+        return cls(change.number, change.branch, bool(change.undoes), tuple(sorted(set(erased))))
+
+    def __str__(self) -> str:
+        if not self.branch:
+            return f"move {self.move}, from outside the gate,"
+        return f"the rollback of #{self.branch}" if self.is_rollback else f"#{self.branch}"
+
+
+@dataclass(frozen=True)
+class Beginnings:
+    """All that is known of where a branch's work started."""
+
+    # The oldest trunk that it was dispatched on or has had commits on.
+    start: int
+    # The move at which it was last sent back to resolve a conflict, or else dispatched.
+    redispatched: int
+    commits: Sequence[Commit]
+    renames: Renames
+    # For each file in which it has another branch's lines, where that branch started.
+    copied_from: Mapping[str, int] = field(default_factory=dict)
+    # The promoted branches whose commits it contains, and the rolled-back ones that it continues.
+    builds_on: Collection[int] = ()
+
+    @cached_property
+    def deliberate(self) -> set[LineChange]:
+        return authoring.changes_by(self.commits, self.renames)
+
+    @cached_property
+    def deliberate_now(self) -> set[LineChange]:
+        in_head = (commit for commit in self.commits if not commit.is_replaced)
+        return authoring.changes_by(in_head, self.renames)
+
+    def made_before(self, change: Change) -> set[LineChange]:
+        older = (commit for commit in self.commits if commit.seen < change.number)
+        return authoring.changes_by(older, self.renames)
+
+    def was_rewritten_over(self, change: Change) -> bool:
+        return any(each.is_replaced and each.seen < change.number for each in self.commits)
+
+    def may_predate(self, verdict: Verdict) -> bool:
+        names = self.renames.names(verdict.mark.path)
+        copied = (self.copied_from[name] for name in names if name in self.copied_from)
+        return verdict.change.number > min([self.start, *copied])
+
+    def has_chosen_too(self, verdict: Verdict) -> bool:
+        """Whether its commits did what the hunk does, as when they drop a part that was bad."""
+        return self.covers({each.opposite for each in self.deliberate_now}, verdict)
+
+    def covers(self, made: set[LineChange], verdict: Verdict) -> bool:
+        """Whether those line changes undo the hunk."""
+        halves = (self.renames.unify(half) for half in verdict.reversal())
+        return any(2 * len(half & made) >= len(half) for half in halves)
+
+
+def erased(verdicts: Sequence[Verdict], work: Beginnings) -> list[Undo]:
+    losses: defaultdict[Change, list[Verdict]] = defaultdict(list)
+    last_kept: dict[str, int] = {}
+    for verdict in sorted(verdicts, key=lambda each: each.change.number):
+        if verdict.fate is Fate.KEPT:
+            last_kept[work.renames.one_name(verdict.mark.path)] = verdict.change.number
+        elif work.may_predate(verdict):
+            losses[verdict.change].append(verdict)
+    found: list[Undo] = []
+    for change, lost in losses.items():
+        older = work.made_before(change)
+        unknown = [each for each in lost if not _is_knowing(each, work, older, last_kept)]
+        # Work that lacks one move lacks the later ones, so what it overwrites of theirs is lost.
+        if unknown and (found or any(_is_erased(each, work, older) for each in unknown)):
+            found.append(Undo.of(change, (each.mark.path for each in unknown)))
+    return found
+
+
+def _is_knowing(
+    verdict: Verdict, work: Beginnings, older: set[LineChange], last_kept: Mapping[str, int]
+) -> bool:
+    """Whether the author had the move's work in hand, and chose to change it."""
+    change = verdict.change
+    # It changed those very lines before they landed, so it had them from their branch.
+    if work.covers(older, verdict):
+        return True
+    if change.branch in work.builds_on and change.undoes:
+        return True
+    if not work.covers(work.deliberate, verdict):
+        return False
+    # A stale copy of a file lacks all that landed in it from some move on.
+    has_the_file = last_kept.get(work.renames.one_name(verdict.mark.path), 0) >= change.number
+    is_fresh = has_the_file and not work.was_rewritten_over(change)
+    return is_fresh or change.branch in work.builds_on
+
+
+def _is_erased(verdict: Verdict, work: Beginnings, older: set[LineChange]) -> bool:
+    if verdict.fate is Fate.UNDONE:
+        return True
+    # An author who was sent back over two edits of one line may settle on its own.
+    if verdict.mark.hunk.removed and verdict.change.number <= work.redispatched:
+        return False
+    instead = (LineChange(verdict.mark.path, line, True) for line in telling(verdict.added))
+    return bool(verdict.added) and work.renames.unify(instead) <= older
+
+
+def taken_back(verdicts: Sequence[Verdict], newest_first: Iterable[Change]) -> list[Change]:
+    """The last moves before a head, for as far back as it keeps nothing of any of them."""
+    found = []
+    for change in newest_first:
+        fates = {each.fate for each in verdicts if each.change is change}
+        if Fate.KEPT in fates or fates == {Fate.OVERWRITTEN}:
+            break
+        if fates:
+            found.append(change)
+    return found
+
+
+def is_snapshot(taken: Sequence[Change], declared: Sequence[str], *, has_sources: bool) -> bool:
+    """Whether taking back the last moves whole is an old snapshot's doing, and not the task's.
+
+    A task may undo one piece of work. It hardly undoes two that share no file, one outside the
+    paths that it declared, or one that landed after the work that it is a copy of.
+    """
+    unrelated = any(one.paths.isdisjoint(other.paths) for one, other in combinations(taken, 2))
+    stray = declared and any(not paths.matching(declared, change.paths) for change in taken)
+    return bool(unrelated or stray or has_sources)
+
+
+def findings(branch: int, undone: Iterable[Undo]) -> Iterator[Refusal]:
+    for undo in undone:
+        is_promotion = undo.branch and not undo.is_rollback
+        which = undo.branch if is_promotion else f"move {undo.move}"
+        yield Refusal(
+            Code.UNDOES_PROMOTION,
+            f"Would undo what {undo} did to {listed(undo.paths)}, which landed after this work "
+            "began.",
+            "Restore those changes and push, or have a human accept that they go.",
+            branches=(undo.branch,) if undo.branch else (),
+            paths=undo.paths,
+            accept=accept_token(Code.UNDOES_PROMOTION, branch, which, undo.paths),
+        )
