@@ -21,7 +21,7 @@ def pin(repository: Repository, branch_id: int, actor: Identity, on: int) -> Non
         rules.require_pinnable(branch.pk, provider.custody, facts.providers.unlanded(provider))
         if not branch.pins.filter(provider=provider, state=PinState.HELD).exists():
             pins.create(branch, rules.Tie(rules.PinKind.PLAIN, on, f"Pinned by {actor}"), actor)
-            _rebuild(branch, provider, actor)
+            _rebuild(branch, provider)
 
 
 def release(repository: Repository, pin_id: int, actor: Identity, reason: str) -> Pin:
@@ -36,14 +36,14 @@ def release(repository: Repository, pin_id: int, actor: Identity, reason: str) -
             pins.release(found, actor, reason)
             pins.forget_uses(found)
             if found.provider and dependent.is_live:
-                _rebuild(dependent, found.provider, actor)
+                _rebuild(dependent, found.provider)
         return found
 
 
-def _rebuild(branch: Branch, provider: Branch, actor: Identity) -> None:
+def _rebuild(branch: Branch, provider: Branch) -> None:
     """A revision is built on its unlanded providers, so a change in those makes a new one."""
     if provider.is_live:
         revisions.supersede(branch)
         revisions.note_providers(branch)
         neighbours.nudge(branch)
-    verdicts.refresh(branch, actor)
+    verdicts.refresh(branch)
