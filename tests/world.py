@@ -63,7 +63,7 @@ class Player:
         self.http = httpx.Client(transport=transport, headers=headers, timeout=60, verify=False)
 
     def request(self, method, path, **options):
-        return self.http.request(method, f"{self.world.url}/api/v1/repos/app{path}", **options)
+        return self.http.request(method, f"{self.world.url}/api/v1/repos/{self.world.name}{path}", **options)
 
     def get(self, path="", **query):
         return self._reply(self.request("GET", path, params=query))
@@ -156,12 +156,15 @@ class Player:
     def rollback(self, branch, **body):
         return self.call(branch, "rollback", reason="It misbehaves.", **body)
 
+    def reopen(self, branch, **body):
+        return self.call(branch, "reopen", **body).branch
+
     def request_changes(self, branch, comment="Please try again."):
         return self.call(branch, "request-changes", revision=branch.revision, comment=comment)
 
     @property
     def remote(self):
-        return f"{self.world.url.replace('://', f'://x:{self.token}@')}/git/app.git"
+        return f"{self.world.url.replace('://', f'://x:{self.token}@')}/git/{self.world.name}.git"
 
     @cached_property
     def clone(self):
@@ -208,12 +211,16 @@ class World:
         if upstream:
             self.source.git("clone", "--bare", ".", str(folder / "upstream.git"))
             origin = self.upstream = Clone(folder / "upstream.git")
-        added = repositories.add_repository(None, "app", str(origin.path), upstream=upstream)
-        self.hosted = Clone(added.git.path)
-        self.hosted.git("config", "core.logAllRefUpdates", "true")
+        self.host("app", origin, upstream=upstream)
         self.builder, self.tester = self.agent("builder"), self.agent("tester")
         self.critic = self.agent("critic", Role.REVIEWER)
         self.reviewer, self.lead = self.human("reviewer"), self.human("lead")
+
+    def host(self, name, origin, *, upstream=False):
+        """Imports a repository. The cast works on that one from now on."""
+        added = repositories.add_repository(None, name, str(origin.path), upstream=upstream)
+        self.name, self.hosted = name, Clone(added.git.path)
+        self.hosted.git("config", "core.logAllRefUpdates", "true")
 
     def agent(self, name, *roles, principal=None):
         issued = identities.add_identity(None, name, Kind.AGENT, roles=roles, principal=principal)
@@ -225,7 +232,7 @@ class World:
 
     @property
     def repository(self):
-        return Repository.objects.get(name="app")
+        return Repository.objects.get(name=self.name)
 
     def configure(self, **values):
         repositories.configure(self.repository, None, values)

@@ -11,7 +11,7 @@ from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository, Task
 from orchestrata.rules import dispatch as rules
 from orchestrata.rules import refusals
-from orchestrata.rules.errors import Invalid, NotFound, Refused, refuse_if_any
+from orchestrata.rules.errors import NotFound, Refused, refuse_if_any
 from orchestrata.rules.groups import Outcome
 from orchestrata.rules.identity import Role, require_role
 from orchestrata.rules.states import TaskState
@@ -38,7 +38,7 @@ def dispatch(
     asked = asdict(work)
     with locked(repository, actor, EventKind.DISPATCH_REFUSED, **asked), transaction.atomic():
         rules.require_may_dispatch(actor.actor)
-        holder = _holder(actor, assignee)
+        holder = tasks.holder(actor, assignee)
         followed = tasks.followed(repository, follows)
         refuse_if_any(facts.dispatch.objections(repository, work, base, follows is not None))
         task = tasks.create(repository, actor, work, follows=followed)
@@ -86,11 +86,3 @@ def cancel(repository: Repository, task_id: int, actor: Identity, reason: str) -
         if group := repository.groups.filter(task=task, settled_at=None).first():
             groups.close(group, Outcome(failure=f"{actor} cancelled it: {reason}"))
         return task
-
-
-def _holder(actor: Identity, assignee: str | None) -> Identity | None:
-    if actor.is_human:
-        return tasks.assignable(assignee, field="assignee") if assignee else None
-    if assignee and assignee.lower() != actor.name.lower():
-        raise Invalid("assignee", "An agent is its own assignee. Leave this out.")
-    return actor

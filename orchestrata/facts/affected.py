@@ -71,4 +71,5 @@ def _sharing_a_subject(repository: int, move: int) -> QuerySet[Any, int]:
             Usage.objects.filter(word__in=words, **live),
         )
     )
-    return first.union(*others)
+    incomplete = Branch.objects.filter(repository=repository, is_incomplete=True)
+    return first.union(*others, incomplete.order_by().values_list("pk", flat=True))

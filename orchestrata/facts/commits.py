@@ -22,10 +22,20 @@ class Origin:
     owner: Branch | None
     # Those that may have owned it before its owner did.
     forerunners: Sequence[Branch]
+    # Those that landed it and were rolled back.
+    rolled_back_by: Sequence[Branch]
 
     @property
     def has_landed(self) -> bool:
         return self.owner is not None and self.owner.state == BranchState.PROMOTED
+
+    def is_news_to(self, branch: Branch) -> bool:
+        """Whether it landed in a promotion that the branch's head lacks, and the head has its work.
+
+        A head that has merged a rollback of the commit lacks that work without having deleted it.
+        """
+        is_hollow = any(each.rollback_move <= branch.head_move for each in self.rolled_back_by)
+        return bool(self.owner and self.owner.landed_move > branch.head_move) and not is_hollow
 
 
 def origins(branch: Branch) -> list[Origin]:
@@ -43,7 +53,8 @@ def _origin(commit: str, pushes: list[BranchCommit]) -> Origin:
     first = pushes[0]
     earlier = takewhile(lambda each: each != owner, (push.branch for push in pushes))
     forerunners = [b for b in earlier if b == first.branch or b.state != BranchState.PROMOTED]
-    return Origin(commit, first.pusher, first.branch, owner, forerunners)
+    rolled_back_by = [each for each in holders if each.state == BranchState.ROLLED_BACK]
+    return Origin(commit, first.pusher, first.branch, owner, forerunners, rolled_back_by)
 
 
 @prepared

@@ -37,6 +37,15 @@ def objections(
     return found
 
 
+def objections_to_reopening(task: Task) -> list[Refusal]:
+    """Only a later task can be a duplicate. One that landed earlier was repeated on purpose."""
+    repository = task.repository
+    known = same_requirement(repository, task.work)
+    others = [each for each in known if each.id > task.pk or each.state in LIVE_TASK]
+    stopped = [halted(repository.halted)] if repository.halted else []
+    return [*duplicates(task.work, others, on_purpose=False), *stopped]
+
+
 def same_requirement(repository: Repository, work: Work) -> list[KnownTask]:
     return _known(_with_fingerprint(repository.pk, work.fingerprint))
 

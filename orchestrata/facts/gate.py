@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from orchestrata.facts import (
     checks,
     commits,
+    content,
     inference,
     pins,
     provenance,
@@ -18,7 +19,7 @@ from orchestrata.facts import (
 )
 from orchestrata.facts.provenance import Ground
 from orchestrata.facts.snapshots import Snapshot
-from orchestrata.git import merges, trees
+from orchestrata.git import trees
 from orchestrata.models import Approval, Branch, Revision
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import gate, paths
@@ -53,7 +54,7 @@ def load(branch: Branch) -> Case:
     # One that is stale, or waits for a provider, cannot land now and is judged as it was made.
     before, after = revision.onto, revision.commit
     if not pinned:
-        landing = merges.replay(git, before=before, after=after, onto=repository.tip)
+        landing = repository.merger.replay(before=before, after=after, onto=repository.tip)
         if not (drift := drift.with_conflicts(landing.conflicts)):
             before, after = repository.tip, landing.tree
     if revision.has_names and not candidate.group:
@@ -61,8 +62,6 @@ def load(branch: Branch) -> Case:
         if lost := staleness.of_names(branch, losses):
             drift, inferred = drift | lost, replace(inferred, unmet=())
         candidate = replace(candidate, inferred=inferred)
-    if drift:
-        candidate = replace(candidate, overtaken={**candidate.overtaken, revision.number: drift})
 
     pending = state.written_in_turn(pinned)
     ground = Ground(
@@ -71,9 +70,13 @@ def load(branch: Branch) -> Case:
         pinned,
         carried,
     )
+    contents = content.of(branch, revision, ground)
+    if drift := drift | staleness.of_lacks(branch, contents.lacks):
+        candidate = replace(candidate, overtaken={**candidate.overtaken, revision.number: drift})
     changed = [change.path for change in trees.changes(git, before, after)]
     candidate = replace(
         candidate,
+        contents=contents,
         is_empty=not changed and not _changes_state(revision, ground.before),
         human_paths=paths.matching(repository.human_paths, changed),
         collisions=list(trees.collisions(git, before, after)),
@@ -159,7 +162,6 @@ def _reliance(branch: Branch, ground: Ground, files: list[str], keys: Iterable[s
         waiting_for=providers.waiting_for(branch) if ground.pinned else [],
         carried_unpinned=[o.pk for o in ground.carried if o.is_live and o.pk not in ground.pinned],
         breakages=list(pins.breakages(ground, subjects)),
-        undone=list(pins.undone(branch, ground, files)),
     )
 
 

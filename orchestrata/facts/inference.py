@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from orchestrata.facts import branches
 from orchestrata.git import trees
 from orchestrata.models import Branch, NameChange, Repository, Usage
+from orchestrata.models.prepared import in_batches
 from orchestrata.names import changes, resolver
 from orchestrata.names.changes import Use
 from orchestrata.names.languages import family_of
@@ -23,7 +24,6 @@ from orchestrata.rules.inference import Evidence, Inference
 from orchestrata.rules.states import BranchState
 
 SIBLINGS_TRIED = 10
-_WORDS_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,8 @@ def losses(branch: Branch, tree: str) -> list[Loss]:
 def broken_by(repository: Repository, before: str, after: str) -> Iterator[Evidence]:
     """The uses by promoted branches that hold on one tree, and on the next remain and do not."""
     words = sorted({each.word for each in changes.between(repository.git, before, after).removed})
-    for start in range(0, len(words), _WORDS_AT_ONCE):
-        usages = _promoted_usages(repository).filter(word__in=words[start : start + _WORDS_AT_ONCE])
+    for batch in in_batches(words):
+        usages = _promoted_usages(repository).filter(word__in=batch)
         yield from _broken(repository, usages, before, after)
 
 

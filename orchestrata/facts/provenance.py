@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from orchestrata.facts import builds, commits, snapshots, state
 from orchestrata.facts.snapshots import Snapshot, reading_of
-from orchestrata.git import merges, trees
+from orchestrata.git import trees
 from orchestrata.models import Branch, Move, Repository
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.provenance import Provenance, Standing
@@ -85,7 +85,7 @@ def _supplies(sibling: Branch, predicate: Predicate) -> bool:
     repository = sibling.repository
     if not sibling.head or not Snapshot(repository, sibling.head).holds(predicate):
         return False
-    merge = builds.stack(repository, [sibling.pk]).merge
+    merge = builds.stack(repository, [sibling]).merge
     conflicted = predicate.subject.name in merge.conflicts
     return conflicted or Snapshot(repository, merge.tree).holds(predicate)
 
@@ -98,7 +98,9 @@ def _file_provider(repository: Repository, predicate: Predicate) -> int | None:
     for move in moves.order_by("-number").iterator(chunk_size=50):
         earlier = move.parent
         if trees.entry(git, tree, path) != trees.entry(git, move.commit, path):
-            reverted = merges.replay(git, before=move.commit, after=move.parent, onto=tree)
+            reverted = repository.merger.replay(
+                before=move.commit, after=move.parent, onto=tree, reverting=True
+            )
             earlier = move.parent if path in reverted.conflicts else reverted.tree
         if not Snapshot(repository, tree := earlier).holds(predicate):
             return move.branch_id

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from orchestrata.facts import checks, providers, staleness
-from orchestrata.git import merges
 from orchestrata.models import Approval, Branch, CheckRun, Repository
 from orchestrata.models.branches import fetched
 from orchestrata.rules import queue as rules
@@ -92,9 +91,7 @@ def _try_to_join(
         entry.held = f"Waits for #{other}, which changes what it rests on"
     else:
         onto = batch[-1].tree if batch else repository.tip
-        merge = merges.replay(
-            repository.git, before=revision.onto, after=revision.commit, onto=onto
-        )
+        merge = repository.merger.replay(before=revision.onto, after=revision.commit, onto=onto)
         if merge.conflicts:
             entry.held = f"Conflicts with {'a branch ahead of it' if batch else 'trunk'}"
             entry.conflicts_with_trunk = not batch

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from heapq import heappop, heappush
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from orchestrata.facts import checks, inference, pins
+from orchestrata.facts.reverts import Reverts
 from orchestrata.facts.snapshots import Snapshot
-from orchestrata.git import diffs, merges, trees
+from orchestrata.git import trees
 from orchestrata.models import Branch, Identity, Move, Pin, Repository
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.inference import by_branch, said
@@ -17,7 +18,6 @@ from orchestrata.rules.pins import PinKind
 from orchestrata.rules.rollback import Retreat, Stranding
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import Subject, SubjectKind
-from orchestrata.rules.wording import listed
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,17 @@ def _plan(repository: Repository, targets: Sequence[Branch], *, infers: bool) ->
         return Plan(Retreat(states, repository.halted))
     # A walk reverts dependents as it finds them, out of order. The last one finds nothing
     # new, so its steps are newest first and its pins were judged on the very tree to land.
-    leaving, strandings = list(targets), []
-    while (walk := _Walk(repository, infers).take_off(leaving)).strandings:
+    leaving, strandings, reverts = list(targets), [], Reverts(repository)
+    while (walk := _Walk(repository, reverts, infers).take_off(leaving)).strandings:
         leaving = list(walk.leaving.values())
         strandings += walk.strandings
     newest_first = [branch.pk for branch in sorted(leaving, key=lambda b: -b.landed_move)]
-    collisions = trees.collisions(repository.git, repository.tip, walk.tree)
-    conflicts = sorted({*walk.conflicts, *(path for path, _ in collisions)})
     results = checks.results(repository, walk.tree, newest_first)
     retreat = Retreat(
         states,
         repository.halted,
         strandings,
-        conflicts,
+        sorted(set(walk.conflicts)),
         newest_first,
         bool(repository.checks),
         results,
@@ -78,28 +76,10 @@ def landed_by(repository: Repository, identity: Identity, since: datetime) -> li
     return list(landed.order_by("-landed_move"))
 
 
-def _moves_after(branch: Branch, paths: Iterable[str]) -> QuerySet[Move]:
-    digests = [Subject.file(path).digest for path in paths]
-    touches = branch.repository.touches.filter(digest__in=digests, number__gt=branch.landed_move)
-    return Move.objects.filter(pk__in=touches.values("move"))
-
-
-def _names_since(branch: Branch, paths: Iterable[str]) -> set[str]:
-    """Every name that these files have gone by since it landed."""
-    git, names, fresh = branch.repository.git, set[str](), set(paths)
-    while fresh:
-        names |= fresh
-        for move in _moves_after(branch, fresh):
-            for pair in diffs.renames(git, move.parent, move.commit).items():
-                if not names.isdisjoint(pair):
-                    fresh.update(pair)
-        fresh -= names
-    return names
-
-
 @dataclass
 class _Walk:
     repository: Repository
+    reverts: Reverts
     infers: bool
     leaving: dict[int, Branch] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
@@ -131,35 +111,14 @@ class _Walk:
             self._enqueue(self.repository.branches.get(pk=stranding.dependent))
 
     def _revert(self, branch: Branch) -> None:
-        merge = merges.revert(self.repository.git, branch.commit, onto=self.tree)
-        if not merge.conflicts:
-            self.steps.append(Step(branch, merge.tree))
-        elif culprits := self._culprits(branch, merge.conflicts):
-            reason = f"Changed the same lines of {listed(merge.conflicts)} later"
-            for culprit in culprits:
-                self._strand(Stranding(culprit, branch.pk, reason))
+        revert = self.reverts.of(branch, self.tree, self.leaving)
+        for dependent, reason in revert.dependents.items():
+            self._strand(Stranding(dependent, branch.pk, reason))
+        if revert.dependents:
             self._enqueue(branch)
         else:
-            self.conflicts += merge.conflicts
-            self.steps.append(Step(branch, self.tree))
-
-    def _culprits(self, branch: Branch, paths: Sequence[str]) -> list[int]:
-        """The later promotions that would not have applied without this one."""
-        git = self.repository.git
-        names = _names_since(branch, paths)
-        # The replay starts from a tree that still has the earlier work that was rolled back since.
-        undoes_earlier = Move.objects.filter(branch__landed_move__lt=branch.landed_move)
-        later = (Move.objects.in_effect() | undoes_earlier) & _moves_after(branch, names)
-        tree, culprits = git.parents(branch.commit)[0], []
-        for move in later:
-            if move.branch_id in self.leaving:
-                continue
-            merge = merges.replay(git, before=move.parent, after=move.commit, onto=tree)
-            if names.isdisjoint(merge.conflicts):
-                tree = merge.tree
-            elif move.branch_id and move.kind == Move.Kind.PROMOTION:
-                culprits.append(move.branch_id)
-        return culprits
+            self.conflicts += revert.conflicts
+            self.steps.append(Step(branch, revert.tree))
 
     def _revalidate(self, gone: list[Branch], before: str) -> None:
         after = Snapshot(self.repository, self.tree, without=set(self.leaving))

@@ -14,6 +14,7 @@ from orchestrata.git import trees
 from orchestrata.models import Branch, Move, Precondition, Repository, Write
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import staleness
+from orchestrata.rules.completeness import Lack
 from orchestrata.rules.dispatch import Work
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.staleness import Drift, Impact, Seen, Touch
@@ -72,6 +73,15 @@ def of_names(branch: Branch, losses: Sequence[Loss]) -> Drift:
         ]:
             drift |= replace(Drift.of(touches), names=(str(loss.evidence),))
     return drift
+
+
+def of_lacks(branch: Branch, lacks: Sequence[Lack]) -> Drift:
+    """A rollback can take a branch's own work from under it, in a file that its diff leaves out."""
+    seen = branch.current_revision.trunk_move
+    if not lacks or branch.repository.last_rollback <= seen:
+        return Drift()
+    lacking = {Subject.file(path) for lack in lacks for path in lack.paths}
+    return Drift.of([t for t in touches_after(branch.repository, seen) if t.subject in lacking])
 
 
 def of_plan(repository: Repository, work: Work, base: str) -> Drift:

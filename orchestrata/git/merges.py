@@ -1,11 +1,29 @@
-"""Merges without a work tree. They use git itself, as libgit2 misses some rename conflicts."""
+"""Merges without a work tree. They use git itself, as libgit2 misses some rename conflicts.
 
-from dataclasses import dataclass
+Which attributes git reads in a bare repository depends on its version. So git is given none, and
+trunk's are applied to its result here. No merge driver is ever run.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache, reduce
+from itertools import takewhile
 from pathlib import Path
 
-from orchestrata.git import process
-from orchestrata.git.repository import GitRepository
+from pygit2.enums import AttrCheck
+
+from orchestrata.git import edits, process, trees
+from orchestrata.git.repository import EMPTY_TREE, GitRepository
+from orchestrata.git.trees import Entry
+from orchestrata.rules import paths, unions
+from orchestrata.rules.unions import Keep
+
+# A conflict over where a renamed folder went leaves no single file conflicted.
+RENAMED_FOLDER = "a renamed folder"
+
+_FROM_COMMIT = AttrCheck.INDEX_ONLY | AttrCheck.NO_SYSTEM | AttrCheck.INCLUDE_COMMIT
+_NEVER_MERGED = (False, "binary")
 
 
 @dataclass(frozen=True)
@@ -14,49 +32,136 @@ class Merge:
     conflicts: tuple[str, ...] = ()
 
 
-def merge(git: GitRepository, ours: str, theirs: str) -> Merge:
-    """Merge two commits from the base that their history gives."""
-    if git.parents(theirs) == [ours]:
-        return Merge(git.tree_of(theirs))
-    return _merge(git.path, ours, theirs)
+@dataclass
+class _Conflict:
+    """Git's words for what is wrong with one path, and the path's base, ours and theirs."""
+
+    kinds: set[str] = field(default_factory=set)
+    sides: list[Entry] = field(default_factory=lambda: [Entry()] * 3)
+
+
+@dataclass(frozen=True)
+class Merger:
+    """Merges as the `.gitattributes` files of one trunk commit and a repository's settings say."""
+
+    git: GitRepository
+    trunk: str
+    union_paths: Sequence[str] = ()
+
+    def merge(self, ours: str, theirs: str, *, reverting: bool = False) -> Merge:
+        """Merge two commits from the base that their history gives."""
+        if self.git.parents(theirs) == [ours]:
+            return Merge(self.git.tree_of(theirs))
+        tree, conflicts = _merge_tree(self.git.path, ours, theirs)
+        resolved = {
+            path: content
+            for path, conflict in conflicts.items()
+            if (content := self._union(tree, path, conflict, reverting)) is not None
+        }
+        unresolved = {*conflicts, *self._unmergeable(tree, ours, theirs)} - resolved.keys()
+        for path, content in resolved.items():
+            blob = str(self.git.objects.create_blob(content))
+            entry = Entry(trees.entry(self.git, tree, path).mode, blob)
+            tree = trees.with_entry(self.git, tree, path, entry)
+        return Merge(tree, tuple(sorted(unresolved)))
+
+    def common_base(self, ours: str, theirs: str) -> str | None:
+        """The commit that a merge starts from. Several bases are merged into one, as git does."""
+        git = self.git
+        found = process.run(git.path, "merge-base", "--all", ours, theirs, ok=(0, 1))
+        if not (bases := found.stdout.decode().split()):
+            return None
+        return reduce(lambda one, two: git.scaffold(self.merge(one, two).tree, one, two), bases)
+
+    def replay(self, *, before: str, after: str, onto: str, reverting: bool = False) -> Merge:
+        """Apply the change from `before` to `after` on `onto`, whatever history says of them."""
+        git = self.git
+        old, new, target = (git.tree_of(each) for each in (before, after, onto))
+        if old == new:
+            return Merge(target)
+        if target in (old, new):
+            return Merge(new)
+        # Before 2.40, merge-tree cannot be told its base, so commits are made that imply it.
+        if git.find_commit(after) and git.parents(after)[:1] == [before]:
+            descends = git.find_commit(onto) and git.merge_base(onto, after) == before
+            ours, theirs = onto if descends else git.scaffold(target, before), after
+        else:
+            base = git.scaffold(old)
+            ours, theirs = git.scaffold(target, base), git.scaffold(new, base)
+        return self.merge(ours, theirs, reverting=reverting)
+
+    def revert(self, commit: str, *, onto: str) -> Merge:
+        parent = self.git.parents(commit)[0]
+        return self.replay(before=commit, after=parent, onto=onto, reverting=True)
+
+    def is_list(self, path: str) -> bool:
+        """Whether two insertions at one place in the file are both kept."""
+        driver = self._driver(path)
+        listed = driver not in _NEVER_MERGED and paths.matching(self.union_paths, [path])
+        return driver == "union" or bool(listed)
+
+    def _driver(self, path: str) -> bool | str | None:
+        return self.git.objects.get_attr(path, "merge", _FROM_COMMIT, self.trunk)
+
+    def _union(self, tree: str, path: str, conflict: _Conflict, reverting: bool) -> bytes | None:
+        """The merged content of a list, or None if the conflict stands."""
+        # Reverting the change that created a list must leave the entries that others added.
+        created = reverting and conflict.kinds == {"modify/delete"} and conflict.sides[1].exists
+        if not (conflict.kinds == {"contents"} or created) or not self.is_list(path):
+            return None
+        base, ours, theirs = (edits.text_lines(self.git, side) for side in conflict.sides)
+        modes = {side.mode for side in conflict.sides if side.exists}
+        is_plain = trees.entry(self.git, tree, path).mode in ("100644", "100755")
+        if base is None or ours is None or theirs is None or len(modes) > 1 or not is_plain:
+            return None
+        if reverting:
+            keep = Keep.NEIGHBOURS
+        else:
+            keep = Keep.EVERYTHING if self._driver(path) == "union" else Keep.INSERTIONS
+        ends_in_break = not theirs or theirs[-1].endswith(b"\n")
+        base, ours, theirs = map(edits.with_last_break, (base, ours, theirs))
+        merged = unions.merge(base, edits.hunks(base, ours), edits.hunks(base, theirs), keep)
+        if merged is None:
+            return None
+        return b"".join(merged) if ends_in_break else b"".join(merged).removesuffix(b"\n")
+
+    def _unmergeable(self, tree: str, ours: str, theirs: str) -> Iterator[str]:
+        """The files that git has blended from both sides, although trunk says never to."""
+        for change in trees.changes(self.git, ours, tree):
+            if (
+                change.before.exists
+                and change.after.exists
+                and change.after.id != change.before.id
+                and self._driver(change.path) in _NEVER_MERGED
+                and change.after.id != trees.entry(self.git, theirs, change.path).id
+            ):
+                yield change.path
 
 
 @lru_cache(maxsize=4096)
-def _merge(repository: Path, ours: str, theirs: str) -> Merge:
-    options = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
-    done = process.run(repository, "merge-tree", *options, ours, theirs, ok=(0, 1))
-    tree, *names = (process.text(field) for field in done.stdout.rstrip(b"\0").split(b"\0"))
-    if not tree:
+def _merge_tree(repository: Path, ours: str, theirs: str) -> tuple[str, Mapping[str, _Conflict]]:
+    arguments = ("merge-tree", "--write-tree", "-z", "--allow-unrelated-histories", ours, theirs)
+    done = process.run(repository, *arguments, ok=(0, 1), GIT_ATTR_SOURCE=EMPTY_TREE)
+    fields = map(process.text, done.stdout.split(b"\0"))
+    if not (tree := next(fields)):
         raise process.GitError(f"git merge-tree failed: {process.text(done.stderr).strip()}")
-    if done.returncode == 0:
-        return Merge(tree)
-    # A conflict over where a renamed folder went leaves no single file conflicted.
-    return Merge(tree, tuple(names) or ("a renamed folder",))
+    conflicts: defaultdict[str, _Conflict] = defaultdict(_Conflict)
+    for staged in takewhile(bool, fields):
+        header, path = staged.split("\t", 1)
+        mode, blob, stage = header.split()
+        conflicts[path].sides[int(stage) - 1] = Entry(mode, blob)
+    for about, kind in _conflict_messages(fields):
+        for path in conflicts.keys() & about or [RENAMED_FOLDER]:
+            conflicts[path].kinds.add(kind)
+    if done.returncode and not conflicts:
+        conflicts[RENAMED_FOLDER] = _Conflict()
+    return tree, dict(conflicts)
 
 
-def common_base(git: GitRepository, ours: str, theirs: str) -> str | None:
-    """The commit that a merge starts from. Several bases are merged into one, as git does."""
-    found = process.run(git.path, "merge-base", "--all", ours, theirs, ok=(0, 1))
-    if not (bases := found.stdout.decode().split()):
-        return None
-    return reduce(lambda one, other: git.scaffold(merge(git, one, other).tree, one, other), bases)
-
-
-def replay(git: GitRepository, *, before: str, after: str, onto: str) -> Merge:
-    """Apply the change from `before` to `after` on `onto`, whatever history says of them."""
-    old, new, target = before, after, onto
-    before, after, onto = (git.tree_of(commit) for commit in (before, after, onto))
-    if before == after:
-        return Merge(onto)
-    if onto in (before, after):
-        return Merge(after)
-    # Before 2.40, merge-tree cannot be told its base.
-    if git.find_commit(new) and git.parents(new)[:1] == [old]:
-        descends = git.find_commit(target) and git.merge_base(target, new) == old
-        return merge(git, target if descends else git.scaffold(onto, old), new)
-    base = git.scaffold(before)
-    return merge(git, git.scaffold(onto, base), git.scaffold(after, base))
-
-
-def revert(git: GitRepository, commit: str, *, onto: str) -> Merge:
-    return replay(git, before=commit, after=git.parents(commit)[0], onto=onto)
+def _conflict_messages(fields: Iterator[str]) -> Iterator[tuple[list[str], str]]:
+    """Each message is a count, that many paths, its type, and a sentence."""
+    for count in takewhile(str.isdecimal, fields):
+        about = [next(fields) for _ in range(int(count))]
+        kind, _sentence = next(fields), next(fields)
+        if kind.startswith("CONFLICT"):
+            yield about, kind.removeprefix("CONFLICT").strip(" ()")

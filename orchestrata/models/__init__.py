@@ -10,6 +10,7 @@ from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.repositories import Repository
 from orchestrata.models.reviews import Approval, Party, Revision
 from orchestrata.models.tasks import Flag, Task
+from orchestrata.models.traces import Trace
 from orchestrata.models.trunk import DroppedPush, Intent, Move, Touch
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Revision",
     "Task",
     "Touch",
+    "Trace",
     "Usage",
     "WaitingRollback",
     "Write",

@@ -41,8 +41,19 @@ class Branch(Row):
     dispatch_move = models.PositiveIntegerField()
     redispatch_move = models.PositiveIntegerField(help_text="Its latest dispatch or re-dispatch.")
     head_move = models.PositiveIntegerField(help_text="The last move in the history of its head.")
+    start_move = models.PositiveIntegerField(
+        default=0, help_text="The oldest trunk that it was dispatched on or has had commits on."
+    )
     noticed_move = models.PositiveIntegerField(default=0)
     landed_move = models.PositiveIntegerField(default=0)
+    rollback_move = models.PositiveIntegerField(default=0)
+    vetoed_by = models.ForeignKey(
+        Identity,
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        help_text="The human who last sent it back, abandoned it or rolled it back.",
+    )
 
     edits = models.PositiveIntegerField(default=0, help_text="Counts changes of head and writes.")
     analysed_head = models.CharField(max_length=40, blank=True)
@@ -54,11 +65,12 @@ class Branch(Row):
 
     group = models.ForeignKey("Group", models.CASCADE, null=True, related_name="members")
     member_name = models.TextField(blank=True)
-    unclaimed = models.BooleanField(default=False, help_text="A merge node, which has no holder.")
+    unclaimed = models.BooleanField(default=False, help_text="It has work, and no holder.")
 
     # The gate's last answer, kept so that lists need not ask it again for each row.
     blockers = models.JSONField(default=list)
     is_blocked = models.BooleanField(default=False, help_text="By something nobody can accept.")
+    is_incomplete = models.BooleanField(default=False, help_text="Any move may change that.")
     why_only_a_human = models.TextField(blank=True)
     route = models.CharField(max_length=8, choices=choices(Route), blank=True)
     route_reason = models.TextField(blank=True)
@@ -72,6 +84,9 @@ class Branch(Row):
             models.Index(fields=["repository", "is_blocked", "state"]),
             models.Index(fields=["state", "route"]),
             models.Index(fields=["repository"], condition=Q(due=True), name="due_branches"),
+            models.Index(
+                fields=["repository"], condition=Q(is_incomplete=True), name="incomplete_branches"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -15,6 +15,7 @@ from orchestrata.rules import history
 class EventKind(StrEnum):
     TASK_DISPATCHED = "task.dispatched"
     TASK_CLAIMED = "task.claimed"
+    TASK_REOPENED = "task.reopened"
     TASK_CANCELLED = "task.cancelled"
     BRANCH_PUSHED = "branch.pushed"
     BRANCH_WROTE = "branch.wrote"

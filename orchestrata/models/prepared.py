@@ -4,9 +4,10 @@ Django takes about ten times as long to build a small query as the database take
 promotion makes dozens. So those on the busiest paths are written as usual, but built only once.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import cache, wraps
+from itertools import islice
 from typing import Any, TypeVar, TypeVarTuple
 
 from django.db import connections
@@ -14,6 +15,15 @@ from django.db.models import Expression, Field, QuerySet
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
+
+_PARAMETERS_AT_ONCE = 5000
+
+
+def in_batches(values: Iterable[Result]) -> Iterator[list[Result]]:
+    """For an `__in` filter, since databases limit the parameters of one query."""
+    remaining = iter(values)
+    while batch := list(islice(remaining, _PARAMETERS_AT_ONCE)):
+        yield batch
 
 
 class _Argument(Expression):

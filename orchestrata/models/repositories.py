@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from orchestrata.git.merges import Merger
 from orchestrata.git.repository import EMPTY_TREE, GitRepository
 from orchestrata.models.base import Row
 from orchestrata.models.prepared import prepared
@@ -36,6 +37,11 @@ class Repository(Row):
     imported_commit = models.CharField(max_length=40)
     tip = models.CharField(max_length=40)
     last_move = models.PositiveIntegerField(default=0)
+    last_rollback = models.PositiveIntegerField(default=0, help_text="The number of its move.")
+    vetoes = models.PositiveIntegerField(default=0, help_text="Counts each time a human said no.")
+    is_traced = models.BooleanField(
+        default=True, help_text="False until the branches from before an upgrade have traces."
+    )
     halted = models.TextField(blank=True, help_text="Why; blank while the repository runs.")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -76,6 +82,10 @@ class Repository(Row):
     @cached_property
     def git(self) -> GitRepository:
         return GitRepository(settings.HOME.repository(self.name))
+
+    @property
+    def merger(self) -> Merger:
+        return Merger(self.git, self.tip, self.union_paths)
 
     @property
     def trunk_ref(self) -> str:

@@ -4,6 +4,7 @@ from django.utils import timezone
 from orchestrata.models.base import Row
 from orchestrata.models.branches import Branch
 from orchestrata.models.identities import Identity
+from orchestrata.rules.content import Source
 from orchestrata.rules.staleness import Drift
 
 
@@ -31,6 +32,10 @@ class Revision(Row):
 
     overtaken_by = models.JSONField(default=dict, help_text="The drift that made it stale.")
     replaced = models.BooleanField(default=False, help_text="An author has changed the branch.")
+    sources = models.JSONField(default=list, help_text="The branches whose work it has in it.")
+    vetoes_seen = models.PositiveIntegerField(
+        null=True, help_text="The repository's `vetoes` when its sources were found."
+    )
     handed_over = models.JSONField(null=True, help_text="The findings accepted in a hand-over.")
     recorded_blockers = models.JSONField(default=list)
 
@@ -44,6 +49,10 @@ class Revision(Row):
     @property
     def ref(self) -> str:
         return f"refs/orchestrata/revisions/{self.branch_id}/{self.number}"
+
+    @property
+    def source_list(self) -> list[Source]:
+        return [Source.from_json(each) for each in self.sources]
 
     @property
     def moved_underneath(self) -> Drift:

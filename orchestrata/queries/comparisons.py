@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from orchestrata.git import merges
 from orchestrata.models import Branch, EventKind, Identity, Revision
 
 _DECISIONS = (
@@ -53,6 +52,6 @@ def views(branch: Branch, revision: Revision, viewer: Identity) -> list[View]:
 
 def _brought_forward(branch: Branch, earlier: Revision, revision: Revision) -> str:
     """The earlier change on today's base, so that trunk's own moves do not show as the author's."""
-    git = branch.repository.git
-    merge = merges.replay(git, before=earlier.onto, after=earlier.commit, onto=revision.onto)
+    merger = branch.repository.merger
+    merge = merger.replay(before=earlier.onto, after=earlier.commit, onto=revision.onto)
     return earlier.commit if merge.conflicts else merge.tree

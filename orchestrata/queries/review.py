@@ -21,6 +21,7 @@ _PASSED = {
     "Up to date with trunk": {Code.STALE, Code.OUTDATED_REVISION},
     "Has what it needs": {Code.DANGLING_DEPENDENCY, Code.PRECONDITION_UNMET},
     "Breaks no landed work": {Code.BREAKS_DEPENDENT, Code.UNDOES_PROMOTION},
+    "Has all of its work": {Code.INCOMPLETE_CHANGE},
     "Changes something": {Code.EMPTY_CHANGE},
     "No colliding paths": {Code.PATH_COLLISION},
     "No flags": {Code.FLAGGED},

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from orchestrata.rules import checks, groups, inference, provenance, refusals
+from orchestrata.rules import checks, content, groups, inference, provenance, refusals
 from orchestrata.rules.identity import Actor, Kind, Role
 from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
 from orchestrata.rules.staleness import Drift
@@ -31,6 +31,7 @@ class Candidate:
     inferred: inference.Inference = field(default_factory=inference.Inference)
     results: Sequence[checks.Result] = ()
     reliance: provenance.Reliance = field(default_factory=provenance.Reliance)
+    contents: content.Content = field(default_factory=content.Content)
     # The findings that a human accepted in handing this revision to a reviewer agent.
     handed_over: frozenset[str] | None = None
 
@@ -85,6 +86,7 @@ def findings(candidate: Candidate) -> list[Refusal]:
         return []
     return [
         *provenance.findings(candidate.branch, candidate.reliance),
+        *content.findings(candidate.branch, candidate.contents),
         *inference.findings(candidate.branch, candidate.inferred),
         *checks.failures(candidate.results),
         *_empty_change(candidate),
@@ -105,9 +107,11 @@ def why_only_a_human(candidate: Candidate) -> str:
         return "it is flagged"
     if codes:
         return "it needs a refusal accepted"
-    if candidate.human_paths and handed is None:
+    if handed is not None:
+        return ""
+    if candidate.human_paths:
         return f"it touches {listed(candidate.human_paths, most=3)}"
-    return ""
+    return content.why_only_a_human(candidate.branch, candidate.contents)
 
 
 def currency(candidate: Candidate, revision: int) -> Iterator[Refusal]:

@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.refusals import Code, Refusal, accept_token
 from orchestrata.rules.subjects import paths_in
-from orchestrata.rules.wording import listed, numbered
+from orchestrata.rules.wording import numbered
 
 
 class Provenance(StrEnum):
@@ -48,20 +48,11 @@ class Breakage:
 
 
 @dataclass(frozen=True)
-class Undo:
-    """A promotion whose work this change would erase without a conflict."""
-
-    promotion: int
-    paths: tuple[str, ...]
-
-
-@dataclass(frozen=True)
 class Reliance:
     standings: Sequence[Standing] = ()
     waiting_for: Sequence[int] = ()
     carried_unpinned: Sequence[int] = ()
     breakages: Sequence[Breakage] = ()
-    undone: Sequence[Undo] = ()
 
 
 def findings(branch: int, reliance: Reliance) -> Iterator[Refusal]:
@@ -79,16 +70,6 @@ def findings(branch: int, reliance: Reliance) -> Iterator[Refusal]:
         )
     for breakage in reliance.breakages:
         yield _breaks(branch, breakage)
-    for undo in reliance.undone:
-        yield Refusal(
-            Code.UNDOES_PROMOTION,
-            f"Would undo what #{undo.promotion} did to {listed(undo.paths)}, which landed "
-            "after this branch was dispatched.",
-            "Restore those changes and push, or have a human accept that they go.",
-            branches=(undo.promotion,),
-            paths=undo.paths,
-            accept=accept_token(Code.UNDOES_PROMOTION, branch, undo.promotion, undo.paths),
-        )
 
 
 def _dangling(standing: Standing) -> Refusal:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from orchestrata.rules import checks, refusals
+from orchestrata.rules.errors import Refused
 from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.wording import listed, numbered, spoken
@@ -27,7 +28,7 @@ class Retreat:
     targets: Mapping[int, BranchState]
     halted: str = ""
     strandings: Sequence[Stranding] = ()
-    # Conflicts that no further rollback would clear.
+    # Files that no further rollback would let it revert. If accepted, they stay as they are.
     conflicts: Sequence[str] = ()
     # The targets and their dependents, newest first.
     leaving: Sequence[int] = ()
@@ -50,6 +51,12 @@ class Retreat:
         return accept_token(Code.DANGLING_DEPENDENCY, sorted(self.targets), found)
 
     @property
+    def skip_conflicts(self) -> str | None:
+        """The token with which a human leaves the conflicting files as trunk has them."""
+        token = accept_token(Code.CONFLICT, sorted(self.targets), self.conflicts)
+        return token if self.conflicts else None
+
+    @property
     def dependents(self) -> list[int]:
         return [branch for branch in self.leaving if branch not in self.targets]
 
@@ -63,16 +70,30 @@ def judge(
         found += checks.failures(retreat.results, accept=retreat.skip_checks)
     if retreat.halted:
         found.append(refusals.halted(retreat.halted))
-    if retreat.conflicts:
+    if retreat.conflicts and retreat.skip_conflicts not in accepted:
         found.append(
             Refusal(
                 Code.CONFLICT,
                 f"The revert conflicts with trunk in {listed(retreat.conflicts)}.",
-                "Dispatch a task that undoes the change by hand.",
+                "Accept this to roll back the rest and leave those files as they are. Then "
+                "dispatch a task that undoes the change to them by hand.",
                 paths=tuple(retreat.conflicts),
+                accept=retreat.skip_conflicts,
             )
         )
     return in_order(found)
+
+
+def require_reopenable(branch: int, state: BranchState) -> None:
+    if state is not BranchState.ROLLED_BACK:
+        raise Refused(
+            Refusal(
+                Code.WRONG_STATE,
+                f"#{branch} is {spoken(state)}, and only a rolled-back branch can be reopened.",
+                "To try again at work that never landed, claim its task.",
+                branches=(branch,),
+            )
+        )
 
 
 def outdated_preview(now: Sequence[int]) -> Refusal:

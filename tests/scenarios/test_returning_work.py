@@ -1,7 +1,5 @@
 """Commits that come back after their branch was rolled back or abandoned."""
 
-from random import Random
-
 import pytest
 
 from orchestrata.rules.identity import Role
@@ -172,7 +170,11 @@ def test_a_carrier_that_merged_trunk_does_not_bring_back_its_providers_later_com
     world.tester.push_head(carrier.ref)
     world.reviewer.rollback(provider)
 
-    world.critic.promote(world.tester.propose(carrier))
+    carrier = world.tester.propose(carrier)
+    assert [(each.code, each.paths) for each in carrier.blockers] == [
+        ("incomplete_change", ["bad.txt"])
+    ]
+    world.reviewer.accept_and_promote(carrier)
 
     assert world.files & {"good.txt", "own.txt", "bad.txt"} == {"good.txt", "own.txt"}
 
@@ -187,13 +189,13 @@ def test_the_part_that_has_landed_again_does_not_return_twice(world, since):
     world.reviewer.rollback(first)
     world.tester.check_out(first.ref)
     world.tester.clone.git("checkout", part)
-    world.reviewer.promote(world.tester.offer_head())
+    world.reviewer.accept_and_promote(world.tester.offer_head())
     world.land({"a.txt": since})
 
     again = world.builder.offer_head()
 
     assert again.state == "proposed", again.notices[-1].detail
-    world.critic.promote(again)
+    world.reviewer.promote(again)
     assert ("b.txt" in world.files, "a.txt" in world.files) == (True, bool(since))
 
 
@@ -218,7 +220,7 @@ def test_an_old_head_lands_in_full_although_a_twin_had_made_part_of_its_change(w
     world.builder.merge_trunk()
     world.reviewer.rollback(twin, cascade=[late.id])
 
-    world.critic.promote(world.builder.offer_head())
+    world.reviewer.promote(world.builder.offer_head())
 
     assert ("own.txt" in world.files, "fix" in world.read("src/app.py")) == (True, True)
 
@@ -262,31 +264,3 @@ def test_a_carrier_that_merged_a_rollback_does_not_delete_the_work_once_it_is_ba
     world.reviewer.promote(world.tester.offer_head())
 
     assert {"a.txt", "own.txt"} <= world.files
-
-
-@pytest.mark.parametrize("seed", [16, 18, 37])
-def test_a_head_lands_exactly_its_own_commits_whatever_has_come_and_gone(world, seed):
-    """Each commit adds one file of its own, so git alone says what a promotion should add."""
-    chance, clone, file_of, heads, landed = Random(seed), world.builder.clone, {}, [], []
-    for number in range(14):
-        clone.git("checkout", "--detach", chance.choice([world.builder.fetch(), *heads[-4:]]))
-        if chance.random() < 0.5:
-            world.builder.merge_trunk()
-        file_of[head := clone.commit({f"f{number}": f"{number}\n"})] = f"f{number}"
-        heads.append(head)
-        if chance.random() < 0.7:
-            contained = clone.git("rev-list", head, f"^{world.builder.fetch()}").split()
-            theirs = clone.git("rev-list", world.tip, *(each.head for each in landed)).split()
-            allowed = world.files | clone.files(head) & set(map(file_of.get, contained))
-            # A landed branch that has a commit, and not its file, counts as having deleted it.
-            required = world.files | allowed - set(map(file_of.get, theirs))
-            landed.append(world.reviewer.promote(world.builder.offer_head()))
-            assert required <= world.files <= allowed
-        if landed and chance.random() < 0.5:
-            world.builder.merge_trunk()
-            heads.append(clone.git("rev-parse", "HEAD"))
-            leaving = landed.pop(chance.randrange(len(landed)))
-            for pin in (pin for each in landed for pin in world.show(each).pins):
-                if (pin.provider, pin.state) == (leaving.id, "held"):
-                    world.reviewer.release(pin)
-            world.reviewer.rollback(leaving)

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable
 
-from orchestrata.actions.steps import approvals
+from orchestrata.actions.steps import approvals, traces
 from orchestrata.actions.steps.journal import record
-from orchestrata.facts import commits
-from orchestrata.models import Branch, EventKind, Flag, Identity, Party, Task
+from orchestrata.facts import commits, sources
+from orchestrata.models import Branch, EventKind, Flag, Identity, Party, Revision, Task
 
 
 def add_authors(branch: Branch, identities: Iterable[Identity]) -> None:
@@ -26,6 +26,20 @@ def adopt_carried_work(branch: Branch) -> None:
     its_own = (origin for origin in unlanded if origin.owner == branch)
     taken_over = {earlier.task_id for origin in its_own for earlier in origin.forerunners}
     inherit_flags(branch.task, taken_over - {branch.task_id})
+
+
+def adopt_sources(branch: Branch, revision: Revision) -> None:
+    """Having another branch's lines brings its authors and flags, however the lines got there."""
+    repository = branch.repository
+    traces.catch_up(repository)
+    if revision.vetoes_seen == repository.vetoes:
+        return
+    found = sources.of(branch, revision)
+    revision.update(sources=[each.as_json() for each in found], vetoes_seen=repository.vetoes)
+    if copied := [each.branch for each in found if each.places]:
+        add_authors(branch, Identity.objects.filter(authored__in=copied))
+        tasks = Branch.objects.filter(pk__in=copied).values_list("task", flat=True)
+        inherit_flags(branch.task, set(tasks) - {branch.task_id})
 
 
 def raise_flags(branch: Branch, actor: Identity, flags: Iterable[str]) -> None:

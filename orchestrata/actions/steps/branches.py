@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from orchestrata.actions.steps import approvals, neighbours, pins
+from orchestrata.actions.steps import approvals, neighbours, pins, traces
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import Branch, EventKind, Identity, Notice, Task
 from orchestrata.rules.refusals import Code
@@ -11,7 +11,14 @@ from orchestrata.rules.staleness import Drift
 from orchestrata.rules.states import LIVE, BranchState, PinState, TaskState, WriteStatus
 from orchestrata.rules.wording import spoken
 
-OUT_OF_REVIEW = {"blockers": [], "is_blocked": False, "route": "", "route_reason": "", "due": False}
+OUT_OF_REVIEW = {
+    "blockers": [],
+    "is_blocked": False,
+    "is_incomplete": False,
+    "route": "",
+    "route_reason": "",
+    "due": False,
+}
 
 
 def open_for(task: Task, assignee: Identity, **particulars: Any) -> Branch:
@@ -24,6 +31,7 @@ def open_for(task: Task, assignee: Identity, **particulars: Any) -> Branch:
         dispatch_move=repository.last_move,
         redispatch_move=repository.last_move,
         head_move=repository.last_move,
+        start_move=repository.last_move,
         lease_expires_at=repository.new_lease(),
         **particulars,
     )
@@ -34,7 +42,7 @@ def open_for(task: Task, assignee: Identity, **particulars: Any) -> Branch:
 
 
 def hand_to(task: Task, claimer: Identity) -> Branch:
-    """A merge node that was sent back goes to its claimer with all its work."""
+    """A reopened branch, or a merge node that was sent back, goes to its claimer with its work."""
     if not (branch := task.repository.branches.filter(task=task, state__in=LIVE).first()):
         return open_for(task, claimer)
     branch.update(assignee=claimer, unclaimed=False, lease_expires_at=task.repository.new_lease())
@@ -98,6 +106,8 @@ def let_down_dependents(provider: Branch) -> None:
 
 def abandon(branch: Branch, actor: Identity, reason: str) -> None:
     summary = f"{actor} abandoned {branch}{f': {reason}' if reason else '.'}"
+    if actor.is_human:
+        traces.veto(branch, actor)
     end(branch, BranchState.ABANDONED, summary, actor)
     record(EventKind.BRANCH_ABANDONED, branch, summary, actor=actor, reason=reason)
 

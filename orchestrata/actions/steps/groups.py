@@ -76,7 +76,7 @@ def _settle(group: Group, members: list[Branch]) -> None:
     reports = [_report(member) for member in members]
     outcome, merge = rules.reconcile(reports, group.quorum, group.reducers), None
     if not outcome.failure and (outcome.writes or any(report.paths for report in reports)):
-        together = builds.stack(group.repository, [member.pk for member in members]).merge
+        together = builds.stack(group.repository, members).merge
         if together.conflicts:
             outcome = rules.not_independent(f"their work conflicts in {listed(together.conflicts)}")
         else:

@@ -5,11 +5,9 @@ from collections.abc import Mapping, Sequence
 from django.db.models import Min
 from django.utils import timezone
 
-from orchestrata import facts
 from orchestrata.actions.steps import (
     authorship,
     branches,
-    pins,
     preconditions,
     revisions,
     verdicts,
@@ -23,13 +21,17 @@ def create(group: Group, members: Sequence[Branch], tree: str, values: Mapping[s
     merge = branches.open_for(
         group.task, group.task.requester, unclaimed=True, summary="\n\n".join(summaries)
     )
-    merge.update(dispatch_move=members[0].dispatch_move, proposed_at=timezone.now())
+    merge.update(
+        dispatch_move=members[0].dispatch_move,
+        start_move=min(member.start_move for member in members),
+        proposed_at=timezone.now(),
+    )
     _gather_commits(merge, members, tree)
     for key, encoded in values.items():
         writes.set_key(merge, key, encoded)
     needs = Precondition.objects.filter(branch__in=members).order_by("encoded")
     preconditions.declare(merge, list(dict.fromkeys(row.predicate for row in needs)))
-    _gather_pins(merge, members, tree)
+    _gather_pins(merge, members)
     wrote = Branch.authors.through.objects.filter(branch__in=members).values("identity")
     authorship.add_authors(merge, Identity.objects.filter(pk__in=wrote))
     return merge
@@ -40,19 +42,10 @@ def propose(merge: Branch) -> None:
     verdicts.refresh(merge)
 
 
-def _gather_pins(merge: Branch, members: Sequence[Branch], tree: str) -> None:
+def _gather_pins(merge: Branch, members: Sequence[Branch]) -> None:
     held = Pin.objects.held().filter(dependent__in=members)
     oldest = held.values("provider").annotate(first=Min("pk")).values("first")
     held.filter(pk__in=oldest).update(dependent=merge)
-    # Its head starts from today's trunk, so only the members' heads show what they repeated.
-    repeated = {
-        tie.provider: tie
-        for member in members
-        for tie in facts.twins.same_changes(member, tree, [])
-    }
-    for provider, tie in repeated.items():
-        if not merge.pins.filter(provider=provider).exists():
-            pins.create(merge, tie)
 
 
 def _gather_commits(merge: Branch, members: Sequence[Branch], tree: str) -> None:

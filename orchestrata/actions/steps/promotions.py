@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from orchestrata import facts
-from orchestrata.actions.steps import moves, neighbours, pins, writes
+from orchestrata.actions.steps import moves, neighbours, pins, traces, writes
 from orchestrata.actions.steps.branches import OUT_OF_REVIEW
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts.gate import Case
@@ -29,9 +29,9 @@ def intend(repository: Repository, landings: Sequence[tuple[Branch, Case]]) -> I
     """A commit for each branch, with its case's tree, and one move of the ref for them all."""
     tip, steps = repository.tip, []
     for branch, case in landings:
-        tip = _commit(branch, case, parent=tip)
+        parent, tip = tip, _commit(branch, case, parent=tip)
         # What a branch rests on is known only once its providers are booked.
-        known = {} if case.candidate.reliance.waiting_for else _pins(branch, case)
+        known = {} if case.candidate.reliance.waiting_for else _pins(branch, case, parent)
         steps.append({"branch": branch.pk, "commit": tip, **known})
     return repository.intents.create(
         kind=Intent.Kind.PROMOTION,
@@ -46,13 +46,18 @@ def finish(intent: Intent) -> None:
     for step in intent.steps:
         branch = facts.branches.one(intent.repository, step["branch"])
         approval = facts.gate.approval(branch)
-        planned = step if "ties" in step else _pins(branch, facts.gate.load(branch))
+        tip = intent.repository.tip
+        planned = step if "ties" in step else _pins(branch, facts.gate.load(branch), tip)
         _book(branch, approval, step["commit"])
         for pin_id in planned["released"]:
             pins.release(intent.repository.pins.get(pk=pin_id), *_acceptance(approval))
         ties = [Tie(**tie) for tie in planned["ties"]]
         pins.tie_up(branch, ties)
         _disown_commits(branch, [tie.provider for tie in ties if tie.kind == PinKind.CARRIED])
+        if hollow := planned.get("hollow"):
+            # It lands without their work, so they must not pass for landed either.
+            branch.pushed_commits.filter(commit__in=hollow).update(contained=False)
+        traces.forget_landed(branch)
         neighbours.nudge(branch)
 
 
@@ -74,14 +79,15 @@ def _commit(branch: Branch, case: Case, parent: str) -> str:
     )
 
 
-def _pins(branch: Branch, case: Case) -> dict[str, Any]:
+def _pins(branch: Branch, case: Case, parent: str) -> dict[str, Any]:
     reliance = case.candidate.reliance
-    ties = facts.pins.ties(branch, case.tree, reliance.standings, case.carried)
+    ties = facts.pins.ties(branch, parent, case.tree, reliance.standings, case.carried)
     return {
         "ties": [
             asdict(tie) for tie in (*ties, *inferred_ties(case.candidate.inferred.supplied, ties))
         ],
         "released": [breakage.pin for breakage in reliance.breakages],
+        "hollow": sorted({each for lack in case.candidate.contents.lacks for each in lack.commits}),
     }
 
 

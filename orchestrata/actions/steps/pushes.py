@@ -1,10 +1,11 @@
 """The bookkeeping after a push has moved a branch's ref."""
 
 from orchestrata import facts
-from orchestrata.actions.steps import authorship, neighbours, revisions, writes
+from orchestrata.actions.steps import authorship, neighbours, revisions, traces, writes
 from orchestrata.actions.steps.journal import record
 from orchestrata.git import trees
-from orchestrata.models import Branch, BranchCommit, EventKind, Identity, Intent
+from orchestrata.models import Branch, BranchCommit, EventKind, Identity, Intent, Repository
+from orchestrata.models.prepared import in_batches
 
 
 def finish(intent: Intent) -> None:
@@ -16,7 +17,10 @@ def finish(intent: Intent) -> None:
     lease = repository.new_lease()
     branch.update(head=intent.new, head_move=head_move, lease_expires_at=lease, due=True)
     revisions.outdate(branch, pusher)
-    _note_commits(branch, pusher)
+    commits = git.commits_between(repository.tip, branch.head)
+    traces.note_push(branch, _first_pushed_now(repository, commits))
+    _note_commits(branch, pusher, commits)
+    _note_start(branch, commits)
     authorship.adopt_carried_work(branch)
     changes = trees.changes(git, fork, branch.head)
     with neighbours.editing(branch):
@@ -25,13 +29,28 @@ def finish(intent: Intent) -> None:
     record(EventKind.BRANCH_PUSHED, branch, summary, actor=pusher, head=branch.head)
 
 
-def _note_commits(branch: Branch, pusher: Identity) -> None:
+def _first_pushed_now(repository: Repository, commits: list[str]) -> list[str]:
+    rows = repository.pushed_commits.values_list("commit", flat=True)
+    known = {commit for batch in in_batches(commits) for commit in rows.filter(commit__in=batch)}
+    return [commit for commit in commits if commit not in known]
+
+
+def _note_start(branch: Branch, commits: list[str]) -> None:
+    """Work can begin on a trunk that is older than its dispatch."""
+    repository = branch.repository
+    forks = {parent for each in commits for parent in repository.git.parents(each)} - set(commits)
+    moves = (facts.staleness.move_at(repository, fork) or 0 for fork in forks if len(forks) > 1)
+    if (start := min([branch.head_move, *moves])) < branch.start_move:
+        branch.update(start_move=start)
+
+
+def _note_commits(branch: Branch, pusher: Identity, commits: list[str]) -> None:
     repository = branch.repository
     branch.pushed_commits.update(contained=False)
     BranchCommit.objects.bulk_create(
         (
             BranchCommit(repository=repository, branch=branch, commit=commit, pusher=pusher)
-            for commit in repository.git.commits_between(repository.tip, branch.head)
+            for commit in commits
         ),
         update_conflicts=True,
         unique_fields=["branch", "commit"],

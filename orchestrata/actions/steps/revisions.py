@@ -1,5 +1,6 @@
 """Freezing a branch into a revision, or re-dispatching it when trunk makes that impossible."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from orchestrata.actions.steps import approvals, authorship, branches, names, neighbours, writes
@@ -37,9 +38,7 @@ def propose(branch: Branch, author: Identity | None) -> None:
         record(
             EventKind.BRANCH_PROPOSED,
             branch,
-            f"{author} proposed {revision}."
-            if author
-            else f"{branch} was proposed, as revision {revision.number}.",
+            f"{author} proposed {revision}." if author else f"The gate made {revision}.",
             actor=author,
             revision=revision.number,
         )
@@ -120,6 +119,7 @@ def _freeze(
     reviewed = branch.state if branch.in_review else BranchState.PROPOSED
     branch.update(state=reviewed, revision=revision, base=repository.tip)
     note_providers(branch)
+    authorship.adopt_sources(branch, revision)
     neighbours.nudge(branch)
     return revision
 
@@ -131,12 +131,7 @@ def _redispatch(branch: Branch, drift: Drift) -> None:
         base=repository.tip, redispatch_move=repository.last_move, noticed_move=repository.last_move
     )
     if drift.conflicts:
-        pinned = "".join(f" and #{provider}" for provider in providers.waiting_for(branch))
-        detail = (
-            f"{branch} conflicts with trunk{pinned} in {listed(drift.conflicts)}. Fetch "
-            f"{repository.trunk}, merge it or re-base onto it, push, and propose again."
-        )
-        branches.notify(branch, Notice.Kind.CONFLICT, detail, paths=drift.conflicts)
+        tell_of_conflicts(branch, drift.conflicts)
     if drift.overwritten:
         with neighbours.editing(branch):
             writes.drop_keys(branch, drift.overwritten)
@@ -148,3 +143,12 @@ def _redispatch(branch: Branch, drift: Drift) -> None:
         branches.notify(branch, Notice.Kind.WRITE_DROPPED, detail)
     summary = f"{branch} went back to {branch.assignee}. {drift.sentence()}"
     record(EventKind.BRANCH_REDISPATCHED, branch, summary, **drift.as_json())
+
+
+def tell_of_conflicts(branch: Branch, conflicts: Sequence[str]) -> None:
+    pinned = "".join(f" and #{provider}" for provider in providers.waiting_for(branch))
+    detail = (
+        f"{branch} conflicts with trunk{pinned} in {listed(conflicts)}. Fetch "
+        f"{branch.repository.trunk}, merge it or re-base onto it, push, and propose again."
+    )
+    branches.notify(branch, Notice.Kind.CONFLICT, detail, paths=conflicts)

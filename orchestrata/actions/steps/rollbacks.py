@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.db.models import F
+
 from orchestrata import facts
-from orchestrata.actions.steps import branches, moves, pins
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps import branches, moves, pins, traces
+from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.facts.rollback import Plan
 from orchestrata.models import Branch, EventKind, Identity, Intent, Move, Notice, Repository
 from orchestrata.rules import messages
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
+from orchestrata.rules.wording import listed
 
 
 def intend(
@@ -35,6 +38,7 @@ def intend(
             {"branch": step.branch.pk, "commit": tip, "reason": reason, "unchecked": unchecked}
         )
     reverts[-1]["overruled"] = [f"#{each.dependent}: {each.reason}" for each in plan.overruled]
+    reverts[-1]["left"] = list(plan.retreat.conflicts)
     return repository.intents.create(
         kind=Intent.Kind.ROLLBACK,
         ref=repository.trunk_ref,
@@ -53,6 +57,8 @@ def finish(intent: Intent) -> None:
     for provider in gone:
         pins.move_to_other_sources(provider)
         branches.let_down_dependents(provider)
+    # A head that has met trunk may have work in common with these that its diff does not show.
+    mark_due(intent.repository, intent.repository.branches.filter(start_move__lt=F("head_move")))
 
 
 def call_off(repository: Repository, leaving: Iterable[int], refusal: Refusal) -> None:
@@ -75,11 +81,13 @@ def _book(branch: Branch, actor: Identity | None, step: dict[str, Any]) -> None:
         keys=facts.state.written_by(branch),
     )
     branch.writes.update(status=WriteStatus.RETRACTED)
-    branch.update(state=BranchState.ROLLED_BACK)
+    branch.update(state=BranchState.ROLLED_BACK, rollback_move=move.number)
+    branch.repository.update(last_rollback=move.number)
+    traces.veto(branch, actor)
     branch.task.update(state=TaskState.ROLLED_BACK)
-    summary = (
-        f"{actor} rolled back {branch} as {commit[:10]}{', without checks' * unchecked}: {reason}"
-    )
+    left = step.get("left", [])
+    caveats = ", without checks" * unchecked + f", but not in {listed(left)}" * bool(left)
+    summary = f"{actor} rolled back {branch} as {commit[:10]}{caveats}: {reason}"
     record(
         EventKind.BRANCH_ROLLED_BACK,
         branch,
@@ -90,6 +98,7 @@ def _book(branch: Branch, actor: Identity | None, step: dict[str, Any]) -> None:
         move=move.number,
         unchecked=unchecked,
         overruled=step.get("overruled", []),
+        left=left,
     )
     branches.notify(branch, Notice.Kind.ENDED, summary, author=actor)
     pins.release_all(branch, actor, f"{branch} was rolled back.")

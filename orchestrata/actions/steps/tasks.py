@@ -30,6 +30,15 @@ def create(
     return task
 
 
+def holder(actor: Identity, assignee: str | None) -> Identity | None:
+    """Who gets the task that the actor asks for. A human may leave it for anyone to claim."""
+    if actor.is_human:
+        return assignable(assignee, field="assignee") if assignee else None
+    if assignee and assignee.lower() != actor.name.lower():
+        raise Invalid("assignee", "An agent is its own assignee. Leave this out.")
+    return actor
+
+
 def assignable(name: str, *, field: str) -> Identity:
     identity = Identity.objects.named(name, field=field)
     if Role.AUTHOR not in identity.actor.roles:

@@ -33,6 +33,7 @@ def refresh(branch: Branch, author: Identity | None = None) -> Case:
     elif branch.in_review:
         # Commits that it carries become its own when their branch ends.
         authorship.adopt_carried_work(branch)
+        authorship.adopt_sources(branch, branch.current_revision)
     case = facts.gate.load(branch)
     if case.drift and branch.revision:
         revisions.rebase(branch, branch.revision, case.drift)
@@ -93,12 +94,13 @@ def _note_verdict(branch: Branch, revision: Revision, candidate: gate.Candidate)
     if branch.state == BranchState.APPROVED and not _approval_stands(branch, candidate):
         approvals.void(branch)
     blockers = facts.gate.blockers(branch, candidate)
-    verdict = (blockers, gate.why_only_a_human(candidate))
-    if verdict != (branch.known_blockers, branch.why_only_a_human):
+    verdict = (blockers, gate.why_only_a_human(candidate), bool(candidate.contents.lacks))
+    if verdict != (branch.known_blockers, branch.why_only_a_human, branch.is_incomplete):
         branch.update(
             blockers=[blocker.as_json() for blocker in blockers],
             is_blocked=any(not blocker.accept for blocker in blockers),
             why_only_a_human=verdict[1],
+            is_incomplete=verdict[2],
         )
     _record_new_blockers(branch, revision, blockers)
     set_route(branch, candidate.barred_principals, facts.reviewers.present_agents())

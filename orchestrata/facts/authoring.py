@@ -1,0 +1,59 @@
+"""What each commit that was ever pushed to a branch changed."""
+
+from orchestrata.facts import staleness
+from orchestrata.git import edits
+from orchestrata.git.repository import EMPTY_TREE
+from orchestrata.models import Branch, Repository
+from orchestrata.rules.authoring import Commit
+from orchestrata.rules.edits import Edit
+from orchestrata.rules.states import LIVE, BranchState
+
+# Of the commits in its head, and again of those that were forced off it. The newest are read.
+MAX_COMMITS = 200
+
+
+def commits_of(branch: Branch) -> list[Commit]:
+    """Those that were forced off, and then those of its head, each oldest first."""
+    repository, git = branch.repository, branch.repository.git
+    rows = branch.pushed_commits.order_by("-pk").values_list("commit", flat=True)
+    held = repository.pushed_commits.filter(
+        commit__in=rows.order_by(),
+        contained=True,
+        branch__state__in=(*LIVE, BranchState.PROMOTED),
+    )
+    owners: dict[str, int] = {}
+    for commit, holder, state in held.values_list("commit", "branch", "branch__state"):
+        if state == BranchState.PROMOTED or commit not in owners:
+            owners[commit] = holder
+    return [
+        Commit(
+            commit,
+            seen=last_move_in(repository, commit),
+            edits=edits_of(repository, commit),
+            is_merge=len(git.parents(commit)) > 1,
+            is_own=owners.get(commit, branch.pk) == branch.pk,
+            is_replaced=not contained,
+        )
+        for contained in (False, True)
+        for commit in reversed(list(rows.filter(contained=contained)[:MAX_COMMITS]))
+        if git.find_commit(commit)
+    ]
+
+
+def last_move_in(repository: Repository, commit: str) -> int:
+    return staleness.move_at(repository, repository.fork_of(commit)) or 0
+
+
+def edits_of(repository: Repository, commit: str) -> list[Edit]:
+    """A merge's edits are those by which it differs from the merge that git would have made."""
+    git = repository.git
+    match git.parents(commit):
+        case []:
+            before = EMPTY_TREE
+        case [parent]:
+            before = parent
+        case [ours, theirs]:
+            before = repository.merger.merge(ours, theirs).tree
+        case _:
+            return []
+    return edits.between(git, before, commit)

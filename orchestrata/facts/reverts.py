@@ -1,0 +1,131 @@
+"""Taking one promotion's change off a tree, and finding the later work that is in the way."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from orchestrata.facts import moves
+from orchestrata.git import trees
+from orchestrata.git.merges import Merge
+from orchestrata.models import Branch, Pin, Repository
+from orchestrata.rules import successors
+from orchestrata.rules.blame import Blame, Change
+from orchestrata.rules.edits import Renames
+from orchestrata.rules.paths import lineage
+from orchestrata.rules.states import BranchState, PinState
+from orchestrata.rules.successors import Successor
+from orchestrata.rules.wording import listed
+
+
+@dataclass(frozen=True)
+class Revert:
+    """With dependents, those must go first. Otherwise `tree` is what the revert leaves."""
+
+    tree: str = ""
+    # The files that it leaves as they are, because no rollback would make way for it there.
+    conflicts: Collection[str] = ()
+    dependents: Mapping[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _History:
+    paths: set[str]
+    after: int
+    changes: list[Change]
+    blame: Blame
+
+
+class Reverts:
+    """For one rollback. A cascade's branches mostly share files, whose history is read once."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository, self._git = repository, repository.git
+        self._histories: list[_History] = []
+
+    def of(self, branch: Branch, tree: str, leaving: Collection[int]) -> Revert:
+        if not (
+            paths := trees.changed_paths(
+                self._git, self._git.parents(branch.commit)[0], branch.commit
+            )
+        ):
+            return Revert(tree)
+        history = self._history(paths, after=branch.landed_move - 1)
+        marks = (mark for mark in history.blame.marks if mark.change.number == branch.landed_move)
+        later = [each for each in successors.of(marks) if each.change.branch not in leaving]
+        promotions = [each for each in later if each.change.is_promotion]
+        if changed := dict(self._changed_its_lines(branch, promotions)):
+            return Revert(dependents=changed)
+
+        merge = self._merge(branch, tree, paths)
+        renames = Renames(edit for change in history.changes for edit in change.edits)
+        its_files = {name for path in paths for name in renames.names(path)}
+        conflicts = {name for path in merge.conflicts for name in renames.names(path)}
+        if conflicts:
+            # Reverting a folder's rename moves what others have put in that folder since.
+            involved = conflicts | (trees.changed_paths(self._git, tree, merge.tree) - its_files)
+            if culprits := self._culprits(branch, promotions, involved, leaving):
+                reason = f"Changed the same lines of {listed(merge.conflicts)} later"
+                return Revert(dependents=dict.fromkeys(culprits, reason))
+        kept = {
+            *(path for each in later if not each.change.branch for path in each.rewrote),
+            *(path for path, _ in trees.collisions(self._git, tree, merge.tree)),
+        }
+        if not (conflicts or kept):
+            return Revert(merge.tree)
+        left = conflicts.union(*map(renames.names, kept))
+        return Revert(self._only(its_files, left, tree, merge.tree), {*merge.conflicts, *kept})
+
+    def _history(self, paths: set[str], *, after: int) -> _History:
+        for known in self._histories:
+            if known.after <= after and paths <= known.paths:
+                return known
+        changes = moves.on_files(self._repository, paths, after=after)
+        self._histories.append(_History(paths, after, changes, Blame(changes)))
+        return self._histories[-1]
+
+    def _changed_its_lines(
+        self, branch: Branch, promotions: list[Successor]
+    ) -> Iterator[tuple[int, str]]:
+        """They are dependents even where git reverts cleanly.
+
+        One that only undid some lines loses nothing, so releasing its pin lets it stay.
+        """
+        released = Pin.objects.filter(provider=branch, state=PinState.RELEASED)
+        for each in promotions:
+            dependent = each.change.branch or 0
+            if each.rewrote or (each.undid and not released.filter(dependent=dependent).exists()):
+                paths = listed(sorted(each.rewrote | each.undid))
+                yield dependent, f"Changed the same lines of {paths} later"
+
+    def _merge(self, branch: Branch, tree: str, paths: set[str]) -> Merge:
+        """The revert, less whatever would bring back work that has been rolled back since."""
+        merger = self._repository.merger
+        with_it, without = branch.commit, self._git.parents(branch.commit)[0]
+        gone = self._repository.branches.filter(
+            rollback_move__gt=branch.landed_move, landed_move__lt=branch.landed_move
+        )
+        is_any_gone = self._repository.last_rollback > branch.landed_move
+        for other in gone.order_by("-landed_move") if is_any_gone else ():
+            if paths & set(other.writes.values_list("name", flat=True)):
+                pair = [merger.revert(other.commit, onto=each) for each in (with_it, without)]
+                if not any(each.conflicts for each in pair):
+                    with_it, without = (each.tree for each in pair)
+        return merger.replay(before=with_it, after=without, onto=tree, reverting=True)
+
+    def _culprits(
+        self, branch: Branch, promotions: list[Successor], paths: set[str], leaving: Collection[int]
+    ) -> list[int]:
+        """Those that changed lines beside its own. Failing that, the last to touch the paths."""
+        if beside := [each.change.branch or 0 for each in promotions if each.adjoins & paths]:
+            return beside
+        touching = moves.touching(self._repository, paths, after=branch.landed_move)
+        if any(not move.branch for move in touching):
+            return []
+        staying = [move.branch for move in touching if move.branch_id not in leaving]
+        return [each.pk for each in staying if each and each.state == BranchState.PROMOTED][-1:]
+
+    def _only(self, files: set[str], but: set[str], tree: str, reverted: str) -> str:
+        """`tree` with the revert's changes to some files, but for those at or under other paths."""
+        for change in trees.changes(self._git, tree, reverted):
+            if change.path in files and but.isdisjoint(lineage(change.path)):
+                tree = trees.with_entry(self._git, tree, change.path, change.after)
+        return tree

@@ -1,0 +1,120 @@
+"""The branches whose work a revision has in it, found by its task, its commits and its lines."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from orchestrata.facts import commits, dispatch, moves, providers
+from orchestrata.git import edits
+from orchestrata.models import Branch, Revision, Trace
+from orchestrata.models.prepared import in_batches
+from orchestrata.rules import traces
+from orchestrata.rules.content import Source, Veto
+from orchestrata.rules.dispatch import predecessors
+from orchestrata.rules.edits import Renames
+from orchestrata.rules.states import BranchState, TaskState
+
+
+def of(branch: Branch, revision: Revision) -> list[Source]:
+    places, vetoed = _by_lines(branch, revision)
+    continued = set(_by_lineage(branch)) if branch.repository.vetoes else set()
+    rows = Branch.objects.filter(pk__in=places.keys() | continued) if places or continued else ()
+    return [
+        Source(
+            each.pk,
+            _veto(each) if each.pk in vetoed | continued else Veto.NONE,
+            tuple(sorted(places.get(each.pk, ()))),
+            each.pk in continued,
+        )
+        for each in rows
+    ]
+
+
+def _veto(source: Branch) -> Veto:
+    return Veto.ROLLED_BACK if source.state == BranchState.ROLLED_BACK else Veto.TURNED_DOWN
+
+
+def _by_lineage(branch: Branch) -> Iterator[int]:
+    """The branches that a human said no to, and that this one goes on from."""
+    yield from _by_task(branch)
+    parents: set[str] = set()
+    for origin in commits.origins(branch):
+        if not origin.has_landed:
+            earlier = [*origin.forerunners, *origin.rolled_back_by]
+            yield from (each.pk for each in earlier if _has_veto_on(each, origin))
+            parents.update(branch.repository.git.parents(origin.commit)[:1])
+    # Any branch may begin on the newest promotion. To go back to it after its rollback is a choice.
+    on_top = branch.repository.branches.filter(
+        state=BranchState.ROLLED_BACK, rollback_move__lte=branch.dispatch_move
+    )
+    for batch in in_batches(parents):
+        yield from on_top.filter(commit__in=batch).values_list("pk", flat=True)
+
+
+def _has_veto_on(earlier: Branch, origin: commits.Origin) -> bool:
+    """A rollback is about what the branch landed, and not about a commit that it had dropped."""
+    if earlier.state == BranchState.ROLLED_BACK:
+        return earlier in origin.rolled_back_by
+    return earlier.vetoed_by_id is not None
+
+
+def _by_task(branch: Branch) -> Iterator[int]:
+    """Those on its task, and on the tasks that it repeats, back to the last one that landed."""
+    task, tasks = branch.task, [branch.task_id]
+    known = dispatch.same_requirement(branch.repository, task.work)
+    for earlier in sorted(known, key=lambda each: -each.id):
+        if earlier.id < task.pk and task.work.repeats(earlier.work):
+            tasks += predecessors(task.work, [earlier])
+            if earlier.state in (TaskState.PROMOTED, TaskState.ROLLED_BACK):
+                break
+    vetoed = Branch.objects.filter(task__in=tasks, vetoed_by__isnull=False)
+    yield from vetoed.values_list("pk", flat=True)
+
+
+def _by_lines(branch: Branch, revision: Revision) -> tuple[dict[int, set[str]], set[int]]:
+    """Where it has each other branch's lines, and the branches whose vetoed lines are there."""
+    repository = branch.repository
+    made = edits.between(repository.git, revision.onto, revision.commit)
+    seen = traces.sightings(made, revision.state_writes)
+    by_source = _traces_of_others(branch, list(seen))
+    if not by_source:
+        return {}, set()
+
+    @cache
+    def names_of(path: str, since: int) -> set[str]:
+        history = moves.on_files(repository, [path], after=since)
+        return Renames([*(edit for each in history for edit in each.edits), *made]).names(path)
+
+    # A provider that it carries without a pin is in its diff, and that stops it from landing.
+    carried = {owner.pk for owner in commits.carried(branch) if owner.is_live}
+    carried.difference_update(providers.unlanded(branch))
+    starts = dict(
+        Branch.objects.filter(pk__in={pk for pk, _ in by_source}).values_list("pk", "start_move")
+    )
+    places: defaultdict[int, set[str]] = defaultdict(set)
+    vetoed: set[int] = set()
+    for (source, is_vetoed), left in by_source.items():
+
+        def is_same_file(old: str, new: str, since: int = starts[source]) -> bool:
+            return old == new or new in names_of(old, since)
+
+        if source not in carried and (found := traces.recognised(left, seen, is_same_file)):
+            places[source] |= found
+            vetoed |= {source} if is_vetoed else set()
+    return places, vetoed
+
+
+def _traces_of_others(
+    branch: Branch, digests: list[int]
+) -> dict[tuple[int, bool], list[traces.Trace]]:
+    """Leaves out a line that the branch had first, unless a human has said no to that line."""
+    found = defaultdict(list)
+    for batch in in_batches(digests):
+        own: set[int] = set()
+        rows = Trace.objects.filter(repository=branch.repository_id, digest__in=batch)
+        for row in rows.order_by("pk"):
+            if row.branch_id == branch.pk:
+                own.add(row.digest)
+            elif row.is_vetoed or row.digest not in own:
+                found[row.branch_id, row.is_vetoed].append(row.trace)
+    return found
