@@ -1,14 +1,14 @@
 """Taking promoted work off trunk, as new commits."""
 
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db import transaction
 
 from orchestrata import facts
-from orchestrata.actions.lock import current_branch, locked, moving_trunk
+from orchestrata.actions.lock import Request, current_branch, locked, moving_trunk
 from orchestrata.actions.steps import branches, checks, rollbacks, trunk
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts.rollback import Plan
@@ -52,45 +52,58 @@ def roll_back_identity(
 
 def go_on(repository: Repository, waiting: WaitingRollback) -> None:
     """It meets the gate afresh, so it can still be refused."""
+    with suppress(Refused), _locked_for(repository, waiting.actor) as request:
+        # Until the lock was taken, a human could replace the order. The next round finds theirs.
+        same = {name: getattr(waiting, name) for name in ("pk", "actor", "reason", "tree")}
+        if not repository.waiting_rollbacks.filter(**same).exists():
+            return
+        order = Order(waiting.actor, waiting.reason, waiting.leaving, waiting.accept)
+        targets = repository.branches.filter(pk__in=waiting.targets)
+        try:
+            _judge_and_move(repository, request, order, lambda: list(targets.all()), alone=False)
+        except Refused as refused:
+            with transaction.atomic():
+                repository.waiting_rollbacks.filter(pk=waiting.pk).delete()
+                rollbacks.call_off(repository, waiting.leaving, refused.first)
+            raise
 
-    def targets() -> list[Branch]:
-        return list(repository.branches.filter(pk__in=waiting.targets))
 
-    try:
-        _carry_out(
-            repository,
-            Order(waiting.actor, waiting.reason, waiting.leaving, waiting.accept),
-            targets,
-            alone=False,
-        )
-    except Refused as refused:
-        with transaction.atomic():
-            repository.waiting_rollbacks.filter(pk=waiting.pk).delete()
-            rollbacks.call_off(repository, waiting.leaving, refused.first)
+@contextmanager
+def _locked_for(repository: Repository, actor: Identity) -> Iterator[Request]:
+    with moving_trunk(repository), locked(repository, actor, EventKind.ROLLBACK_REFUSED) as request:
+        yield request
 
 
 def _carry_out(
     repository: Repository, order: Order, find: Callable[[], list[Branch]], *, alone: bool
 ) -> list[int]:
     order = replace(order, reason=clean_text("reason", order.reason, required=True))
-    with (
-        moving_trunk(repository),
-        locked(repository, order.actor, EventKind.ROLLBACK_REFUSED) as request,
-    ):
-        for _ in range(trunk.ATTEMPTS):
-            targets = find()
-            request.about = targets[0] if len(targets) == 1 else repository
-            require_human_reviewer(order.actor.actor, "roll back")
-            plan = facts.rollback.plan(repository, targets, order.accept)
-            leaving = list(plan.retreat.leaving)
-            if not alone and leaving and set(order.cascade) != set(leaving):
-                raise Refused(rules.outdated_preview(leaving))
-            refuse_if_any(rules.judge(plan.retreat, order.cascade, order.accept))
-            trunk.require_in_step(repository)
-            with suppress(trunk.Overtaken):
-                _move_or_wait(repository, plan, order)
-                return leaving
-        raise trunk.too_busy()
+    with _locked_for(repository, order.actor) as request:
+        return _judge_and_move(repository, request, order, find, alone=alone)
+
+
+def _judge_and_move(
+    repository: Repository,
+    request: Request,
+    order: Order,
+    find: Callable[[], list[Branch]],
+    *,
+    alone: bool,
+) -> list[int]:
+    for _ in range(trunk.ATTEMPTS):
+        targets = find()
+        request.about = targets[0] if len(targets) == 1 else repository
+        require_human_reviewer(order.actor.actor, "roll back")
+        plan = facts.rollback.plan(repository, targets, order.accept)
+        leaving = list(plan.retreat.leaving)
+        if not alone and leaving and set(order.cascade) != set(leaving):
+            raise Refused(rules.outdated_preview(leaving))
+        refuse_if_any(rules.judge(plan.retreat, order.cascade, order.accept))
+        trunk.require_in_step(repository)
+        with suppress(trunk.Overtaken):
+            _move_or_wait(repository, plan, order)
+            return leaving
+    raise trunk.too_busy()
 
 
 def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
