@@ -136,6 +136,10 @@ class Rollback(Body):
     accept: list[Text] = []
 
 
+class Reopen(Body):
+    assignee: Text | None = Field(None, description="Without one, a human leaves it open to claim.")
+
+
 class Landings(Body):
     identity: Text = Field(description="An author or promoter.")
     since: datetime = Field(description="A date or time, in UTC unless it says otherwise.")

@@ -4,6 +4,7 @@ from ninja import Query, Router, Status
 
 from orchestrata import facts
 from orchestrata.actions import pin as pinning
+from orchestrata.actions import reopen as reopening
 from orchestrata.actions import rollback
 from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest
@@ -66,6 +67,14 @@ def roll_back(
     rollback.roll_back(repository, id, _order(request, body))
     branch = reply(repository, id)
     return Status(_status(branch), branch)
+
+
+@router.post("/{repo}/branches/{int:id}/reopen", response={201: replies.Task})
+def reopen(request: ApiRequest, repo: str, id: int, body: bodies.Reopen) -> replies.Task:
+    """Put a rolled-back branch's whole change on a new branch. Only a human may promote that."""
+    repository = Repository.objects.named(repo)
+    task = reopening.reopen(repository, id, request.auth, body.assignee)
+    return replies.Task.of(listings.task(repository, task.pk))
 
 
 @router.get("/{repo}/rollback", response=replies.RollbackPreview)
