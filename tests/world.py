@@ -63,7 +63,9 @@ class Player:
         self.http = httpx.Client(transport=transport, headers=headers, timeout=60, verify=False)
 
     def request(self, method, path, **options):
-        return self.http.request(method, f"{self.world.url}/api/v1/repos/{self.world.name}{path}", **options)
+        return self.http.request(
+            method, f"{self.world.url}/api/v1/repos/{self.world.name}{path}", **options
+        )
 
     def get(self, path="", **query):
         return self._reply(self.request("GET", path, params=query))
