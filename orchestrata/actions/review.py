@@ -6,7 +6,7 @@ from django.db import transaction
 
 from orchestrata import facts
 from orchestrata.actions.lock import on_branch
-from orchestrata.actions.steps import branches, verdicts
+from orchestrata.actions.steps import branches, traces, verdicts
 from orchestrata.actions.steps.journal import record
 from orchestrata.git import diffs, trees
 from orchestrata.models import Branch, EventKind, Identity, Notice, Repository
@@ -33,6 +33,8 @@ def request_changes(
         candidate = facts.gate.on_record(branch)
         # What a reviewer said of the author's work still holds after the server re-bases it.
         refuse_if_any(r for r in gate.currency(candidate, revision) if r.code is not Code.STALE)
+        if actor.is_human:
+            traces.veto(branch, actor)
         branches.send_back(branch)
         branches.notify(branch, Notice.Kind.CHANGES_REQUESTED, comment, author=actor)
         for each in comments:
