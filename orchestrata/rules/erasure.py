@@ -70,7 +70,8 @@ class Beginnings:
         return any(each.is_replaced and each.seen < change.number for each in self.commits)
 
     def may_predate(self, verdict: Verdict) -> bool:
-        names = self.renames.names(verdict.mark.path)
+        # A copy of rolled-back work reverses its rollback, and that is the point of the copy.
+        names = () if verdict.change.undoes else self.renames.names(verdict.mark.path)
         copied = (self.copied_from[name] for name in names if name in self.copied_from)
         return verdict.change.number > min([self.start, *copied])
 
