@@ -26,7 +26,7 @@ def check(world):
         assert not Intent.objects.exists()
         _trunk_is_its_moves(world)
         _refs_match_rows(world)
-        for move in Move.objects.filter(kind="promotion"):
+        for move in world.repository.moves.filter(kind="promotion"):
             _promotion_was_reviewed_by_another(world, move)
         _states_agree()
         _trunk_moved_only_to_checked_trees(world)

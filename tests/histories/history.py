@@ -8,7 +8,8 @@ from tests.histories.oracle import Intent, Oracle
 from tests.histories.workshop import Workshop
 from tests.world import Rejected
 
-STEPS = 22
+STEPS = 24
+WAYS_TO_CATCH_UP = [*["merge"] * 5, *["rebase"] * 3, *["squash", "reset"] * 2, "ours", "stale"]
 GUARDS = {"undoes_promotion", "incomplete_change"}
 
 
@@ -46,7 +47,7 @@ class History:
 
     def play(self):
         for _ in range(STEPS):
-            steps = [self.start] * 3 * (len(self.live) < 4)
+            steps = [self.start] * (8 - 2 * len(self.live))
             steps += [self.go_on, self.go_on, *[self.offer] * 4] * bool(self.live)
             steps += [self.roll_back] * 2 * bool(self.landed)
             steps += [self.take_up] * 2 * bool(self.ended)
@@ -62,6 +63,8 @@ class History:
             intent = theirs.built_on(other.branch.id)
         elif how < 0.4:
             head = self.chance.choice(self.trunks[-3:])
+            gone = (each.branch for each in self.ended if each.branch.commit == head)
+            intent.continues = {each.id for each in gone}
         work = self._dispatch(head, intent)
         if head != self.tip:
             # The gate can know only of a start that it has been shown.
@@ -80,7 +83,9 @@ class History:
             self.live[-1].intent.continues = {old.branch.id}
             self._say(self.live[-1], f"reopens #{old.branch.id}")
         else:
-            self._dispatch(head, intent).is_honest = old.is_honest
+            work = self._dispatch(head, intent)
+            work.is_honest = old.is_honest
+            self._push(work)
         self.go_on(self.live[-1])
 
     def go_on(self, work=None):
@@ -185,11 +190,12 @@ class History:
         added, removed = self.shop.change_something(work.intent.own)
         work.head = self.shop.git("rev-parse", "HEAD")
         work.intent.own |= dict.fromkeys(removed, False) | dict.fromkeys(added, True)
+        work.intent.written.update(added)
         self.oracle.author_of |= dict.fromkeys(added, work.agent.name)
         self._say(work, f"adds {added}, removes {removed}: {work.head[:7]}")
 
     def _catch_up(self, work, how=None):
-        how = how or self.chance.choice(["merge"] * 5 + ["rebase"] * 3 + ["squash"] * 2 + ["reset"])
+        how = how or self.chance.choice(WAYS_TO_CATCH_UP)
         shop, worked = self.shop, True
         shop.go_to(work.head)
         fork = shop.git("merge-base", "HEAD", self.tip)
@@ -200,7 +206,9 @@ class History:
         elif how == "squash":
             shop.squash(fork)
         else:
-            shop.squash(self.tip)
+            {"reset": shop.squash, "ours": shop.merge_ours, "stale": shop.keep_a_file}[how](
+                self.tip
+            )
             work.is_honest &= fork == self.tip
         work.head = shop.git("rev-parse", "HEAD")
         self._say(work, f"{how} {'worked' if worked else 'failed'}: {work.head[:7]}")

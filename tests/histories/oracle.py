@@ -15,12 +15,14 @@ class Intent:
     inherited: dict[str, bool] = field(default_factory=dict)
     # The branches that it was built on, or whose place it takes.
     continues: set[int] = field(default_factory=set)
+    # Every line that it has added, whether or not it has removed that line again.
+    written: set[str] = field(default_factory=set)
 
     def copy(self):
-        return Intent(dict(self.own), dict(self.inherited), set(self.continues))
+        return Intent(dict(self.own), dict(self.inherited), set(self.continues), set(self.written))
 
     def built_on(self, branch):
-        return Intent({}, self.inherited | self.own, self.continues | {branch})
+        return Intent({}, self.inherited | self.own, self.continues | {branch}, set())
 
     @property
     def lines(self):
@@ -60,7 +62,9 @@ class Oracle:
                 whole = dict.fromkeys(promotion.went, False) | dict.fromkeys(promotion.came, True)
                 kept = {line: way for line, way in whole.items() if meant.get(line, way) == way}
                 required, meant = kept | required, whole | meant
-        superseded = {line for each in self._in_effect() for line in each.went}
+        # A landed promotion may have removed one of its lines, or landed one that it withdrew.
+        withdrawn = {line for line in intent.written if not intent.own[line]}
+        superseded = self._ever_removed() | withdrawn
         return [
             *(f"erases {line}" for line in before - after if meant.get(line) is not False),
             *(f"restores {line}" for line in after - before if line not in meant),

@@ -93,6 +93,16 @@ class Workshop:
         self.count += 1
         self.go_to(self.git("commit-tree", "HEAD^{tree}", "-p", onto, "-m", f"Squash {self.count}"))
 
+    def merge_ours(self, trunk):
+        self.git("merge", "--no-edit", "--strategy", "ours", trunk)
+
+    def keep_a_file(self, trunk):
+        """Merges trunk, and then saves an old copy of one file over the result."""
+        old = self.files()
+        if self.merge(trunk) and (both := sorted(old.keys() & self.files().keys())):
+            name = self.chance.choice(both)
+            self.commit({name: old[name]})
+
     def merges_cleanly(self, trunk):
         with suppress(GitFailed):
             return bool(self.git("merge-tree", "--write-tree", trunk, "HEAD"))
