@@ -65,6 +65,11 @@ def identity_rollback(world, name):
     return world.reviewer, "/rollback", body | {"cascade": [landed.id]}, 200, "branch.rolled_back"
 
 
+def reopen(world, name):
+    gone = world.reviewer.rollback(world.land({name: ""}, {name: 1}))
+    return world.builder, f"/branches/{gone.id}/reopen", {}, 201, "task.reopened"
+
+
 def release(world, name):
     (pin,) = world.builder.pin(world.builder.start(), world.tester.start()).pins
     return world.lead, f"/pins/{pin.id}/release", {"reason": name}, 200, "pin.released"
@@ -111,7 +116,7 @@ def kill_at_each_step_and_retry(world, call):
 @pytest.mark.parametrize(
     ("call", "subject"),
     [
-        *((call, "task") for call in (dispatch, claim, cancel)),
+        *((call, "task") for call in (dispatch, claim, cancel, reopen)),
         *((call, "branch") for call in (promote, rollback, identity_rollback)),
         *((call, "run") for call in (report, rerun)),
         *((call, "event") for call in (duplicate, forbidden)),
