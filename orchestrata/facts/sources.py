@@ -42,6 +42,7 @@ def _by_lineage(branch: Branch) -> Iterator[int]:
         if not origin.has_landed:
             earlier = [*origin.forerunners, *origin.rolled_back_by]
             yield from (each.pk for each in earlier if _has_veto_on(each, origin))
+        if origin.first_branch == branch:
             parents.update(branch.repository.git.parents(origin.commit)[:1])
     # Any branch may begin on the newest promotion. To go back to it after its rollback is a choice.
     on_top = branch.repository.branches.filter(

@@ -57,6 +57,8 @@ class Mark:
     hunk: Hunk
     # For each line that it removed, the marks that held that line.
     displaced: dict[bytes, tuple["Mark", ...]]
+    # Whether it only puts the place back as it was before an earlier mark.
+    reverses: bool = False
     encounters: list[Encounter] = field(default_factory=list)
 
     def lasting_encounters(self) -> list[Encounter]:
@@ -80,6 +82,7 @@ class _File:
         displaced = dict(zip(hunk.removed, self.holders[start:end], strict=False))
         mark = Mark(change, path, hunk, displaced)
         revived = self._meet(mark)
+        mark.reverses = bool(revived) or (not hunk.added and any(displaced.values()))
         # A line that replaces another is held by whoever held that one, and by its own mark.
         heirs = (mark, *dict.fromkeys(chain(*self.holders[start:end])))
         self.holders[start:end] = [

@@ -86,17 +86,19 @@ class Beginnings:
 
 
 def erased(verdicts: Sequence[Verdict], work: Beginnings) -> list[Undo]:
-    losses: defaultdict[Change, list[Verdict]] = defaultdict(list)
-    last_kept: dict[str, int] = {}
+    by_move: defaultdict[Change, list[Verdict]] = defaultdict(list)
     for verdict in sorted(verdicts, key=lambda each: each.change.number):
-        if verdict.fate is Fate.KEPT:
-            last_kept[work.renames.one_name(verdict.mark.path)] = verdict.change.number
-        elif work.may_predate(verdict):
-            losses[verdict.change].append(verdict)
+        by_move[verdict.change].append(verdict)
     found: list[Undo] = []
-    for change, lost in losses.items():
+    for change, its in by_move.items():
+        lost = [each for each in its if each.fate is not Fate.KEPT and work.may_predate(each)]
+        if not lost:
+            continue
         older = work.made_before(change)
-        unknown = [each for each in lost if not _is_knowing(each, work, older, last_kept)]
+        # A stale copy of a file has none of a move's hunks. A fresh one keeps the rest of them.
+        is_in_doubt = found or work.was_rewritten_over(change)
+        fresh = () if is_in_doubt else {each.mark.path for each in its if each.is_proof}
+        unknown = [each for each in lost if not _is_knowing(each, work, older, fresh)]
         # Work that lacks one move lacks the later ones, so what it overwrites of theirs is lost.
         if unknown and (found or any(_is_erased(each, work, older) for each in unknown)):
             found.append(Undo.of(change, (each.mark.path for each in unknown)))
@@ -104,21 +106,16 @@ def erased(verdicts: Sequence[Verdict], work: Beginnings) -> list[Undo]:
 
 
 def _is_knowing(
-    verdict: Verdict, work: Beginnings, older: set[LineChange], last_kept: Mapping[str, int]
+    verdict: Verdict, work: Beginnings, older: set[LineChange], fresh: Collection[str]
 ) -> bool:
     """Whether the author had the move's work in hand, and chose to change it."""
-    change = verdict.change
     # It changed those very lines before they landed, so it had them from their branch.
     if work.covers(older, verdict):
         return True
-    if change.branch in work.builds_on and change.undoes:
+    is_built_on = verdict.change.branch in work.builds_on
+    if is_built_on and verdict.change.undoes:
         return True
-    if not work.covers(work.deliberate, verdict):
-        return False
-    # A stale copy of a file lacks all that landed in it from some move on.
-    has_the_file = last_kept.get(work.renames.one_name(verdict.mark.path), 0) >= change.number
-    is_fresh = has_the_file and not work.was_rewritten_over(change)
-    return is_fresh or change.branch in work.builds_on
+    return (is_built_on or verdict.mark.path in fresh) and work.covers(work.deliberate, verdict)
 
 
 def _is_erased(verdict: Verdict, work: Beginnings, older: set[LineChange]) -> bool:
@@ -135,7 +132,8 @@ def taken_back(verdicts: Sequence[Verdict], newest_first: Iterable[Change]) -> l
     """The last moves before a head, for as far back as it keeps nothing of any of them."""
     found = []
     for change in newest_first:
-        fates = {each.fate for each in verdicts if each.change is change}
+        its = (each for each in verdicts if each.change is change)
+        fates = {each.fate for each in its if each.is_proof or each.fate is not Fate.KEPT}
         if Fate.KEPT in fates or fates == {Fate.OVERWRITTEN}:
             break
         if fates:

@@ -32,6 +32,11 @@ class Verdict:
     def change(self) -> Change:
         return self.mark.change
 
+    @property
+    def is_proof(self) -> bool:
+        """Whether this shows that the revision has the change, and is not just older than it."""
+        return self.fate is Fate.KEPT and not self.mark.reverses
+
     def reversal(self) -> Iterator[list[LineChange]]:
         """The two halves of undoing the hunk: removing its lines, and adding those it removed."""
         hunk, path = self.mark.hunk, self.mark.path
