@@ -81,6 +81,14 @@ def claim(
     _start(lambda client: client.claim(task), checkout, as_json)
 
 
+@app.command()
+def reopen(
+    branch: Id, assignee: str | None = None, checkout: Checkout = False, as_json: AsJson = False
+) -> None:
+    """Put a rolled-back branch's whole change on a new branch, to mend and propose again."""
+    _start(lambda client: client.reopen(branch, assignee=assignee), checkout, as_json)
+
+
 @app.command("checkout")
 def check_out(branch: Id, as_json: AsJson = False) -> None:
     """Switch this clone to a branch that exists, such as yours in a group."""

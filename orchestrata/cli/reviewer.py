@@ -59,10 +59,15 @@ def rollback(
             show(as_json, client.rollback(branch, reason, cascade=agreed, accept=accept or ()))
             return
         found = client.preview_rollback(branch)
-    lines = [blocker["detail"] for blocker in found["blockers"]] or ["Nothing is in its way."]
+    lines = [f"{each['detail']} {each['hint']}" for each in found["blockers"]] or [
+        "Nothing is in its way."
+    ]
     if pins := ", ".join(str(each["pin"]) for each in found["strandings"] if each["pin"]):
         lines.append(f"The pins that hold it, for `orchestrata release`: {pins}.")
     too = f" --cascade {','.join(map(str, found['cascade']))}" if found["cascade"] else ""
+    too += "".join(
+        f" --accept {each['accept']}" for each in found["blockers"] if each["code"] == "conflict"
+    )
     emit(as_json, found, *lines, f"Next: orchestrata rollback {branch} --reason TEXT{too}")
 
 

@@ -132,6 +132,9 @@ class Client(Connection):
     ) -> Branch:
         return self._on(branch, "rollback", reason=reason, cascade=cascade, accept=accept)
 
+    def reopen(self, branch: int, *, assignee: str | None = None) -> Task:
+        return cast(Task, self.post(f"/branches/{branch}/reopen", assignee=assignee))
+
     def plan_group(self, plan: Mapping[str, Any]) -> Group:
         return cast(Group, self.post("/groups", **plan))
 

@@ -76,6 +76,12 @@ class Tools:
         """Take the named task, or the oldest open one, and get a branch for it."""
         return self._start(lambda: self._client.claim(task), checkout, directory)
 
+    def reopen(
+        self, branch: BranchId, checkout: Checkout = False, directory: Directory = "."
+    ) -> Any:
+        """Get a new branch that has all of a rolled-back branch's change, to mend and propose."""
+        return self._start(lambda: self._client.reopen(branch), checkout, directory)
+
     def checkout(self, branch: BranchId, directory: Directory = ".") -> Any:
         """Switch the git clone to a branch that exists, such as yours in a group."""
         found = self._client.branch(branch)
@@ -163,7 +169,11 @@ class Tools:
         return self._client.request_changes(branch, revision, comment)
 
     def rollback(
-        self, branch: BranchId, reason: str | None = None, cascade: tuple[int, ...] = ()
+        self,
+        branch: BranchId,
+        reason: str | None = None,
+        cascade: tuple[int, ...] = (),
+        accept: tuple[str, ...] = (),
     ) -> Any:
         """Preview undoing a promoted branch. With a `reason`, do it, which needs a human's token.
 
@@ -171,7 +181,7 @@ class Tools:
         """
         if reason is None:
             return self._client.preview_rollback(branch)
-        return self._client.rollback(branch, reason, cascade=cascade)
+        return self._client.rollback(branch, reason, cascade=cascade, accept=accept)
 
     def events(
         self, branch: int | None = None, kind: str | None = None, code: str | None = None

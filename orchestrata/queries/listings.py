@@ -18,6 +18,7 @@ from orchestrata.models.prepared import prepared
 from orchestrata.rules.errors import NotFound
 from orchestrata.rules.gate import Candidate
 from orchestrata.rules.identity import Role
+from orchestrata.rules.states import LIVE_TASK, TaskState
 
 TIMELINE_LENGTH = 100
 
@@ -45,6 +46,12 @@ def judged_branch(repository: Repository, branch_id: int) -> tuple[Branch, Candi
     for row, now in zip(found.precondition_list, candidate.reliance.standings, strict=True):
         row.provenance, row.providers, row.found = now.provenance, list(now.providers), now.found
     return found, candidate
+
+
+def successor(rolled_back: Branch) -> Task | None:
+    """The later task that has taken its work up again, unless that one has ended too."""
+    later = facts.dispatch.successors(rolled_back.task)
+    return next((task for task in later if task.state in (*LIVE_TASK, TaskState.PROMOTED)), None)
 
 
 def moves(repository: Repository) -> QuerySet[Move]:

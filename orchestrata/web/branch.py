@@ -7,18 +7,20 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import reselect, reswap, retarget
 
-from orchestrata.actions import checks, lease, pin, promote, review
+from orchestrata.actions import checks, lease, pin, promote, reopen, review
 from orchestrata.models import Branch, Repository, Revision, Write
 from orchestrata.queries import comparisons, inbox, listings
 from orchestrata.queries.review import check_runs, checklist
 from orchestrata.rules.errors import Invalid
 from orchestrata.web.diffs import shown_diff
-from orchestrata.web.forms import DecisionForm
+from orchestrata.web.forms import DecisionForm, ReopenForm
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
 from orchestrata.web.shown_revision import shown_revision, url_showing
 
 
 def _decide(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
+    if "reopen" in request.POST:
+        return _reopen(request, repository, id)
     form = DecisionForm(request.POST)
     if any(form.values()[button] for button in ("wait_for", "rerun", "release")):
         # These decide nothing, so the reviewer goes on reading the same revision.
@@ -37,6 +39,12 @@ def _decide(request: PageRequest, repository: Repository, id: int) -> HttpRespon
         else repository.get_absolute_url()
     )
     return done(request, outcome, url)
+
+
+def _reopen(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
+    task = reopen.reopen(repository, id, request.user, **ReopenForm(request.POST).values())
+    url = reverse("branch", args=[repository.name, task.latest_branch_id])
+    return done(request, f"Reopened #{id} as #{task.latest_branch_id}.", url)
 
 
 def _carry_out(request: PageRequest, repository: Repository, id: int, form: DecisionForm) -> str:
@@ -96,10 +104,17 @@ def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpRe
         "runs": check_runs(branch) if is_newest else [],
         "timeline": listings.timeline(branch),
         "ticked": request.POST.getlist("accept"),
+        **(_reopening(request, branch) if branch.rollback_move else {}),
         **_neighbours(inbox.queue(repository, request.user), id),
         **(_diff(request, branch, revision) if revision and not request.is_poll else {}),
     }
     return show(request, "branch/branch.html", repository, context)
+
+
+def _reopening(request: PageRequest, branch: Branch) -> dict[str, Any]:
+    form = ReopenForm(request.POST or None, initial={"assignee": branch.assignee.name})
+    form.offer("assignee", listings.author_names(), nobody="Nobody: leave it open to claim")
+    return {"reopen_form": form, "successor": listings.successor(branch)}
 
 
 def _neighbours(queue: list[int], id: int) -> dict[str, int | None]:

@@ -140,6 +140,10 @@ class ReasonForm(Form):
     reason = forms.CharField(required=False)
 
 
+class ReopenForm(Form):
+    assignee = forms.CharField(required=False, widget=forms.Select)
+
+
 class RollbackForm(ReasonForm):
     release = Id(required=False)
     cascade = Ids()

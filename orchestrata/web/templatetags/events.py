@@ -21,6 +21,7 @@ _LOOKS = {
     "reconciled": ("good", "group"),
     "passed": ("good", "check"),
     "returned": ("warn", "undo"),
+    "reopened": ("info", "undo"),
     "blocked": ("warn", "warning"),
     "stale": ("warn", "clock"),
     "flagged": ("warn", "flag"),
