@@ -132,6 +132,7 @@ def on_record(branch: Branch) -> Candidate:
         overtaken={number: Drift.from_json(drift) for number, drift, _ in history if drift},
         replaced_up_to=max((number for number, _, replaced in history if replaced), default=0),
         flags=branch.task.flag_texts,
+        upstream_refusal=branch.revision.upstream_refusal if branch.revision else "",
         handed_over=None if handed_over is None else frozenset(handed_over),
     )
 

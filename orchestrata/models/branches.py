@@ -221,6 +221,7 @@ class Notice(Row):
         CHANGES_REQUESTED = "changes_requested"
         COMMENT = "comment"
         CHECK_FAILED = "check_failed"
+        UPSTREAM_REFUSED = "upstream_refused"
         PROVIDER_GONE = "provider_gone"
         ROLLBACK_WAITING = "rollback_waiting"
         ROLLBACK_REFUSED = "rollback_refused"

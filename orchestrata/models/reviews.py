@@ -36,6 +36,7 @@ class Revision(Row):
     vetoes_seen = models.PositiveIntegerField(
         null=True, help_text="The repository's `vetoes` when its sources were found."
     )
+    upstream_refusal = models.TextField(blank=True, help_text="Until it is next approved.")
     handed_over = models.JSONField(null=True, help_text="The findings accepted in a hand-over.")
     recorded_blockers = models.JSONField(default=list)
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from orchestrata import facts
-from orchestrata.models import Branch, CheckRun, Event, Identity
-from orchestrata.rules import gate, routing
+from orchestrata.models import Branch, CheckRun, Identity
+from orchestrata.rules import content, gate, routing
 from orchestrata.rules.checks import CheckState, overall
 from orchestrata.rules.identity import Actor, Role
 from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.refusals import Code, Refusal
+from orchestrata.rules.wording import listed
 
-CHECK_RUNS_SHOWN = 40
+CHECK_RUNS_SHOWN, SOURCES_SHOWN = 40, 10
 
 _PASSED = {
     "You had no part in it": {Code.SELF_MERGE},
@@ -35,7 +36,10 @@ class Checklist:
     eligible: list[Actor]
     waiting_for: Sequence[int]
     adopted: list[tuple[Branch, Identity, int]]
-    upstream_refusal: Event | None
+    # The other branches whose lines it has, each with where.
+    copied: list[tuple[Branch, str]]
+    # Why its content needs a human, if it does.
+    caution: str
     checks_pending: bool
     inferred: list[tuple[int | None, str]]
     may_review: bool
@@ -65,9 +69,8 @@ def checklist(branch: Branch, candidate: gate.Candidate, viewer: Identity) -> Ch
         eligible=routing.eligible(candidate, reviewers),
         waiting_for=candidate.reliance.waiting_for,
         adopted=_adopted(branch),
-        upstream_refusal=branch.events.filter(code=Code.UPSTREAM_REFUSED).last()
-        if branch.repository.upstream
-        else None,
+        copied=_copied(candidate),
+        caution=content.why_only_a_human(branch.pk, candidate.contents),
         checks_pending=checks in (None, CheckState.PENDING),
         inferred=[(other, said(uses)) for other, uses in by_branch(candidate.inferred.supplied)],
         may_review=may_review,
@@ -75,6 +78,12 @@ def checklist(branch: Branch, candidate: gate.Candidate, viewer: Identity) -> Ch
         and bool(gate.why_only_a_human(candidate))
         and not any(other.is_human for other in others),
     )
+
+
+def _copied(candidate: gate.Candidate) -> list[tuple[Branch, str]]:
+    places = {each.branch: each.places for each in candidate.contents.sources if each.places}
+    sources = Branch.objects.filter(pk__in=places)[:SOURCES_SHOWN] if places else ()
+    return [(source, listed(places[source.pk])) for source in sources]
 
 
 def _adopted(branch: Branch) -> list[tuple[Branch, Identity, int]]:

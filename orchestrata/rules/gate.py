@@ -1,6 +1,6 @@
 """The gate: one function from the facts about a branch to every reason that it may not land."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from orchestrata.rules import checks, content, groups, inference, provenance, refusals
@@ -32,6 +32,8 @@ class Candidate:
     results: Sequence[checks.Result] = ()
     reliance: provenance.Reliance = field(default_factory=provenance.Reliance)
     contents: content.Content = field(default_factory=content.Content)
+    # What the upstream said in refusing this revision. Anyone may try again, so it stops nobody.
+    upstream_refusal: str = ""
     # The findings that a human accepted in handing this revision to a reviewer agent.
     handed_over: frozenset[str] | None = None
 
@@ -77,7 +79,21 @@ def blockers(candidate: Candidate, excused: frozenset[str] = frozenset()) -> lis
     """What a distinct human reviewer would meet now."""
     if not candidate.awaits_decision or candidate.revision is None:
         return []
-    return judge(candidate, Attempt(_DISTINCT_HUMAN, candidate.revision, excused))
+    words = candidate.upstream_refusal
+    found = judge(candidate, Attempt(_DISTINCT_HUMAN, candidate.revision, excused))
+    return in_order([*found, *([refusals.upstream_refused(words)] if words else [])])
+
+
+def is_blocked(blockers: Iterable[Refusal]) -> bool:
+    """Whether there is nothing that a reviewer could do to land it."""
+    return any(not each.accept and each.code is not Code.UPSTREAM_REFUSED for each in blockers)
+
+
+def why_route_to_humans(candidate: Candidate) -> str:
+    """Only a human can mend what made the upstream refuse, although an agent may try again."""
+    return why_only_a_human(candidate) or "the upstream refused it" * bool(
+        candidate.upstream_refusal
+    )
 
 
 def findings(candidate: Candidate) -> list[Refusal]:

@@ -12,6 +12,8 @@ def grant(
     branch: Branch, revision: Revision, promoter: Identity, accepted: Sequence[Refusal], reason: str
 ) -> Approval:
     void(branch)
+    if revision.upstream_refusal:
+        revision.update(upstream_refusal="")
     approval = Approval.objects.create(
         branch=branch,
         party=branch.parties.create(principal=promoter.principal, side=Party.Side.PROMOTER),

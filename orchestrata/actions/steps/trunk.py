@@ -13,13 +13,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from orchestrata import facts
-from orchestrata.actions.steps import approvals, intents, late_pushes, outside, rollbacks
+from orchestrata.actions.steps import approvals, branches, intents, late_pushes, outside, rollbacks
 from orchestrata.actions.steps.journal import mark_due
 from orchestrata.git import upstream
 from orchestrata.git.upstream import Pushed, Verdict
-from orchestrata.models import Intent, Repository
+from orchestrata.models import Intent, Notice, Repository
 from orchestrata.rules.errors import Refused
 from orchestrata.rules.refusals import upstream_refused
+from orchestrata.rules.states import IN_REVIEW
 
 ATTEMPTS = 5
 # A push with no clear answer may yet arrive. The same commit is offered again for this long.
@@ -97,8 +98,12 @@ def _give_up(repository: Repository, intent: Intent, pushed: Pushed) -> NoReturn
     with transaction.atomic():
         late_pushes.remember(intent)
         rollbacks.call_off(repository, intent.branch_ids, refusal)
-        for branch in repository.branches.filter(pk__in=intent.branch_ids):
+        for branch in repository.branches.filter(pk__in=intent.branch_ids, state__in=IN_REVIEW):
             approvals.void(branch)
+            branch.current_revision.update(upstream_refusal=pushed.words or "it gave no reason.")
+            branches.notify(
+                branch, Notice.Kind.UPSTREAM_REFUSED, f"{refusal.detail} {refusal.hint}"
+            )
         mark_due(repository, repository.branches.filter(pk__in=intent.branch_ids))
         intent.delete()
     raise Refused(refusal, about=intent.branch_ids[0])

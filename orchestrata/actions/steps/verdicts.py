@@ -94,11 +94,11 @@ def _note_verdict(branch: Branch, revision: Revision, candidate: gate.Candidate)
     if branch.state == BranchState.APPROVED and not _approval_stands(branch, candidate):
         approvals.void(branch)
     blockers = facts.gate.blockers(branch, candidate)
-    verdict = (blockers, gate.why_only_a_human(candidate), bool(candidate.contents.lacks))
+    verdict = (blockers, gate.why_route_to_humans(candidate), bool(candidate.contents.lacks))
     if verdict != (branch.known_blockers, branch.why_only_a_human, branch.is_incomplete):
         branch.update(
             blockers=[blocker.as_json() for blocker in blockers],
-            is_blocked=any(not blocker.accept for blocker in blockers),
+            is_blocked=gate.is_blocked(blockers),
             why_only_a_human=verdict[1],
             is_incomplete=verdict[2],
         )
