@@ -53,18 +53,17 @@ def roll_back_identity(
 def go_on(repository: Repository, waiting: WaitingRollback) -> None:
     """It meets the gate afresh, so it can still be refused."""
     with suppress(Refused), _locked_for(repository, waiting.actor) as request:
-        # Until the lock was taken, a human could replace the order. The next round finds theirs.
+        # A human may have replaced the order before the lock was taken, or it may be on its way
+        # to the upstream already. Either way, a later round sees to it.
         same = {name: getattr(waiting, name) for name in ("pk", "actor", "reason", "tree")}
-        if not repository.waiting_rollbacks.filter(**same).exists():
+        if not repository.waiting_rollbacks.filter(**same) or repository.intents.exists():
             return
         order = Order(waiting.actor, waiting.reason, waiting.leaving, waiting.accept)
         targets = repository.branches.filter(pk__in=waiting.targets)
         try:
             _judge_and_move(repository, request, order, lambda: list(targets.all()), alone=False)
         except Refused as refused:
-            with transaction.atomic():
-                repository.waiting_rollbacks.filter(pk=waiting.pk).delete()
-                rollbacks.call_off(repository, waiting.leaving, refused.first)
+            rollbacks.call_off(repository, waiting.leaving, refused.first)
             raise
 
 
@@ -131,7 +130,6 @@ def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
             if told != set(retreat.leaving):
                 _announce(plan, order)
             return
-        same.delete()
         intent = rollbacks.intend(repository, plan, order.actor, order.reason, unchecked)
     trunk.move(repository, intent)
 

@@ -53,9 +53,6 @@ def _book(intent: Intent) -> None:
     repository = intent.repository
     if intent.kind == Intent.Kind.ROLLBACK:
         rollbacks.finish(intent)
-        for ordered_again in repository.waiting_rollbacks.all():
-            if set(ordered_again.targets) <= set(intent.branch_ids):
-                ordered_again.delete()
         return
     for step in intent.steps:
         branch = facts.branches.one(repository, step["branch"])

@@ -1,15 +1,25 @@
 """The two halves of a rollback. A cascade is a commit for each branch, and one move of the ref."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
+from django.db import transaction
 from django.db.models import F
 
 from orchestrata import facts
 from orchestrata.actions.steps import branches, moves, pins, traces
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.facts.rollback import Plan
-from orchestrata.models import Branch, EventKind, Identity, Intent, Move, Notice, Repository
+from orchestrata.models import (
+    Branch,
+    EventKind,
+    Identity,
+    Intent,
+    Move,
+    Notice,
+    Repository,
+    WaitingRollback,
+)
 from orchestrata.rules import messages
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
@@ -50,6 +60,8 @@ def intend(
 
 
 def finish(intent: Intent) -> None:
+    # The order is kept until now, so that no crash before trunk has moved can lose it.
+    _end_waiting(intent.repository, intent.branch_ids)
     gone = []
     for step in intent.steps:
         gone.append(intent.repository.branches.get(pk=step["branch"]))
@@ -61,12 +73,24 @@ def finish(intent: Intent) -> None:
     mark_due(intent.repository, intent.repository.branches.filter(start_move__lt=F("head_move")))
 
 
-def call_off(repository: Repository, leaving: Iterable[int], refusal: Refusal) -> None:
+@transaction.atomic
+def call_off(repository: Repository, leaving: Collection[int], refusal: Refusal) -> None:
     """Those that were told to expect a rollback learn that it is not coming."""
+    _end_waiting(repository, leaving)
     for branch in repository.branches.filter(pk__in=leaving):
         if (last := branch.notices.last()) and last.kind == Notice.Kind.ROLLBACK_WAITING:
             detail = f"The rollback was refused. {refusal.detail}"
             branches.notify(branch, Notice.Kind.ROLLBACK_REFUSED, detail)
+
+
+def waiting_orders(repository: Repository, leaving: Collection[int]) -> list[WaitingRollback]:
+    """The waiting rollbacks that taking these branches off trunk would carry out."""
+    return [each for each in repository.waiting_rollbacks.all() if set(each.targets) <= {*leaving}]
+
+
+def _end_waiting(repository: Repository, leaving: Collection[int]) -> None:
+    for order in waiting_orders(repository, leaving):
+        order.delete()
 
 
 def _book(branch: Branch, actor: Identity | None, step: dict[str, Any]) -> None:

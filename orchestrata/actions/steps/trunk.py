@@ -115,7 +115,8 @@ def _conclude(repository: Repository, intent: Intent, tip: str, *, unattended: b
         intents.move_hosted_trunk(repository, intent)
         return True
     with transaction.atomic():
-        if unattended and intent.kind == Intent.Kind.ROLLBACK and intent.actor:
+        is_ordered = rollbacks.waiting_orders(repository, intent.branch_ids)
+        if unattended and intent.kind == Intent.Kind.ROLLBACK and intent.actor and not is_ordered:
             # Its caller has gone, having been told that it waits. The job takes it to the gate
             # again, as it does a promotion, whose approval still stands.
             repository.waiting_rollbacks.create(
