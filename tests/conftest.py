@@ -7,6 +7,7 @@ from hypothesis import settings as hypothesis_settings
 
 from orchestrata.home import Home
 from orchestrata.models import append_only
+from orchestrata.rules.identity import Role
 
 pytest.register_assert_rewrite("tests.invariants", "tests.world", "tests.processes")
 
@@ -40,6 +41,12 @@ def world(live_server, transactional_db, home, tmp_path):
     world = World(tmp_path, live_server.url, in_process=True)
     yield world
     invariants.check(world)
+
+
+@pytest.fixture
+def both(world):
+    """An agent that writes and reviews."""
+    return world.agent("both", Role.AUTHOR, Role.REVIEWER)
 
 
 @pytest.fixture

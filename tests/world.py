@@ -39,6 +39,11 @@ def config(flag="false", **changed):
 SEED = {"README.md": "# App\n", "src/app.py": lines(), "src/util.py": lines(), "docs/guide.md": ""}
 
 
+def findings(branch):
+    """Each blocker's code, with the paths that it names."""
+    return [(each.code, *each.paths) for each in branch.blockers]
+
+
 class Reply(dict):
     """JSON, with its fields as attributes."""
 
@@ -191,9 +196,12 @@ class Player:
     def merge_trunk(self):
         self.clone.git("merge", "--no-edit", self.fetch())
 
-    def offer_head(self):
-        """Proposes whatever its clone has checked out, as a new branch."""
-        branch = self.start()
+    def offer_head(self, branch=None, *, snapshot=False, **task):
+        """Proposes whatever its clone has checked out. A snapshot has trunk for its only parent."""
+        branch = branch or self.start(**task)
+        if snapshot:
+            self.clone.git("reset", "--soft", self.fetch())
+            self.clone.git("commit", "--message", f"Squash {next(self.world.counter)}")
         self.push_head(branch.ref)
         return self.propose(branch)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from orchestrata.facts import authoring, moves, staleness
 from orchestrata.facts.provenance import Ground
@@ -70,6 +70,10 @@ class Landing:
         changes: list[Commit | Change] = [*self.commits, *history]
         return Renames([*(edit for each in changes for edit in each.edits), *self.edits])
 
+    def beginnings(self, history: Sequence[Change]) -> Beginnings:
+        branch, renames = self.branch, self.renames(history)
+        return Beginnings(branch.start_move, branch.redispatch_move, self.commits, renames)
+
     def comparison(self) -> Comparison:
         """Its own commits beside what would land."""
         git = self.repository.git
@@ -84,25 +88,22 @@ class Landing:
 def of(branch: Branch, revision: Revision, ground: Ground) -> Content:
     landing = Landing(branch, revision, ground.before.tree, ground.after.tree)
     sources = revision.source_list
-    continued = [s.branch for s in sources if s.is_continued and s.veto is Veto.ROLLED_BACK]
-    rolled_back = list(Branch.objects.filter(pk__in=continued)) if continued else []
-    undone = _erased(landing, [*continued, *(owner.pk for owner in ground.carried)])
-    taken = [
-        change
-        for change in _taken_back(landing)
-        if change.branch not in continued and all(change.number != each.move for each in undone)
-    ]
-    undos = [
-        Undo.of(change, change.paths) for change in taken if change.number <= branch.start_move
-    ]
-    is_copy = any(source.places for source in sources)
-    if erasure.is_snapshot(taken, branch.task.paths, has_sources=is_copy or bool(undone)):
-        undone, undos = sorted([*undone, *undos], key=lambda each: each.move), []
-    lacks = [_own_lack(landing), *_continued_lacks(landing, ground, rolled_back)]
-    return Content(undone, _without_repeats(lacks), sources, undos)
+    ids = [each.branch for each in sources if each.is_continued and each.veto is Veto.ROLLED_BACK]
+    continued = list(Branch.objects.filter(pk__in=ids)) if ids else []
+    rollbacks = [each.rollback_move for each in continued]
+    undone = _erased(landing, [owner.landed_move for owner in ground.carried], rollbacks)
+    known = {*rollbacks, *(each.move for each in undone)}
+    taken = [change for change in _taken_back(landing) if change.number not in known]
+    # A later move that it takes back has been judged already, and found to be its author's choice.
+    whole = [Undo.of(each, each.paths) for each in taken if each.number <= branch.start_move]
+    is_old = bool(undone) or any(each.places for each in sources)
+    if erasure.is_snapshot(taken, branch.task.paths, is_known_to_be_old=is_old):
+        undone, whole = sorted([*undone, *whole], key=lambda each: each.move), []
+    lacks = [_own_lack(landing), *_continued_lacks(landing, ground, continued)]
+    return Content(undone, _without_repeats(lacks), sources, whole)
 
 
-def _erased(landing: Landing, builds_on: list[int]) -> list[Undo]:
+def _erased(landing: Landing, builds_on: list[int], reverses: list[int]) -> list[Undo]:
     branch, sources = landing.branch, landing.revision.source_list
     copied: dict[str, int] = {}
     for source in (each for each in sources if each.places):
@@ -115,16 +116,10 @@ def _erased(landing: Landing, builds_on: list[int]) -> list[Undo]:
     verdicts = [each for each in fates.of(history, landing.edits) if each.change.number]
     if all(each.fate is Fate.KEPT for each in verdicts):
         return []
-    return erasure.erased(verdicts, _beginnings(landing, history, copied, builds_on))
-
-
-def _beginnings(
-    landing: Landing, history: list[Change], copied: dict[str, int], builds_on: list[int]
-) -> Beginnings:
-    branch, renames = landing.branch, landing.renames(history)
-    return Beginnings(
-        branch.start_move, branch.redispatch_move, landing.commits, renames, copied, builds_on
+    work = replace(
+        landing.beginnings(history), copied_from=copied, builds_on=builds_on, reverses=reverses
     )
+    return erasure.erased(verdicts, work)
 
 
 def _taken_back(landing: Landing) -> list[Change]:
@@ -193,12 +188,14 @@ def _still_rolled_back(landing: Landing, source: Branch) -> tuple[tuple[str, ...
     """The files in which its work would stay out, and whether it is back on trunk already."""
     rollback = source.rollback_move
     touches = landing.repository.touches.filter(number=rollback, kind=SubjectKind.FILE)
-    paths = set(touches.values_list("name", flat=True))
+    # A rewrite of history that dropped it may have changed other files too.
+    its_own = Q(move__branch=source) | Q(digest__in=source.writes.values("digest"))
+    paths = set(touches.filter(its_own).values_list("name", flat=True))
     history = landing.history(paths, after=rollback - 1)
     verdicts: list[Verdict] = [
         each for each in fates.of(history, landing.edits) if each.change.number == rollback
     ]
-    work = _beginnings(landing, history, {}, [])
+    work = landing.beginnings(history)
     missing = completeness.still_rolled_back(verdicts, landing.edits, work.has_chosen_too)
     return tuple(sorted(map(work.renames.one_name, missing))), bool(paths and not verdicts)
 

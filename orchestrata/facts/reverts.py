@@ -47,7 +47,7 @@ class Reverts:
                 self._git, self._git.parents(branch.commit)[0], branch.commit
             )
         ):
-            return Revert(tree)
+            return Revert(self._git.tree_of(tree))
         history = self._history(paths, after=branch.landed_move - 1)
         marks = (mark for mark in history.blame.marks if mark.change.number == branch.landed_move)
         later = [each for each in successors.of(marks) if each.change.branch not in leaving]
@@ -125,6 +125,7 @@ class Reverts:
 
     def _only(self, files: set[str], but: set[str], tree: str, reverted: str) -> str:
         """`tree` with the revert's changes to some files, but for those at or under other paths."""
+        tree = self._git.tree_of(tree)
         for change in trees.changes(self._git, tree, reverted):
             if change.path in files and but.isdisjoint(lineage(change.path)):
                 tree = trees.with_entry(self._git, tree, change.path, change.after)

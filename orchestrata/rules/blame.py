@@ -41,6 +41,7 @@ class Encounter:
     """A later hunk that overlaps a mark or stands right beside it."""
 
     change: Change
+    edit: Edit
     hunk: Hunk
     # Those of the mark's lines that it removes.
     removed: Sequence[bytes]
@@ -53,13 +54,17 @@ class Mark:
     """One hunk of a change, with all that has happened to its lines since."""
 
     change: Change
-    path: str
+    edit: Edit
     hunk: Hunk
     # For each line that it removed, the marks that held that line.
     displaced: dict[bytes, tuple["Mark", ...]]
     # Whether it only puts the place back as it was before an earlier mark.
     reverses: bool = False
     encounters: list[Encounter] = field(default_factory=list)
+
+    @property
+    def path(self) -> str:
+        return self.edit.path
 
     def lasting_encounters(self) -> list[Encounter]:
         """Leaves out each later promotion that was rolled back, along with its rollback."""
@@ -77,10 +82,10 @@ class _File:
         self.holders: list[tuple[Mark, ...]] = [()] * length
         self.removals: list[tuple[Mark, ...]] = [()] * (length + 1)
 
-    def apply(self, change: Change, path: str, hunk: Hunk) -> Mark:
+    def apply(self, change: Change, edit: Edit, hunk: Hunk) -> Mark:
         start, end = hunk.start, hunk.end
         displaced = dict(zip(hunk.removed, self.holders[start:end], strict=False))
-        mark = Mark(change, path, hunk, displaced)
+        mark = Mark(change, edit, hunk, displaced)
         revived = self._meet(mark)
         mark.reverses = bool(revived) or (not hunk.added and any(displaced.values()))
         # A line that replaces another is held by whoever held that one, and by its own mark.
@@ -109,7 +114,8 @@ class _File:
         for mark in beside | near:
             brings_back = mark in near and is_most_of(hunk.added, mark.hunk.removed)
             if mark.change is not new.change and (brings_back or mark in beside):
-                mark.encounters.append(Encounter(new.change, hunk, taken[mark], brings_back))
+                met = Encounter(new.change, new.edit, hunk, taken[mark], brings_back)
+                mark.encounters.append(met)
                 revived |= mark.displaced if brings_back else {}
         return revived
 
@@ -127,7 +133,7 @@ class Blame:
         for edit in change.edits:
             file = self._files.setdefault(edit.old_path, _File(len(edit.before)))
             # From the end, so that each hunk's position is still true when its turn comes.
-            marks = [file.apply(change, edit.path, hunk) for hunk in reversed(edit.hunks)]
+            marks = [file.apply(change, edit, hunk) for hunk in reversed(edit.hunks)]
             self.marks += marks
             if edit.path != edit.old_path:
                 self._rename(change, edit, marks[-1])
@@ -145,7 +151,7 @@ class Blame:
     def _rename(self, change: Change, edit: Edit, name_mark: Mark) -> None:
         """To the new name, a rename creates a file. To the old name, it removes one."""
         if vacant := self._files.get(edit.path):
-            vacant.apply(change, edit.path, Hunk(0, (), edit.after))
+            vacant.apply(change, edit, Hunk(0, (), edit.after))
         self._files[edit.path] = self._files[edit.old_path]
         self._files[edit.old_path] = _File(0)
         self._files[edit.old_path].removals[0] = (name_mark,)

@@ -50,8 +50,10 @@ class Beginnings:
     renames: Renames
     # For each file in which it has another branch's lines, where that branch started.
     copied_from: Mapping[str, int] = field(default_factory=dict)
-    # The promoted branches whose commits it contains, and the rolled-back ones that it continues.
+    # The promotions whose commits it contains.
     builds_on: Collection[int] = ()
+    # The rollbacks of the work that it continues, which it is meant to reverse.
+    reverses: Collection[int] = ()
 
     @cached_property
     def deliberate(self) -> set[LineChange]:
@@ -109,13 +111,12 @@ def _is_knowing(
     verdict: Verdict, work: Beginnings, older: set[LineChange], fresh: Collection[str]
 ) -> bool:
     """Whether the author had the move's work in hand, and chose to change it."""
-    # It changed those very lines before they landed, so it had them from their branch.
-    if work.covers(older, verdict):
+    number = verdict.change.number
+    # Changing those very lines before they landed means that it had them from their branch.
+    if number in work.reverses or work.covers(older, verdict):
         return True
-    is_built_on = verdict.change.branch in work.builds_on
-    if is_built_on and verdict.change.undoes:
-        return True
-    return (is_built_on or verdict.mark.path in fresh) and work.covers(work.deliberate, verdict)
+    has_seen_it = number in work.builds_on or verdict.mark.path in fresh
+    return has_seen_it and work.covers(work.deliberate, verdict)
 
 
 def _is_erased(verdict: Verdict, work: Beginnings, older: set[LineChange]) -> bool:
@@ -141,7 +142,9 @@ def taken_back(verdicts: Sequence[Verdict], newest_first: Iterable[Change]) -> l
     return found
 
 
-def is_snapshot(taken: Sequence[Change], declared: Sequence[str], *, has_sources: bool) -> bool:
+def is_snapshot(
+    taken: Sequence[Change], declared: Sequence[str], *, is_known_to_be_old: bool
+) -> bool:
     """Whether taking back the last moves whole is an old snapshot's doing, and not the task's.
 
     A task may undo one piece of work. It hardly undoes two that share no file, one outside the
@@ -149,7 +152,7 @@ def is_snapshot(taken: Sequence[Change], declared: Sequence[str], *, has_sources
     """
     unrelated = any(one.paths.isdisjoint(other.paths) for one, other in combinations(taken, 2))
     stray = declared and any(not paths.matching(declared, change.paths) for change in taken)
-    return bool(unrelated or stray or has_sources)
+    return bool(unrelated or stray or is_known_to_be_old)
 
 
 def findings(branch: int, undone: Iterable[Undo]) -> Iterator[Refusal]:

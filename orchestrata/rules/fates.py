@@ -7,7 +7,14 @@ from enum import Enum, auto
 from itertools import chain
 
 from orchestrata.rules.blame import Blame, Change, Mark
-from orchestrata.rules.edits import Edit, LineChange, Lines, Moved, is_most_of, telling
+from orchestrata.rules.edits import (
+    Edit,
+    LineChange,
+    Lines,
+    Moved,
+    is_most_of,
+    telling,
+)
 
 _LINES_COMPARED, _BYTES_COMPARED = 30, 200
 
@@ -70,7 +77,8 @@ def _verdict(mark: Mark, revision: Change, held: Lines, moved: Moved) -> Verdict
     removed = [line for each in encounters for line in each.removed]
     added = [line for each in encounters for line in each.hunk.added]
     is_removed = is_most_of(removed, held)
-    if any(each.brings_back for each in encounters) and (is_removed or not held):
+    is_back = any(each.brings_back for each in encounters) and (is_removed or not held)
+    if is_back or (encounters and _reads_as_before(mark, encounters[0].edit)):
         fate = Fate.UNDONE
     elif not is_most_of((line for line in removed if line not in moved), held):
         fate = Fate.KEPT
@@ -79,6 +87,15 @@ def _verdict(mark: Mark, revision: Change, held: Lines, moved: Moved) -> Verdict
     else:
         fate = Fate.UNDONE
     return Verdict(mark, fate, removed, added)
+
+
+def _reads_as_before(mark: Mark, edit: Edit) -> bool:
+    """Finds lines that are put back in their old order, which a diff can show in several ways."""
+    hunk = mark.hunk
+    if hunk.added:
+        return False
+    passage = b"".join(mark.edit.before[max(hunk.start - 1, 0) : hunk.end + 1])
+    return passage in b"".join(edit.after) and passage not in b"".join(edit.before)
 
 
 def _resemble(old: Lines, new: Lines) -> bool:

@@ -277,3 +277,24 @@ def test_a_twin_is_pinned_when_another_attempt_finishes_the_work(world):
     again = world.reviewer.promote(world.tester.propose(world.tester.take_over(late)))
 
     assert [pin.provider for pin in again.pins] == [twin.id]
+
+
+def test_the_gate_and_not_the_reviewer_who_pins_makes_the_new_revision(world, flag):
+    checkout = world.tester.offer({"a": ""}, requires=[FLAG_ON])
+
+    world.reviewer.pin(checkout, on=flag)
+
+    proposals = world.events("branch.proposed", branch=checkout.id)
+    assert [event.actor for event in proposals] == ["tester", None]
+
+
+def test_the_same_change_is_pinned_although_a_rebase_has_dropped_it(world):
+    late = world.builder.start({"src/app.py": lines(l3="fix")})
+    world.builder.push(late, {"own.txt": "own"})
+    twin = world.land({"src/app.py": lines(l3="fix")})
+    world.builder.clone.git("rebase", world.builder.fetch())
+    world.builder.push_head(late.ref)
+
+    late = world.reviewer.promote(world.builder.propose(late))
+
+    assert [(pin.provider, pin.kind) for pin in late.pins] == [(twin.id, "same_change")]

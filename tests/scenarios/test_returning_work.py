@@ -2,7 +2,6 @@
 
 import pytest
 
-from orchestrata.rules.identity import Role
 from tests.world import lines
 
 
@@ -25,8 +24,7 @@ def test_an_old_head_lands_in_full_although_a_promoted_branch_once_carried_it(wo
     assert {"a.txt", "fix.txt"} <= world.files
 
 
-def test_an_old_head_keeps_its_author_and_flags_although_a_promoted_branch_carried_it(world):
-    both = world.agent("both", Role.AUTHOR, Role.REVIEWER)
+def test_an_old_head_keeps_its_author_and_flags_although_a_promoted_branch_carried_it(world, both):
     first = rolled_back_from_under_a_carrier(world, both, flags=["Drops a table"])
     again = world.builder.start()
     world.builder.check_out(first.ref)
@@ -145,8 +143,7 @@ def test_work_that_another_branch_has_brought_back_can_be_mended(world, pinned):
     assert world.read("a.txt") == "mended"
 
 
-def test_only_the_rolled_back_commits_that_a_head_contains_return(world):
-    both = world.agent("both", Role.AUTHOR, Role.REVIEWER)
+def test_only_the_rolled_back_commits_that_a_head_contains_return(world, both):
     begun = world.builder.start({"good.txt": "good"})
     world.builder.abandon(begun)
     finished = both.propose(both.take_over(begun, {"bad.txt": "bad"}))

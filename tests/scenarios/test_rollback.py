@@ -217,3 +217,54 @@ def test_a_bystander_is_not_named_across_a_rename(world):
     dependent = world.land({"src/main.py": lines(l3="dependent", l17="two")})
 
     assert world.refused(world.reviewer.rollback, target).refusals[0].branches == [dependent.id]
+
+
+@pytest.mark.parametrize("between", ["timeout = 60\n", None])
+def test_whoever_last_changed_its_lines_is_a_dependent_although_git_reverts_cleanly(world, between):
+    first, second, last = (
+        world.land({"t.conf": text}) for text in ("timeout = 30\n", between, "timeout = 30\n")
+    )
+
+    assert stranded(world, first) == [second.id, last.id]
+
+
+def test_a_change_that_was_rolled_back_is_no_dependent_but_the_next_one_is(world):
+    first = world.land({"src/app.py": lines(l3="first")})
+    world.reviewer.rollback(world.land({"src/app.py": lines(l3="second")}))
+    assert world.reviewer.preview(first).blockers == []
+
+    third = world.land({"src/app.py": lines(l3="third")})
+
+    assert stranded(world, first) == [third.id]
+
+
+def test_rolling_back_a_clean_up_does_not_bring_back_what_has_been_rolled_back_since(world):
+    bad = world.land({"bad.txt": "bad", "more.txt": "more"}, by=world.builder)
+    clean_up = world.tester.take_over(bad, {"bad.txt": None, "other.txt": "other"})
+    clean_up = world.reviewer.promote(world.tester.propose(clean_up))
+    world.reviewer.release(clean_up.pins[0])
+
+    world.reviewer.rollback(bad)
+    world.reviewer.rollback(clean_up)
+
+    assert world.hosted.git("diff", world.repository.imported_commit, TRUNK) == ""
+
+
+def test_a_file_added_to_a_renamed_folder_goes_with_the_rename(world):
+    moved = {"src/app.py": None, "src/util.py": None, "lib/app.py": lines(), "lib/util.py": lines()}
+    rename = world.land(moved)
+    later = world.land({"lib/new.py": "new"})
+
+    assert stranded(world, rename) == [later.id]
+    world.reviewer.rollback(rename, cascade=[later.id])
+    assert world.hosted.git("diff", world.repository.imported_commit, TRUNK) == ""
+
+
+def test_a_human_may_roll_back_around_a_colliding_path(world):
+    removal = world.land({"README.md": None, "a": "a"})
+    world.land({"readme.md": "Something else"})
+    (conflict,) = world.reviewer.preview(removal).blockers
+
+    world.reviewer.rollback(removal, accept=[conflict.accept])
+
+    assert world.files & {"README.md", "readme.md", "a"} == {"readme.md"}

@@ -1,0 +1,44 @@
+import pytest
+
+from orchestrata.git.edits import hunks
+from orchestrata.rules import unions
+from orchestrata.rules.unions import Keep
+
+
+def merged(keep, *sides):
+    """Each side is its lines, with `|` between them."""
+    base, ours, theirs = ([f"{e}\n".encode() for e in side.split("|")] for side in sides)
+    result = unions.merge(base, hunks(base, ours), hunks(base, theirs), keep)
+    return result and "|".join(line.decode()[:-1] for line in result)
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "result"),
+    [
+        ("- old", "- a|- old", "- b|- old", "- a|- b|- old"),
+        ("- old", "- a|- b|- old", "- a|- c|- old", "- a|- b|- c|- old"),
+        ("- old", "- a|  why|- old", "- b|  why|- old", "- a|  why|- b|  why|- old"),
+        ("# 1", "# 2|- a|# 1", "# 2|- b|# 1", "# 2|- a|- b|# 1"),
+        (
+            "# 1",
+            "# New|- a|# Fixed|- f|# 1",
+            "# New|- b|# 1",
+            "# New|- a|# Fixed|- f|# New|- b|# 1",
+        ),
+        ("- gone|- old", "- old", "- gone|- b|- old", "- b|- old"),
+        ("# Next|- old", "# 2.0|- old", "# Next|- b|- old", None),
+        ("- old", "- older", "- oldest", None),
+        ("- a|- old", "- old", "- a, mended|- old", None),
+    ],
+)
+def test_insertions_are_kept_and_edits_conflict(base, ours, theirs, result):
+    assert merged(Keep.INSERTIONS, base, ours, theirs) == result
+
+
+def test_a_revert_may_restore_a_line_beside_a_later_insertion():
+    assert merged(Keep.NEIGHBOURS, "- new", "- new|- later", "- old") == "- old|- later"
+    assert merged(Keep.NEIGHBOURS, "- new", "- newer", "- old") is None
+
+
+def test_a_union_keeps_both_versions_of_a_line():
+    assert merged(Keep.EVERYTHING, "a|b", "a1|b", "a2|b") == "a1|a2|b"

@@ -1,0 +1,122 @@
+"""A revision has all of its own work, and all of the rolled-back work that it continues."""
+
+import pytest
+
+from tests.world import FLAG_ON, findings, lines
+
+LACKS = "incomplete_change"
+
+
+@pytest.fixture
+def gone(world):
+    """Work with two files, a write and a precondition, that has been rolled back."""
+    world.land(state={"feature.flag": True})
+    files = {"a.txt": "a", "src/app.py": lines(l3="new")}
+    branch = world.land(files, {"key": 1}, world.builder, requires=[FLAG_ON], requirement="Add a")
+    return world.reviewer.rollback(branch)
+
+
+@pytest.mark.parametrize("known_by", ["commits", "parent", "task"])
+def test_work_that_goes_on_without_what_was_rolled_back_is_stopped(world, gone, known_by):
+    world.builder.check_out(gone.ref)
+    start = {"commits": gone.head, "parent": gone.commit, "task": world.builder.fetch()}[known_by]
+    world.builder.clone.git("checkout", start)
+    if known_by == "commits":
+        world.builder.clone.git("merge", "--no-edit", gone.commit)
+    world.builder.clone.commit({"fix.txt": "fix"})
+    world.builder.merge_trunk()
+
+    again = world.builder.offer_head(requirement="Add a" if known_by == "task" else None)
+
+    assert findings(again) == [(LACKS, "a.txt", "src/app.py")]
+    assert "the writes to key; the preconditions on feature.flag" in again.blockers[0].detail
+    assert world.refused(world.critic.accept_and_promote, again).code == "human_required"
+    assert world.reviewer.accept_and_promote(again).state == "promoted"
+
+
+def test_an_old_head_is_whole_once_it_has_its_writes_and_preconditions_again(world, gone):
+    again = world.builder.propose(world.builder.take_over(gone))
+    assert findings(again) == [(LACKS,)]
+
+    world.builder.write(again, "key", value=2)
+
+    assert world.builder.propose(again, requires=[FLAG_ON]).blockers == []
+
+
+def test_work_that_is_mended_or_dropped_on_purpose_is_not_lacking(world, gone):
+    again = world.builder.reopen(gone)
+    world.builder.push(again, {"a.txt": None, "src/app.py": lines(l3="mended")})
+
+    assert world.builder.propose(again).blockers == []
+
+
+def test_a_branch_that_only_began_on_the_promotion_does_not_continue_it(world):
+    first = world.land({"a.txt": "a"})
+    bystander = world.builder.start({"b.txt": "b"})
+    world.reviewer.rollback(first)
+
+    world.critic.promote(world.builder.propose(bystander))
+
+    assert world.files & {"a.txt", "b.txt"} == {"b.txt"}
+
+
+def test_a_carrier_that_landed_without_the_work_does_not_keep_it_out(world, both):
+    first = world.reviewer.accept_and_promote(both.offer({"a.txt": "a"}, flags=["Risky"]))
+    world.tester.check_out(first.ref)
+    world.tester.clone.commit({"c.txt": "c"})
+    world.tester.merge_trunk()
+    world.reviewer.rollback(first)
+    world.tester.merge_trunk()
+    world.reviewer.accept_and_promote(world.tester.offer_head())
+
+    again = world.builder.propose(world.builder.take_over(first, {"fix.txt": "fix"}))
+
+    assert (findings(again), again.authors) == ([("flagged",)], ["both", "builder"])
+    world.reviewer.accept_and_promote(again)
+    assert {"a.txt", "c.txt", "fix.txt"} <= world.files
+
+
+@pytest.fixture
+def twins(world):
+    """A branch that needs a fix, and a promotion that made the same fix first."""
+    mine = world.builder.start({"src/app.py": lines(l3="fix")})
+    world.builder.push(mine, {"own.txt": "needs the fix"})
+    return mine, world.land({"src/app.py": lines(l3="fix"), "bad.txt": "bad"})
+
+
+def test_a_waiting_branch_is_made_whole_when_the_same_change_is_rolled_back(world, twins):
+    mine, same = twins
+    world.builder.merge_trunk()
+    mine = world.builder.offer_head(mine)
+
+    world.reviewer.rollback(same)
+    world.settle()
+
+    assert world.refused(world.reviewer.promote, mine).codes == ["stale"]
+    world.reviewer.promote(world.show(mine))
+    assert (world.read("src/app.py"), "bad.txt" in world.files) == (lines(l3="fix"), False)
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+def test_a_branch_that_has_lost_its_own_change_to_a_rollback_is_stopped(world, twins, how):
+    mine, same = twins
+    world.builder.clone.git(how, world.builder.fetch())
+    world.reviewer.rollback(same)
+    world.builder.clone.git(how, world.builder.fetch())
+
+    assert findings(world.builder.offer_head(mine)) == [(LACKS, "src/app.py")]
+
+
+def test_the_question_is_asked_again_when_the_missing_work_lands(world):
+    provider = world.land({"a.txt": "a"}, by=world.builder)
+    stacked = world.tester.take_over(provider, {"b.txt": "b"})
+    stacked = world.reviewer.promote(world.tester.propose(stacked))
+    world.reviewer.rollback(provider, cascade=[stacked.id])
+    again = world.tester.propose(world.tester.reopen(stacked))
+    assert findings(again) == [(LACKS, "a.txt")]
+
+    world.reviewer.promote(world.builder.propose(world.builder.reopen(provider)))
+    world.settle()
+
+    (listed,) = world.reviewer.get("/branches", state="proposed")["items"]
+    assert (listed.id, listed.blockers) == (again.id, [])
