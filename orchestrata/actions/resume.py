@@ -8,9 +8,10 @@ from django.db import transaction
 from orchestrata import facts
 from orchestrata.actions.lock import locked, moving_trunk
 from orchestrata.actions.operators import require_operator
-from orchestrata.actions.steps import intents, late_pushes
+from orchestrata.actions.steps import drops, intents, late_pushes
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.facts import halts
+from orchestrata.facts.rewrites import Losses
 from orchestrata.git.upstream import Unreachable, fetch
 from orchestrata.models import EventKind, Identity, Repository
 from orchestrata.rules.errors import Invalid
@@ -60,12 +61,17 @@ def _adopt(repository: Repository, actor: Identity | None, commit: str) -> str:
     repository.update(halted="")
     mark_due(repository, repository.branches.all())
     summary = f"{repository} was resumed, with {repository.trunk} at {repository.tip[:10]}."
-    if dropped := facts.branches.dropped_since(repository, old_tip):
-        summary += (
-            f" Its history no longer has {numbered(dropped)}. Roll back any whose change is "
-            "gone, so that the work can be dispatched again."
-        )
-    found: dict[str, Any] = {"commit": repository.tip, "dropped": dropped}
+    lost = Losses()
+    if not repository.git.is_ancestor(old_tip, commit):
+        rewrite = repository.moves.get(number=repository.last_move)
+        lost = facts.rewrites.losses(rewrite)
+        drops.retract(rewrite, lost.gone, actor)
+    gone, damaged = ([each.pk for each in group] for group in (lost.gone, lost.partly_gone))
+    if gone:
+        summary += f" It no longer has {numbered(gone)}, now rolled back."
+    if damaged:
+        summary += f" It has only part of {numbered(damaged)}, still promoted."
+    found: dict[str, Any] = {"commit": repository.tip, "dropped": gone, "partly_dropped": damaged}
     record(EventKind.REPOSITORY_RESUMED, repository, summary, actor=actor, **found)
     return summary
 

@@ -66,6 +66,10 @@ def _refs(repository: Repository) -> Iterator[str]:
 
 def _states(repository: Repository) -> Iterator[str]:
     moved = set(repository.moves.values_list("branch", "kind"))
+    # A rewrite of history takes promotions off trunk with no rollback of their own.
+    rewrites = repository.moves.filter(kind=Move.Kind.OUTSIDE).values("number")
+    dropped = repository.branches.filter(rollback_move__in=rewrites).values_list("pk", flat=True)
+    moved.update((pk, Move.Kind.ROLLBACK) for pk in dropped)
     for pk, state in repository.branches.values_list("pk", "state"):
         landed, left = ((pk, kind) in moved for kind in (Move.Kind.PROMOTION, Move.Kind.ROLLBACK))
         if (landed and not left, left) != (

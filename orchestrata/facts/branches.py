@@ -4,7 +4,6 @@ from orchestrata.models import Branch, Repository
 from orchestrata.models.base import MAX_ID
 from orchestrata.models.prepared import prepared
 from orchestrata.rules.errors import NotFound
-from orchestrata.rules.states import BranchState
 
 
 def one(repository: Repository, branch_id: int) -> Branch:
@@ -18,13 +17,6 @@ def being_pushed(repository: Repository) -> set[int]:
     """Those whose landing or rollback the upstream has yet to answer."""
     intents = repository.intents.all() if repository.upstream else []
     return {pk for intent in intents if intent.is_gated for pk in intent.branch_ids}
-
-
-def dropped_since(repository: Repository, old_tip: str) -> list[int]:
-    """The promoted branches whose commits a rewrite has taken out of trunk's history."""
-    lost = set(repository.git.commits_between(repository.tip, old_tip))
-    promoted = repository.branches.filter(state=BranchState.PROMOTED)
-    return [pk for pk, commit in promoted.values_list("pk", "commit") if commit in lost]
 
 
 @prepared

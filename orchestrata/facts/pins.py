@@ -6,12 +6,13 @@ from django.db.models import QuerySet
 
 from orchestrata.facts import twins
 from orchestrata.facts.provenance import Ground
-from orchestrata.models import Branch, Pin, Repository
+from orchestrata.models import Branch, Pin, Repository, Touch
 from orchestrata.models.prepared import in_batches, prepared
 from orchestrata.rules import pins
 from orchestrata.rules.pins import PinKind, Tie
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.provenance import Breakage, Standing
+from orchestrata.rules.states import BranchState, PinState
 from orchestrata.rules.subjects import Subject
 
 _DIGESTS_ONE_BY_ONE = 4
@@ -31,6 +32,22 @@ def binding(repository: Repository, subjects: Collection[Subject]) -> Iterator[P
 @prepared
 def _binding_one(repository: int, digest: str) -> QuerySet[Pin]:
     return Pin.objects.held().filter(repository=repository, digest=digest, once=False)
+
+
+def lapsed_on_moves(repository: Repository, after_move: int) -> list[Pin]:
+    """Landed branches' released or broken pins, on whatever the latest moves have touched."""
+    return _lapsed_on_moves(repository.pk, after_move)
+
+
+@prepared
+def _lapsed_on_moves(repository: int, after_move: int) -> QuerySet[Pin]:
+    touches = Touch.objects.filter(repository=repository, number__gt=after_move)
+    return Pin.objects.filter(
+        repository=repository,
+        digest__in=touches.values("digest"),
+        state__in=[PinState.RELEASED, PinState.BROKEN],
+        dependent__state=BranchState.PROMOTED,
+    )
 
 
 def breakages(ground: Ground, subjects: Collection[Subject]) -> Iterator[Breakage]:

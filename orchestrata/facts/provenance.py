@@ -6,7 +6,7 @@ from hashlib import sha256
 from orchestrata.facts import builds, commits, snapshots, state
 from orchestrata.facts.snapshots import Snapshot, reading_of
 from orchestrata.git import trees
-from orchestrata.models import Branch, Move, Repository
+from orchestrata.models import Branch, Move, Pin, Repository
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.provenance import Provenance, Standing
 
@@ -29,6 +29,18 @@ def readings(branch: Branch, snapshot: Snapshot) -> str:
     """A digest of the values that its preconditions read."""
     found = [snapshot.read(row.predicate) for row in branch.precondition_list]
     return sha256(ascii(found).encode()).hexdigest()
+
+
+def after_landing(repository: Repository, pin: Pin) -> Standing:
+    """How a landed branch's precondition stands on trunk now."""
+    predicate, trunk = Predicate(pin.encoded), snapshots.trunk(repository)
+    found = trunk.describe(predicate)
+    if not trunk.holds(predicate):
+        last = repository.touches.filter(digest=pin.digest).latest("number").move
+        return Standing(predicate, Provenance.NONE, found=f"{found}, since {last.in_words}")
+    if (provider := provider_on_trunk(repository, predicate)) in (None, pin.dependent_id):
+        return Standing(predicate, Provenance.OWN if provider else Provenance.BASE, found=found)
+    return Standing(predicate, Provenance.COMMITTED, (provider or 0,), found)
 
 
 def provider_on_trunk(repository: Repository, predicate: Predicate) -> int | None:

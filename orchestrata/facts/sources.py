@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
+from django.db.models import Q
+
 from orchestrata.facts import commits, dispatch, moves, providers
 from orchestrata.git import edits
 from orchestrata.models import Branch, Revision, Trace
@@ -68,8 +70,8 @@ def _by_task(branch: Branch) -> Iterator[int]:
             tasks += predecessors(task.work, [earlier])
             if earlier.state in (TaskState.PROMOTED, TaskState.ROLLED_BACK):
                 break
-    vetoed = Branch.objects.filter(task__in=tasks, vetoed_by__isnull=False)
-    yield from vetoed.values_list("pk", flat=True)
+    vetoed = Q(vetoed_by__isnull=False) | Q(state=BranchState.ROLLED_BACK)
+    yield from Branch.objects.filter(vetoed, task__in=tasks).values_list("pk", flat=True)
 
 
 def _by_lines(branch: Branch, revision: Revision) -> tuple[dict[int, set[str]], set[int]]:

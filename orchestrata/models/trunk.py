@@ -53,6 +53,13 @@ class Move(Row):
     def __str__(self) -> str:
         return f"move {self.number}"
 
+    @property
+    def in_words(self) -> str:
+        if self.kind == self.Kind.OUTSIDE:
+            return "trunk moved outside the gate"
+        verb = "landed" if self.kind == self.Kind.PROMOTION else "was rolled back"
+        return f"#{self.branch_id} {verb}"
+
 
 class Touch(SubjectRow):
     """One file or state key that one move changed."""

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from orchestrata.models import Branch, Pin, Repository
+from orchestrata.models import Branch, Pin, Precondition, Repository
+from orchestrata.rules.provenance import Provenance
 from orchestrata.rules.refusals import Code
-from orchestrata.rules.states import LIVE
+from orchestrata.rules.states import LIVE, BranchState, PinState
 from orchestrata.rules.wording import headline
 
 MAX_NODES = 40
@@ -125,7 +126,25 @@ def _links(repository: Repository, touching: set[int] | None = None) -> Iterator
                 wanted = not touching or touching & {provider, branch.pk}
                 if wanted and (provider, branch.pk) not in pairs:
                     yield Link(provider, branch.pk, blocker.detail, pinned=False)
+    yield from _stranded(repository, touching)
     yield from pinned
+
+
+def _stranded(repository: Repository, touching: set[int] | None) -> Iterator[Link]:
+    """Landed branches whose pin was released or broken, and whose need trunk no longer meets."""
+    unmet = Precondition.objects.filter(
+        repository=repository, provenance=Provenance.NONE, branch__state=BranchState.PROMOTED
+    )
+    pins = Pin.objects.filter(
+        dependent__in=unmet.values("branch"), encoded__in=unmet.values("encoded")
+    )
+    if touching:
+        pins = pins.filter(Q(provider__in=touching) | Q(dependent__in=touching))
+    rows = pins.exclude(provider=None).exclude(state=PinState.HELD).order_by("-pk")
+    for provider, dependent, reason in rows.values_list("provider", "dependent", "reason")[
+        :MAX_NODES
+    ]:
+        yield Link(provider, dependent, f"{reason}, which is no longer so", pinned=False)
 
 
 def _places(pairs: list[tuple[int, int]]) -> Iterator[tuple[int, int, int]]:

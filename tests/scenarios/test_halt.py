@@ -6,7 +6,7 @@ from orchestrata.actions.resume import resume
 from orchestrata.facts.halts import adoption
 from orchestrata.rules.halts import NotAsShown
 from tests.processes import orchestrata
-from tests.world import TRUNK, World, lines
+from tests.world import FLAG_ON, TRUNK, World, lines
 
 
 def move_trunk_behind_the_gates_back(world, files):
@@ -55,9 +55,9 @@ def test_resuming_names_the_promotions_that_a_rewrite_dropped(world):
     kept, dropped = world.land({"a": ""}), world.land({"b": ""}, requirement="Add b")
     world.hosted.git("update-ref", f"refs/heads/{TRUNK}", kept.commit)
 
-    assert f"no longer has #{dropped.id}." in resume(world.repository, None)[0]
+    assert f"no longer has #{dropped.id}, now rolled back." in resume(world.repository, None)[0]
 
-    world.reviewer.rollback(dropped)
+    assert (world.show(kept).state, world.show(dropped).state) == ("promoted", "rolled_back")
     assert world.builder.dispatch("Add b").state == "in_flight"
 
 
@@ -110,3 +110,40 @@ def test_with_an_upstream_a_hosted_trunk_that_was_moved_by_hand_is_put_back(mirr
     resume(mirrored.repository, None)
 
     assert (mirrored.tip, mirrored.repository.halted) == (landed.commit, "")
+
+
+def rewrite(world, parent, files):
+    """Puts one commit on `parent` in place of all that followed it, and resumes."""
+    world.source.git("fetch", str(world.hosted.path), TRUNK)
+    world.source.git("reset", "--hard", parent)
+    move_trunk_behind_the_gates_back(world, files)
+    return resume(world.repository, None)[0]
+
+
+def test_a_rewrite_is_judged_by_content_and_what_is_gone_supplies_nothing(world):
+    before = world.tip
+    squashed, halved = world.land({"a": "kept"}), world.land({"b": "kept", "c": "lost"})
+    flag = world.land({"flag.sql": "lost"}, {"feature.flag": True})
+    user = world.land({"use": "kept"}, requires=[FLAG_ON])
+
+    said = rewrite(world, before, {"a": "kept", "b": "kept", "use": "kept"})
+
+    assert f"no longer has #{flag.id}, " in said
+    assert f"only part of #{halved.id}, " in said
+    states = [world.show(each).state for each in (squashed, halved, flag, user)]
+    assert states == ["promoted", "promoted", "rolled_back", "promoted"]
+    user = world.show(user)
+    assert (user.pins[0].state, user.preconditions[0].provenance) == ("broken", "none")
+    assert not world.state("feature.flag").exists
+
+
+def test_what_a_rewrite_dropped_returns_whole_and_through_a_human(world):
+    before = world.tip
+    dropped = world.land({"a": "lost"}, {"key": 1})
+    rewrite(world, before, {"other": "from elsewhere"})
+
+    again = world.builder.propose(world.builder.reopen(dropped))
+
+    assert world.refused(world.critic.promote, again).codes == ["human_required"]
+    world.reviewer.promote(again)
+    assert (world.read("a"), world.state("key").value) == ("lost", 1)

@@ -1,5 +1,6 @@
 import pytest
 
+from orchestrata.queries import graph
 from tests.world import CONFIG_ON, FLAG_ON, config, lines
 
 
@@ -231,3 +232,24 @@ def test_a_json_file_that_stops_being_json_breaks_its_dependent(world):
     broken = world.builder.offer({"app.json": "{flag: true,}"})
 
     assert world.refused(world.critic.promote, broken).codes[-1] == "breaks_dependent"
+
+
+@pytest.mark.parametrize("ending", ["rollback", "overwrite"])
+def test_a_landed_branch_says_when_its_need_is_no_longer_met(world, ending):
+    flag = world.land(state={"feature.flag": True})
+    checkout = world.land({"checkout.py": ""}, requires=[FLAG_ON])
+    if ending == "rollback":
+        world.reviewer.release(checkout.pins[0])
+        world.reviewer.rollback(flag)
+        cause = f"it is absent, since #{flag.id} was rolled back"
+    else:
+        off = world.reviewer.accept_and_promote(world.builder.offer(state={"feature.flag": False}))
+        cause = f"it is false, since #{off.id} landed"
+
+    (need,) = world.show(checkout).preconditions
+    assert (need.provenance, need.providers, need.found) == ("none", [], cause)
+    (edge,) = graph.around(world.repository, checkout.id).edges
+    assert (edge.link.provider, edge.style) == (flag.id, "dangling")
+
+    again = world.land(state={"feature.flag": True})
+    assert world.show(checkout).preconditions[0].providers == [again.id]

@@ -7,6 +7,7 @@ from django.test import Client
 
 from orchestrata.actions import repositories
 from orchestrata.actions.resume import resume
+from orchestrata.queries import inbox
 from orchestrata.rules.errors import Invalid
 from tests import invariants
 from tests.world import CONFIG_ON, TRUNK, World, at_once, config, eventually, lines
@@ -178,3 +179,44 @@ def test_a_waiting_rollback_that_the_upstream_refuses_stops_saying_that_it_waits
     assert world.refused(world.reviewer.rollback, landed, accept=skip).code == "upstream_refused"
 
     assert world.show(landed).notices[-1].kind == "rollback_refused"
+
+
+def test_the_humans_and_the_author_see_that_the_upstream_refused_a_reviewer_agent(world):
+    branch = world.builder.offer({"a": ""})
+    hook = world.upstream.hook("pre-receive", "echo Signed commits only; exit 1")
+
+    world.refused(world.critic.promote, branch)
+    world.settle()
+
+    shown = world.show(branch)
+    assert (shown.route, [each.code for each in shown.blockers]) == ("human", ["upstream_refused"])
+    assert "Signed commits only" in shown.notices[-1].detail
+    assert inbox.queue(world.repository, world.reviewer.identity) == [branch.id]
+    hook.unlink()
+    assert world.critic.promote(branch).state == "promoted"
+
+
+@pytest.mark.parametrize("edits", [["theirs"], ["theirs", "ours"]])
+def test_a_rollback_leaves_a_file_that_outside_commits_rewrote_if_a_human_accepts(world, edits):
+    landed = world.land({"src/app.py": lines(l3="ours"), "a": "a"}, {"k": 1})
+    for text in edits:
+        world.push_upstream({"src/app.py": lines(l3=text)})
+    world.poll()
+
+    (conflict,) = world.refused(world.reviewer.rollback, landed).refusals
+    assert (conflict.code, conflict.paths) == ("conflict", ["src/app.py"])
+    world.reviewer.rollback(landed, accept=[conflict.accept])
+
+    assert (world.read("src/app.py"), "a" in world.files) == (lines(l3=edits[-1]), False)
+    assert not world.state("k").exists
+    assert "but not in src/app.py" in world.events("branch.rolled_back")[0].summary
+
+
+def test_a_snapshot_may_not_erase_an_outside_commit(world):
+    branch = world.builder.start({"mine": "mine"})
+    world.push_upstream({"theirs": "theirs"})
+    world.poll()
+
+    (finding,) = world.builder.offer_head(branch, snapshot=True).blockers
+
+    assert (finding.code, finding.paths, finding.branches) == ("undoes_promotion", ["theirs"], [])

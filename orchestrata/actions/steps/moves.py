@@ -32,12 +32,16 @@ def advance(
     )
     changes = trees.changes(repository.git, move.parent, commit)
     subjects = [*(Subject.file(change.path) for change in changes), *map(Subject.state, keys)]
-    Touch.objects.bulk_create((_touch(move, subject) for subject in subjects), batch_size=1000)
+    add_touches(move, subjects)
     names.index_move(move)
     repository.update(tip=commit, last_move=move.number)
     if (affected := facts.affected.by(move, subjects)) is not None:
         mark_due(repository, affected)
     return move, subjects
+
+
+def add_touches(move: Move, subjects: Iterable[Subject]) -> None:
+    Touch.objects.bulk_create((_touch(move, subject) for subject in subjects), batch_size=1000)
 
 
 def _touch(move: Move, subject: Subject) -> Touch:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from orchestrata import facts
-from orchestrata.actions.steps import moves, pins
+from orchestrata.actions.steps import moves, pins, preconditions
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Intent, Move, Pin, Repository
 from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.pins import PinKind
-from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.wording import headline
 
 
@@ -37,11 +36,8 @@ def take_in(repository: Repository, commits: Sequence[str], actor: Identity | No
         touched.update(subjects)
         summary = f"{repository.trunk} moved to {commit[:10]} from outside the gate: {subject}"
         record(EventKind.REPOSITORY_MOVED, repository, summary, commit=commit, move=move.number)
-    trunk = facts.snapshots.trunk(repository)
-    for pin in list(facts.pins.binding(repository, touched)):
-        if not trunk.holds(predicate := Predicate(pin.encoded)):
-            found = f"after commits from outside the gate, {trunk.describe(predicate)}"
-            pins.mark_broken(pin, f"it needs {predicate}, and {found}.")
+    pins.break_unmet(repository, touched, "after commits from outside the gate")
+    preconditions.rejudge(repository, after_move=first_move)
     for dependent, uses in by_branch(
         list(facts.inference.broken_by(repository, before, repository.tip))
     ):

@@ -1,16 +1,17 @@
 """Recording pins, and each way in which one ends or moves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from orchestrata import facts
 from orchestrata.actions.steps.journal import mark_due, record
-from orchestrata.models import Branch, EventKind, Identity, Pin
+from orchestrata.models import Branch, EventKind, Identity, Pin, Repository
 from orchestrata.rules import pins as rules
 from orchestrata.rules.pins import PinKind, Tie
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.provenance import Provenance
 from orchestrata.rules.states import BranchState, PinState, WriteStatus
+from orchestrata.rules.subjects import Subject
 
 
 def create(dependent: Branch, tie: Tie, actor: Identity | None = None) -> Pin:
@@ -45,6 +46,22 @@ def mark_broken(pin: Pin, cause: str) -> None:
     _record(
         EventKind.PIN_BROKEN, pin, f"Pin {pin.pk} of #{pin.dependent_id} is broken: {cause}", None
     )
+
+
+def break_unmet(repository: Repository, subjects: Collection[Subject], when: str) -> None:
+    """Breaks each pin on these subjects whose precondition trunk no longer meets."""
+    trunk = facts.snapshots.trunk(repository)
+    for pin in list(facts.pins.binding(repository, subjects)):
+        if not trunk.holds(predicate := Predicate(pin.encoded)):
+            mark_broken(pin, f"it needs {predicate}, and {when}, {trunk.describe(predicate)}.")
+
+
+def break_stranded(provider: Branch) -> None:
+    """Call when it has left trunk unasked. Breaks the pins that no other source can serve."""
+    trunk = facts.snapshots.trunk(provider.repository)
+    for pin in provider.pins_provided.held().filter(dependent__state=BranchState.PROMOTED):
+        if not (pin.predicate and trunk.holds(pin.predicate)):
+            mark_broken(pin, f"{provider} is no longer on trunk.")
 
 
 def follow_carried(branch: Branch, carried: Sequence[Branch]) -> None:

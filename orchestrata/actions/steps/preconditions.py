@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from orchestrata.models import Branch, Precondition
+from orchestrata import facts
+from orchestrata.models import Branch, Precondition, Repository
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.provenance import Standing
 
@@ -29,3 +30,9 @@ def note(branch: Branch, standings: Sequence[Standing]) -> None:
         branch.preconditions.filter(encoded=standing.predicate.encoded).update(
             provenance=standing.provenance, providers=standing.providers, found=standing.found
         )
+
+
+def rejudge(repository: Repository, *, after_move: int) -> None:
+    """Keeps true what landed branches show for needs that no pin protects any more."""
+    for pin in facts.pins.lapsed_on_moves(repository, after_move):
+        note(pin.dependent, [facts.provenance.after_landing(repository, pin)])

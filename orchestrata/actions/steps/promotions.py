@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from orchestrata import facts
-from orchestrata.actions.steps import moves, neighbours, pins, traces, writes
+from orchestrata.actions.steps import moves, neighbours, pins, preconditions, traces, writes
 from orchestrata.actions.steps.branches import OUT_OF_REVIEW
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts.gate import Case
@@ -58,6 +58,7 @@ def finish(intent: Intent) -> None:
             # It lands without their work, so they must not pass for landed either.
             branch.pushed_commits.filter(commit__in=hollow).update(contained=False)
         traces.forget_landed(branch)
+        preconditions.rejudge(intent.repository, after_move=branch.landed_move - 1)
         neighbours.nudge(branch)
 
 

@@ -1,13 +1,13 @@
 """The two halves of a rollback. A cascade is a commit for each branch, and one move of the ref."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db import transaction
 from django.db.models import F
 
 from orchestrata import facts
-from orchestrata.actions.steps import branches, moves, pins, traces
+from orchestrata.actions.steps import branches, moves, pins, preconditions, traces
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.facts.rollback import Plan
 from orchestrata.models import (
@@ -66,11 +66,28 @@ def finish(intent: Intent) -> None:
     for step in intent.steps:
         gone.append(intent.repository.branches.get(pk=step["branch"]))
         _book(gone[-1], intent.actor, step)
+    let_go(intent.repository, gone)
+    preconditions.rejudge(intent.repository, after_move=gone[0].rollback_move - 1)
+
+
+def retract(branch: Branch, move: Move, actor: Identity | None, summary: str) -> None:
+    """Notes that a move has taken the branch's work off trunk."""
+    branch.writes.update(status=WriteStatus.RETRACTED)
+    branch.update(state=BranchState.ROLLED_BACK, rollback_move=move.number)
+    branch.task.update(state=TaskState.ROLLED_BACK)
+    branch.repository.update(last_rollback=move.number)
+    traces.veto(branch, actor)
+    branches.notify(branch, Notice.Kind.ENDED, summary, author=actor)
+    pins.release_all(branch, actor, f"{branch} was rolled back.")
+
+
+def let_go(repository: Repository, gone: Sequence[Branch]) -> None:
+    """Sees to the work that rested on retracted branches."""
     for provider in gone:
         pins.move_to_other_sources(provider)
         branches.let_down_dependents(provider)
     # A head that has met trunk may have work in common with these that its diff does not show.
-    mark_due(intent.repository, intent.repository.branches.filter(start_move__lt=F("head_move")))
+    mark_due(repository, repository.branches.filter(start_move__lt=F("head_move")))
 
 
 @transaction.atomic
@@ -104,11 +121,6 @@ def _book(branch: Branch, actor: Identity | None, step: dict[str, Any]) -> None:
         reason=reason,
         keys=facts.state.written_by(branch),
     )
-    branch.writes.update(status=WriteStatus.RETRACTED)
-    branch.update(state=BranchState.ROLLED_BACK, rollback_move=move.number)
-    branch.repository.update(last_rollback=move.number)
-    traces.veto(branch, actor)
-    branch.task.update(state=TaskState.ROLLED_BACK)
     left = step.get("left", [])
     caveats = ", without checks" * unchecked + f", but not in {listed(left)}" * bool(left)
     summary = f"{actor} rolled back {branch} as {commit[:10]}{caveats}: {reason}"
@@ -124,5 +136,4 @@ def _book(branch: Branch, actor: Identity | None, step: dict[str, Any]) -> None:
         overruled=step.get("overruled", []),
         left=left,
     )
-    branches.notify(branch, Notice.Kind.ENDED, summary, author=actor)
-    pins.release_all(branch, actor, f"{branch} was rolled back.")
+    retract(branch, move, actor, summary)
