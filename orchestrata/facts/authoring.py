@@ -1,5 +1,7 @@
 """What each commit that was ever pushed to a branch changed."""
 
+from django.db.models import Q
+
 from orchestrata.facts import staleness
 from orchestrata.git import edits
 from orchestrata.git.repository import EMPTY_TREE
@@ -16,14 +18,11 @@ def commits_of(branch: Branch) -> list[Commit]:
     """Those that were forced off, and then those of its head, each oldest first."""
     repository, git = branch.repository, branch.repository.git
     rows = branch.pushed_commits.order_by("-pk").values_list("commit", flat=True)
-    held = repository.pushed_commits.filter(
-        commit__in=rows.order_by(),
-        contained=True,
-        branch__state__in=(*LIVE, BranchState.PROMOTED),
-    )
+    holding = Q(contained=True, branch__state__in=(*LIVE, BranchState.PROMOTED)) | Q(branch=branch)
+    held = repository.pushed_commits.filter(holding, commit__in=rows.order_by())
     owners: dict[str, int] = {}
     for commit, holder, state in held.values_list("commit", "branch", "branch__state"):
-        if state == BranchState.PROMOTED or commit not in owners:
+        if (state == BranchState.PROMOTED and holder != branch.pk) or commit not in owners:
             owners[commit] = holder
     return [
         Commit(
@@ -31,7 +30,7 @@ def commits_of(branch: Branch) -> list[Commit]:
             seen=last_move_in(repository, commit),
             edits=edits_of(repository, commit),
             is_merge=len(git.parents(commit)) > 1,
-            is_own=owners.get(commit, branch.pk) == branch.pk,
+            is_own=owners[commit] == branch.pk,
             is_replaced=not contained,
         )
         for contained in (False, True)

@@ -88,6 +88,10 @@ class Comparison:
         return rebased_away or not intention.commit.is_replaced
 
     def _is_superseded(self, intention: Intention) -> bool:
+        """Whether trunk has gone the other way since, and not just because of a rollback."""
+        twins = self._since(intention, intention.change)
+        if twins and all(each.is_rolled_back or each.undoes for each in twins):
+            return False
         later = self._since(intention, intention.change.opposite)
         return any(not each.undoes and not each.is_rolled_back for each in later)
 

@@ -22,6 +22,8 @@ class Work:
     flags: list[str] = field(default_factory=list)
     # False once it has been given trunk as a parent without trunk's content.
     is_honest: bool = True
+    # The rolled-back branches that it reopens, or on whose promotion it began.
+    takes_up: set[int] = field(default_factory=set)
     # Each head that the gate has been sent, with what was meant by it.
     pushed: list[tuple[str, Intent]] = field(default_factory=list)
 
@@ -39,7 +41,7 @@ class History:
         alternates.write_text(str(world.hosted.path / "objects"))
         self.trunks = [world.tip]
         self.oracle = Oracle(self.shop.lines_in(self.tip))
-        self.live, self.landed, self.ended = [], [], []
+        self.live, self.landed, self.ended, self.rolled_back = [], [], [], {}
 
     @property
     def tip(self):
@@ -66,6 +68,7 @@ class History:
             gone = (each.branch for each in self.ended if each.branch.commit == head)
             intent.continues = {each.id for each in gone}
         work = self._dispatch(head, intent)
+        work.takes_up = set(intent.continues) if head in self.trunks else set()
         if head != self.tip:
             # The gate can know only of a start that it has been shown.
             self._change(work)
@@ -79,8 +82,8 @@ class History:
         if old.branch.state == "rolled_back" and self.chance.random() < 0.35:
             agent = self._anyone()
             branch = agent.reopen(old.branch)
-            self.live.append(Work(agent, branch, branch.head or self.tip, Intent()))
-            self.live[-1].intent.continues = {old.branch.id}
+            ids, head = {old.branch.id}, branch.head or self.tip
+            self.live.append(Work(agent, branch, head, Intent(continues=ids), takes_up=ids))
             self._say(self.live[-1], f"reopens #{old.branch.id}")
         else:
             work = self._dispatch(head, intent)
@@ -129,6 +132,7 @@ class History:
             self.landed.remove(each)
             each.branch = self.human.show(each.branch)
             self.ended.append(each)
+            self.rolled_back[each.branch.id] = each.head
 
     def _review(self, work, branch):
         revision = f"refs/orchestrata/revisions/{branch.id}/{branch.revision}"
@@ -138,12 +142,23 @@ class History:
         if "empty_change" in codes:
             self._end(work, work.agent.abandon(branch))
         elif "dangling_dependency" not in codes:
+            work.intent.owes = work.takes_up | self._rolled_back_in(work.head)
             faults = self.oracle.faults(work.intent, after)
             self._count(work, faults, is_stopped=bool(codes & GUARDS), why=sorted(codes & GUARDS))
             if codes & GUARDS and self.chance.random() < 0.5:
                 self._end(work, work.agent.abandon(branch))
             else:
                 self._promote(work, branch, was_accepted=bool(codes & GUARDS))
+
+    def _rolled_back_in(self, head):
+        """The rolled-back branches that a head shares a commit with."""
+
+        def commits(tip):
+            return set(self.shop.git("rev-list", tip, f"^{self.tip}").split())
+
+        return {
+            pk for pk, its_head in self.rolled_back.items() if commits(its_head) & commits(head)
+        }
 
     def _promote(self, work, branch, *, was_accepted):
         try:
@@ -198,6 +213,7 @@ class History:
         how = how or self.chance.choice(WAYS_TO_CATCH_UP)
         shop, worked = self.shop, True
         shop.go_to(work.head)
+        shop.unwanted = {line for line, is_added in work.intent.lines.items() if not is_added}
         fork = shop.git("merge-base", "HEAD", self.tip)
         if how == "merge":
             worked = shop.merge(self.tip)

@@ -3,6 +3,7 @@
 Every line in a history is unique, so a tree is just a set of lines, whatever files they are in.
 """
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 
@@ -15,14 +16,16 @@ class Intent:
     inherited: dict[str, bool] = field(default_factory=dict)
     # The branches that it was built on, or whose place it takes.
     continues: set[int] = field(default_factory=set)
+    # Those of them that it must bring back whole, if they have been rolled back.
+    owes: set[int] = field(default_factory=set)
     # Every line that it has added, whether or not it has removed that line again.
     written: set[str] = field(default_factory=set)
 
     def copy(self):
-        return Intent(dict(self.own), dict(self.inherited), set(self.continues), set(self.written))
+        return deepcopy(self)
 
     def built_on(self, branch):
-        return Intent({}, self.inherited | self.own, self.continues | {branch}, set())
+        return Intent({}, self.inherited | self.own, self.continues | {branch})
 
     @property
     def lines(self):
@@ -61,7 +64,8 @@ class Oracle:
             if promotion.branch in intent.continues and not promotion.is_in_effect:
                 whole = dict.fromkeys(promotion.went, False) | dict.fromkeys(promotion.came, True)
                 kept = {line: way for line, way in whole.items() if meant.get(line, way) == way}
-                required, meant = kept | required, whole | meant
+                required = (kept if promotion.branch in intent.owes else {}) | required
+                meant = whole | meant
         # A landed promotion may have removed one of its lines, or landed one that it withdrew.
         withdrawn = {line for line in intent.written if not intent.own[line]}
         superseded = self._ever_removed() | withdrawn

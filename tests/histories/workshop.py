@@ -13,6 +13,8 @@ class Workshop:
     def __init__(self, folder, chance):
         self.clone, self.chance, self.count = Clone.init(folder), chance, 0
         self.git = self.clone.git
+        # The lines that the work at hand has removed, which resolving a conflict must not keep.
+        self.unwanted = set()
         self.git("config", "merge.conflictStyle", "diff3")
         self.git("config", "core.editor", "true")
 
@@ -115,7 +117,7 @@ class Workshop:
             return False
         for each in unmerged:
             file = self.clone.path / each[3:]
-            text = CONFLICT.sub(_both_changes, file.read_text())
+            text = CONFLICT.sub(self._both_changes, file.read_text())
             lines = text.splitlines()
             if not lines or len(set(lines)) < len(lines) or any(" = " not in e for e in lines):
                 return False
@@ -123,8 +125,7 @@ class Workshop:
         self.git("add", "--all")
         return True
 
-
-def _both_changes(conflict):
-    ours, base, theirs = (side.splitlines(keepends=True) for side in conflict.groups())
-    kept = (e for e in [*ours, *theirs] if e not in base or (e in ours and e in theirs))
-    return "".join(dict.fromkeys(kept))
+    def _both_changes(self, conflict):
+        ours, base, theirs = (side.splitlines() for side in conflict.groups())
+        kept = (e for e in [*ours, *theirs] if e not in base or (e in ours and e in theirs))
+        return "".join(f"{line}\n" for line in dict.fromkeys(kept) if line not in self.unwanted)
