@@ -34,12 +34,12 @@ def clone_of(clones, repo):
 
 
 def replay(repository, commits, agent, human):
-    """Lands each commit's tree as one branch. Gives the branches, and the refusals accepted."""
+    """Lands each commit's tree as one branch. Gives the branches, and why any needed a human."""
     from orchestrata.actions import dispatch, promote, propose
     from orchestrata.actions.lock import locked
     from orchestrata.rules.dispatch import Work
 
-    branches, blocked = {}, {}
+    branches, blocked, for_humans = {}, {}, {}
     for commit in commits:
         branch = dispatch.dispatch(repository, agent, Work(commit)).task.latest_branch
         head = repository.git.commit(
@@ -60,12 +60,14 @@ def replay(repository, commits, agent, human):
             continue
         if blockers:
             blocked[commit] = blockers[0].detail
+        elif branch.why_only_a_human:
+            for_humans[commit] = branch.why_only_a_human
         accept = [each.accept for each in blockers]
         promote.promote(
             repository, branch.pk, human, branch.revision.number, accept=accept, reason="Replayed"
         )
         branches[commit] = branch.pk
-    return branches, blocked
+    return branches, blocked, for_humans
 
 
 def measure(number, window, clone, scratch, players):
@@ -82,11 +84,12 @@ def measure(number, window, clone, scratch, players):
     repository = add_repository(None, f"window-{number}", source, trunk="main")
     git(repository.git.path, "fetch", "--quiet", "--no-tags", source, "later:refs/later")
     commits = git(source, "rev-list", "--first-parent", "--reverse", "main..later").split()
-    branches, blocked = replay(repository, commits, *players)
+    branches, blocked, for_humans = replay(repository, commits, *players)
 
-    counts = Counter(commits=len(branches), blocked=len(blocked))
-    for commit, detail in blocked.items():
-        print(f"blocked {window['repo']} {commit[:10]}: {detail}", file=sys.stderr)
+    counts = Counter(commits=len(branches), blocked=len(blocked), for_humans=len(for_humans))
+    for word, found in (("blocked", blocked), ("for a human", for_humans)):
+        for commit, detail in found.items():
+            print(f"{word} {window['repo']} {commit[:10]}: {detail}", file=sys.stderr)
     for case in window["cases"]:
         blockers = rollback.of_branch(repository, branches[case["commit"]]).blockers
         counts.update({case["label"]: 1, f"{case['label']}_refused": bool(blockers)})
