@@ -36,3 +36,22 @@ def test_a_dangling_dependency_is_pinned_and_its_rollback_cascades(world, visit,
     page.get_by_role("button", name="Roll back all 2").click()
     expect(page.get_by_text(f"Rolled back #{checkout.id} and #{flag.id}.")).to_be_visible()
     assert "checkout.py" not in world.files
+
+
+def test_a_rolled_back_branch_is_reopened_and_says_why_it_needs_a_human(world, visit, page):
+    gone = world.reviewer.rollback(world.land({"a.txt": "a"}, {"key": 1}, by=world.builder))
+
+    visit(f"branches/{gone.id}")
+    page.get_by_label("Assignee").select_option("tester")
+    page.get_by_role("button", name="Reopen").click()
+    expect(page.get_by_text("With tester")).to_be_visible()
+    (again,) = world.reviewer.get("/branches", state="working")["items"]
+    visit(f"branches/{gone.id}")
+    expect(page.get_by_text(f"Its work goes on as task {again.task}")).to_be_visible()
+
+    world.tester.propose(again)
+    visit(f"branches/{again.id}")
+    expect(page.get_by_text(f"it brings back work of #{gone.id}").first).to_be_visible()
+    page.get_by_role("button", name="Promote revision 1").click()
+    expect(page.get_by_text(f"Promoted #{again.id} to")).to_be_visible()
+    assert (world.read("a.txt"), world.state("key").value) == ("a", 1)

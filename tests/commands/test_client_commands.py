@@ -151,3 +151,14 @@ def test_dispatch_counts_each_paths_files_and_questions_a_slip(world, run):
     assert "src/ matches: 2.\n" in printed
     assert "Docs/ matches: 0. Did you mean docs/?" in printed
     assert "new.txt matches: 0.\n" in printed
+
+
+def test_reopen_checks_out_the_rolled_back_change(world, run, tmp_path):
+    gone = world.reviewer.rollback(world.land({"a.txt": "a"}))
+    run(world.builder, "clone")
+
+    run(world.builder, "reopen", gone.id, "--checkout")
+
+    assert (tmp_path / "app/a.txt").read_text() == "a"
+    assert "which was rolled back" in run(world.builder, "propose")
+    assert "Refused (duplicate)" in run(world.builder, "reopen", gone.id, status=3)
