@@ -5,7 +5,7 @@ LOWEST := .venv/lowest
 # Tools that load the settings must not create a home in the user's data folder.
 SCRATCH_HOME := ORCHESTRATA_HOME=.venv/scratch-home
 
-.PHONY: setup demo run test lowest lint lock screenshot soak mutations bench
+.PHONY: setup demo run test lowest lint lock screenshot soak histories mutations bench
 
 setup: $(INSTALLED)
 
@@ -40,6 +40,9 @@ lint: setup
 
 soak: setup
 	$(BIN)/python -m tests.soak
+
+histories: setup
+	HISTORIES=1000 $(BIN)/pytest --numprocesses auto -rP tests/histories
 
 mutations: setup
 	$(BIN)/python -m tests.mutations
