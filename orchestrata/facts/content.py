@@ -97,7 +97,7 @@ def of(branch: Branch, revision: Revision, ground: Ground) -> Content:
     # A later move that it takes back has been judged already, and found to be its author's choice.
     whole = [Undo.of(each, each.paths) for each in taken if each.number <= branch.start_move]
     is_old = bool(undone) or any(each.places for each in sources)
-    if erasure.is_snapshot(taken, branch.task.paths, is_known_to_be_old=is_old):
+    if taken and erasure.is_snapshot(taken, landing.edits, branch.task.paths, is_old=is_old):
         undone, whole = sorted([*undone, *whole], key=lambda each: each.move), []
     lacks = [_own_lack(landing), *_continued_lacks(landing, ground, continued)]
     return Content(undone, _without_repeats(lacks), sources, whole)

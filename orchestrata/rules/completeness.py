@@ -89,8 +89,8 @@ class Comparison:
 
     def _is_superseded(self, intention: Intention) -> bool:
         """Whether trunk has gone the other way since, and not just because of a rollback."""
-        twins = self._since(intention, intention.change)
-        if twins and all(each.is_rolled_back or each.undoes for each in twins):
+        twins = [each for each in self._since(intention, intention.change) if each.is_promotion]
+        if twins and all(each.is_rolled_back for each in twins):
             return False
         later = self._since(intention, intention.change.opposite)
         return any(not each.undoes and not each.is_rolled_back for each in later)
@@ -103,14 +103,14 @@ def still_rolled_back(
 ) -> set[str]:
     """The files in which a revision leaves a hunk of a rollback as it is, without choosing to.
 
-    A hunk counts as mended, and not as missing, where the revision writes anything in its place.
+    A hunk counts as mended, and not as missing, where the revision has its own version of it.
     """
     moved = Moved(edits)
     return {
         each.mark.path
         for each in verdicts
         if each.fate is Fate.KEPT
-        and not (each.added or each.removed or is_deliberate(each))
+        and not (each.is_replacing or each.removed or is_deliberate(each))
         and not any(met.removed for met in each.mark.lasting_encounters())
         and not moved.has_most_of(each.mark.hunk.removed)
     }

@@ -13,7 +13,7 @@ from itertools import combinations
 from orchestrata.rules import authoring, paths
 from orchestrata.rules.authoring import Commit
 from orchestrata.rules.blame import Change
-from orchestrata.rules.edits import LineChange, Renames, telling
+from orchestrata.rules.edits import Edit, LineChange, Renames, telling
 from orchestrata.rules.fates import Fate, Verdict
 from orchestrata.rules.refusals import Code, Refusal, accept_token
 from orchestrata.rules.wording import listed
@@ -63,6 +63,17 @@ class Beginnings:
     def deliberate_now(self) -> set[LineChange]:
         in_head = (commit for commit in self.commits if not commit.is_replaced)
         return authoring.changes_by(in_head, self.renames)
+
+    @cached_property
+    def dropped(self) -> set[LineChange]:
+        """The lines that a commit or a merge removed with nothing in their place."""
+        return self.renames.unify(
+            LineChange(edit.path, line, False)
+            for commit in self.commits
+            for edit in commit.edits
+            for hunk in edit.hunks
+            for line in (() if hunk.added else hunk.removed)
+        )
 
     def made_before(self, change: Change) -> set[LineChange]:
         older = (commit for commit in self.commits if commit.seen < change.number)
@@ -122,6 +133,9 @@ def _is_knowing(
 def _is_erased(verdict: Verdict, work: Beginnings, older: set[LineChange]) -> bool:
     if verdict.fate is Fate.UNDONE:
         return True
+    # What the revision has in their place came later, and only looks like an edit of them.
+    if not verdict.mark.hunk.removed and work.covers(work.dropped, verdict):
+        return True
     # An author who was sent back over two edits of one line may settle on its own.
     if verdict.mark.hunk.removed and verdict.change.number <= work.redispatched:
         return False
@@ -143,16 +157,18 @@ def taken_back(verdicts: Sequence[Verdict], newest_first: Iterable[Change]) -> l
 
 
 def is_snapshot(
-    taken: Sequence[Change], declared: Sequence[str], *, is_known_to_be_old: bool
+    taken: Sequence[Change], edits: Sequence[Edit], declared: Sequence[str], *, is_old: bool
 ) -> bool:
     """Whether taking back the last moves whole is an old snapshot's doing, and not the task's.
 
-    A task may undo one piece of work. It hardly undoes two that share no file, one outside the
-    paths that it declared, or one that landed after the work that it is a copy of.
+    A task may well undo recent work. It hardly does so outside the paths that it declared, or to
+    work that landed after its own began, or to two unrelated moves while it does something else.
     """
-    unrelated = any(one.paths.isdisjoint(other.paths) for one, other in combinations(taken, 2))
     stray = declared and any(not paths.matching(declared, change.paths) for change in taken)
-    return bool(unrelated or stray or is_known_to_be_old)
+    unrelated = any(one.paths.isdisjoint(other.paths) for one, other in combinations(taken, 2))
+    as_before = {edit.old_path: edit.before for change in taken for edit in change.edits}
+    does_more = any(edit.after != as_before.get(edit.path) for edit in edits)
+    return bool(is_old or stray or (unrelated and does_more))
 
 
 def findings(branch: int, undone: Iterable[Undo]) -> Iterator[Refusal]:

@@ -34,6 +34,8 @@ class Verdict:
     # The hunk's lines that the revision removes, and the lines that it adds at that place.
     removed: Lines = ()
     added: Lines = ()
+    # Whether the revision has some version of the lines that the hunk removed.
+    is_replacing: bool = False
 
     @property
     def change(self) -> Change:
@@ -86,7 +88,11 @@ def _verdict(mark: Mark, revision: Change, held: Lines, moved: Moved) -> Verdict
         fate = Fate.OVERWRITTEN
     else:
         fate = Fate.UNDONE
-    return Verdict(mark, fate, removed, added)
+    grown = (each.hunk for each in encounters if len(each.hunk.added) > len(each.hunk.removed))
+    is_replacing = any(
+        not mark.edit.after or _resemble(mark.hunk.removed, hunk.added) for hunk in grown
+    )
+    return Verdict(mark, fate, removed, added, is_replacing)
 
 
 def _reads_as_before(mark: Mark, edit: Edit) -> bool:
@@ -104,4 +110,4 @@ def _resemble(old: Lines, new: Lines) -> bool:
         [line.strip()[:_BYTES_COMPARED] for line in telling(lines)[:_LINES_COMPARED]]
         for lines in (old, new)
     )
-    return any(get_close_matches(line, news, n=1, cutoff=0.5) for line in olds)
+    return any(get_close_matches(line, news, n=1) for line in olds)

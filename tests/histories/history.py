@@ -22,8 +22,9 @@ class Work:
     flags: list[str] = field(default_factory=list)
     # False once it has been given trunk as a parent without trunk's content.
     is_honest: bool = True
-    # The rolled-back branches that it reopens, or on whose promotion it began.
-    takes_up: set[int] = field(default_factory=set)
+    # The rolled-back branch on whose promotion it began, if any.
+    began_on: set[int] = field(default_factory=set)
+    reopens: set[int] = field(default_factory=set)
     # Each head that the gate has been sent, with what was meant by it.
     pushed: list[tuple[str, Intent]] = field(default_factory=list)
 
@@ -68,7 +69,7 @@ class History:
             gone = (each.branch for each in self.ended if each.branch.commit == head)
             intent.continues = {each.id for each in gone}
         work = self._dispatch(head, intent)
-        work.takes_up = set(intent.continues) if head in self.trunks else set()
+        work.began_on = set(intent.continues) if head in self.trunks else set()
         if head != self.tip:
             # The gate can know only of a start that it has been shown.
             self._change(work)
@@ -83,7 +84,7 @@ class History:
             agent = self._anyone()
             branch = agent.reopen(old.branch)
             ids, head = {old.branch.id}, branch.head or self.tip
-            self.live.append(Work(agent, branch, head, Intent(continues=ids), takes_up=ids))
+            self.live.append(Work(agent, branch, head, Intent(continues=ids), reopens=ids))
             self._say(self.live[-1], f"reopens #{old.branch.id}")
         else:
             work = self._dispatch(head, intent)
@@ -132,7 +133,7 @@ class History:
             self.landed.remove(each)
             each.branch = self.human.show(each.branch)
             self.ended.append(each)
-            self.rolled_back[each.branch.id] = each.head
+            self.rolled_back[each.branch.id] = each.head, each.branch.commit
 
     def _review(self, work, branch):
         revision = f"refs/orchestrata/revisions/{branch.id}/{branch.revision}"
@@ -142,7 +143,7 @@ class History:
         if "empty_change" in codes:
             self._end(work, work.agent.abandon(branch))
         elif "dangling_dependency" not in codes:
-            work.intent.owes = work.takes_up | self._rolled_back_in(work.head)
+            work.intent.owes = work.reopens | self._rolled_back_in(work)
             faults = self.oracle.faults(work.intent, after)
             self._count(work, faults, is_stopped=bool(codes & GUARDS), why=sorted(codes & GUARDS))
             if codes & GUARDS and self.chance.random() < 0.5:
@@ -150,14 +151,17 @@ class History:
             else:
                 self._promote(work, branch, was_accepted=bool(codes & GUARDS))
 
-    def _rolled_back_in(self, head):
-        """The rolled-back branches that a head shares a commit with."""
+    def _rolled_back_in(self, work):
+        """The rolled-back branches that its head shares a commit with, or stands right on."""
 
-        def commits(tip):
-            return set(self.shop.git("rev-list", tip, f"^{self.tip}").split())
+        def commits(tip, *options):
+            return set(self.shop.git("rev-list", *options, tip, f"^{self.tip}").split())
 
+        ours, beneath = commits(work.head), commits(work.head, "--parents", "--no-merges")
         return {
-            pk for pk, its_head in self.rolled_back.items() if commits(its_head) & commits(head)
+            pk
+            for pk, (head, promotion) in self.rolled_back.items()
+            if commits(head) & ours or (promotion in beneath and pk in work.began_on)
         }
 
     def _promote(self, work, branch, *, was_accepted):

@@ -120,3 +120,11 @@ def test_the_question_is_asked_again_when_the_missing_work_lands(world):
 
     (listed,) = world.reviewer.get("/branches", state="proposed")["items"]
     assert (listed.id, listed.blockers) == (again.id, [])
+
+
+def test_an_edit_beside_the_missing_lines_does_not_pass_for_them(world):
+    world.reviewer.rollback(world.land({"README.md": "# App\nRun make.\n"}, requirement="Say how"))
+
+    again = world.builder.offer({"README.md": "# The app\n"}, requirement="Say how")
+
+    assert findings(again) == [(LACKS, "README.md")]

@@ -141,3 +141,21 @@ def test_a_snapshot_of_another_branchs_old_head_erases_what_landed_since(world):
     world.builder.check_out(old.ref)
 
     assert findings(world.builder.offer_head(snapshot=True)) == [(UNDOES, "one.txt")]
+
+
+def test_taking_over_an_abandoned_snapshot_does_not_hide_what_it_erases(world):
+    bad = world.land({"bad.txt": "bad"})
+    first = world.builder.start({"mine.txt": "mine"})
+    world.reviewer.rollback(bad)
+    world.builder.abandon(world.builder.offer_head(first, snapshot=True))
+
+    assert findings(world.tester.propose(world.tester.take_over(first))) == [(UNDOES, "bad.txt")]
+
+
+def test_a_similar_line_that_comes_later_does_not_pass_for_an_edit(world):
+    branch = world.builder.start({"mine.txt": "mine"})
+    world.land({"README.md": "# App\nretries = 3\n"})
+    world.builder.offer_head(branch, snapshot=True)
+    world.builder.push(branch, {"README.md": "# App\nreplies = 5\n"})
+
+    assert findings(world.show(branch)) == [(UNDOES, "README.md")]

@@ -69,6 +69,7 @@ CALLS = {
     "branches/<id>/request-changes": (REVIEWERS, {"revision": 99, "comment": "No"}),
     "branches/<id>/hand-over": ({"reviewer"}, {"revision": 99, "reason": "Go"}),
     "branches/<id>/rollback": ({"reviewer"}, {"reason": "Bad"}),
+    "branches/<id>/reopen": (DISPATCHERS, {}),
     "rollback": ({"reviewer"}, {"reason": "Bad", "cascade": [], **WHOSE}),
     "pins/<id>/release": ({"reviewer"}, {"reason": "Fine"}),
     "checks/<id>": ({"checker"}, {"passed": True}),

@@ -36,11 +36,13 @@ def _first_pushed_now(repository: Repository, commits: list[str]) -> list[str]:
 
 
 def _note_start(branch: Branch, commits: list[str]) -> None:
-    """Work can begin on a trunk that is older than its dispatch."""
+    """Work can begin before its dispatch: on an older trunk, or on another branch."""
     repository = branch.repository
     forks = {parent for each in commits for parent in repository.git.parents(each)} - set(commits)
     moves = (facts.staleness.move_at(repository, fork) or 0 for fork in forks if len(forks) > 1)
-    if (start := min([branch.head_move, *moves])) < branch.start_move:
+    origins = facts.commits.origins(branch)
+    earlier = (each.first_branch.start_move for each in origins if not each.has_landed)
+    if (start := min([branch.head_move, *moves, *earlier])) < branch.start_move:
         branch.update(start_move=start)
 
 
