@@ -7,11 +7,11 @@ from django.conf import settings
 
 from orchestrata.actions import (
     checks,
+    due_work,
     housekeeping,
     notifications,
     receipts,
     sign_in,
-    tend,
     upstream,
 )
 from orchestrata.celery import app
@@ -19,9 +19,9 @@ from orchestrata.git import storage
 from orchestrata.models import CheckRun, Repository
 
 
-@app.task(name="orchestrata.tend")
-def tend_repository(name: str) -> None:
-    _in_turn(tend.tend, name)
+@app.task(name="orchestrata.process_due")
+def process_due(name: str) -> None:
+    _in_turn(due_work.process_due, name)
 
 
 @app.task(name="orchestrata.poll")
@@ -48,7 +48,7 @@ def run_checks(_repository: str = "") -> None:
 def sweep() -> None:
     """Covers lost messages and passed deadlines. One message each isolates a bad repository."""
     for repository in Repository.objects.all():
-        tend_repository.delay(repository.name)
+        process_due.delay(repository.name)
         if repository.upstream_is_due:
             poll_upstream.delay(repository.name)
         if storage.is_untidy(repository.git):

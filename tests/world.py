@@ -13,7 +13,7 @@ from django.core.wsgi import get_wsgi_application
 from django.db import connections
 from django.utils import timezone
 
-from orchestrata.actions import checks, identities, repositories, tend, upstream
+from orchestrata.actions import checks, due_work, identities, repositories, upstream
 from orchestrata.models import Branch, CheckRun, Event, Repository
 from orchestrata.rules.identity import Kind, Role
 from tests.clones import Clone, GitFailed
@@ -248,7 +248,7 @@ class World:
         repositories.configure(self.repository, None, values)
 
     def settle(self):
-        tend.tend(self.repository)
+        due_work.process_due(self.repository)
 
     def run_checks(self):
         """Jobs and checks in turn, until neither has anything left."""

@@ -13,7 +13,7 @@ from http import HTTPStatus
 from django.conf import settings
 from django.utils import timezone
 
-from orchestrata.actions import tend, upstream
+from orchestrata.actions import due_work, upstream
 from orchestrata.actions.steps.effects import Effect, Watch
 from orchestrata.facts import outcomes
 from orchestrata.facts.outcomes import Outcome
@@ -70,7 +70,7 @@ def _finish(effect: Effect) -> Outcome | None:
     """Carry on where the first request stopped. None if it turns out to have done nothing."""
     repository = outcomes.repository_of(effect.events, effect.moving)
     upstream.catch_up(repository)
-    tend.tend(repository)
+    due_work.process_due(repository)
     return outcomes.load(effect.events, effect.moving)
 
 

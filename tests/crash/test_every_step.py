@@ -7,7 +7,7 @@ import signal
 import pytest
 from django.db import connection
 
-from orchestrata.actions import promote, rollback, tend
+from orchestrata.actions import due_work, promote, rollback
 from orchestrata.actions.verify import verify
 from orchestrata.git.repository import GitRepository
 from tests.crash.test_promotion import on_trunk_update
@@ -111,7 +111,7 @@ def test_the_recovery_dies_at_each_step(world, kind):
         change = kind(world, f"step{step}")
         on_trunk_update(world, "committed", "kill -KILL 0")
         assert not in_a_worker(change.run)
-        recovered = in_a_worker(lambda: tend.tend(world.repository), die_at=step)
+        recovered = in_a_worker(lambda: due_work.process_due(world.repository), die_at=step)
         assert_whole(world, change, acknowledged=True)
         if recovered:
             break
@@ -136,6 +136,6 @@ def test_git_dies_again_in_the_recovery(world, victim):
     in_a_worker(change.run)
     on_trunk_update(world, "prepared", f"kill -KILL {victim}")
 
-    in_a_worker(lambda: tend.tend(world.repository))
+    in_a_worker(lambda: due_work.process_due(world.repository))
 
     assert_whole(world, change, acknowledged=True)

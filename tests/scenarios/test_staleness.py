@@ -166,6 +166,6 @@ def test_one_broken_branch_does_not_hold_up_the_others(world, caplog):
 
     world.settle()
 
-    assert f"Could not tend #{broken.id}" in caplog.text
+    assert f"Could not process #{broken.id}" in caplog.text
     assert (world.show(broken).revision, world.show(healthy).revision) == (1, 2)
     obstacle.rmdir()

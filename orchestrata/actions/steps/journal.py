@@ -57,7 +57,7 @@ def _count(refusal: Event) -> None:
         RefusalCount.objects.create(**alike, count=1)
 
 
-def wake(repository: Repository, job: str = "tend") -> None:
+def wake(repository: Repository, job: str = "process_due") -> None:
     """A message that is lost costs only time: the next sweep finds the same rows."""
     transaction.on_commit(
         lambda: app.send_task(f"orchestrata.{job}", [repository.name], ignore_result=True),

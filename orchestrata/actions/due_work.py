@@ -25,14 +25,14 @@ logger = logging.getLogger(__name__)
 MAX_ROUNDS = 2000
 
 
-def tend(repository: Repository) -> None:
+def process_due(repository: Repository) -> None:
     """Goes on until nothing is due, as one landing can let the next one land."""
     stuck: set[int] = set()
     for _ in range(MAX_ROUNDS):
         waiting = _waiting(repository, stuck)
         # The lock is taken anew for each, so that a long list delays no request by more than one.
         for branch_id in waiting:
-            if not _isolated(f"#{branch_id}", _tend_branch, repository, branch_id):
+            if not _isolated(f"#{branch_id}", _process_branch, repository, branch_id):
                 stuck.add(branch_id)
         if not waiting and not _isolated("the queue", _advance_queue, repository):
             break
@@ -51,7 +51,7 @@ def _isolated(
     except Refused:
         return False
     except Exception:
-        logger.exception("Could not tend %s of %s", what, repository)
+        logger.exception("Could not process %s of %s", what, repository)
         return False
 
 
@@ -81,7 +81,7 @@ def _working(repository: int) -> QuerySet[Branch, tuple[int, datetime]]:
     return held.order_by("lease_expires_at").values_list("pk", "lease_expires_at")[:50]
 
 
-def _tend_branch(repository: Repository, branch_id: int) -> bool:
+def _process_branch(repository: Repository, branch_id: int) -> bool:
     with on_branch(repository, branch_id) as branch:
         with transaction.atomic():
             case = verdicts.refresh(branch)
