@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from orchestrata import facts
 from orchestrata.actions.lock import current_branch, locked
-from orchestrata.actions.steps import checks, revisions, verdicts
+from orchestrata.actions.steps import checks, reevaluation, revisions
 from orchestrata.checks import runner
 from orchestrata.models import CheckRun, Identity, Repository
 from orchestrata.rules.checks import CheckState, require_current, require_may_report
@@ -70,7 +70,7 @@ def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
             # The fault may have been trunk's, and mended since.
             if old.state == CheckState.FAILED and branch.base != repository.tip:
                 revisions.supersede(branch)
-            verdicts.refresh(branch)
+            reevaluation.reevaluate(branch)
         return new
 
 

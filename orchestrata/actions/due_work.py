@@ -11,7 +11,7 @@ from django.utils import timezone
 from orchestrata import facts
 from orchestrata.actions import checks, rollback
 from orchestrata.actions.lock import locked, moving_trunk, on_branch
-from orchestrata.actions.steps import groups, promotions, queue, trunk, verdicts
+from orchestrata.actions.steps import groups, promotions, queue, reevaluation, trunk
 from orchestrata.facts.gate import Case
 from orchestrata.models import Branch, CheckRun, EventKind, Group, Repository
 from orchestrata.models.branches import fetched
@@ -84,8 +84,8 @@ def _working(repository: int) -> QuerySet[Branch, tuple[int, datetime]]:
 def _process_branch(repository: Repository, branch_id: int) -> bool:
     with on_branch(repository, branch_id) as branch:
         with transaction.atomic():
-            case = verdicts.refresh(branch)
-        if not verdicts.may_land(branch, case):
+            case = reevaluation.reevaluate(branch)
+        if not reevaluation.may_land(branch, case):
             return True
         if not repository.upstream:
             return _land(branch, case)
@@ -96,9 +96,11 @@ def _process_branch(repository: Repository, branch_id: int) -> bool:
         on_branch(repository, branch_id, None, EventKind.PROMOTION_REFUSED) as branch,
     ):
         with transaction.atomic():
-            case = verdicts.refresh(branch)
+            case = reevaluation.reevaluate(branch)
         return (
-            trunk.is_in_step(repository) and verdicts.may_land(branch, case) and _land(branch, case)
+            trunk.is_in_step(repository)
+            and reevaluation.may_land(branch, case)
+            and _land(branch, case)
         )
 
 
@@ -152,5 +154,5 @@ def _follow_reviewer_agents(repository: Repository) -> None:
     )
     with transaction.atomic():
         for branch in in_review.prefetch_related(*fetched("author_list")):
-            verdicts.set_route(branch, facts.gate.barred_principals(branch), present)
+            reevaluation.set_route(branch, facts.gate.barred_principals(branch), present)
         repository.update(routed_for=names)

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from orchestrata import facts
 from orchestrata.actions.lock import current_branch, locked, on_branch
-from orchestrata.actions.steps import neighbours, pins, revisions, verdicts
+from orchestrata.actions.steps import neighbours, pins, reevaluation, revisions
 from orchestrata.models import Branch, Identity, Pin, Repository
 from orchestrata.rules import pins as rules
 from orchestrata.rules.errors import Invalid, NotFound
@@ -46,4 +46,4 @@ def _rebuild(branch: Branch, provider: Branch) -> None:
         revisions.supersede(branch)
         revisions.note_providers(branch)
         neighbours.nudge(branch)
-    verdicts.refresh(branch)
+    reevaluation.reevaluate(branch)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db import transaction
 
 from orchestrata.actions.lock import moving_trunk, on_branch
-from orchestrata.actions.steps import approvals, promotions, queue, trunk, verdicts
+from orchestrata.actions.steps import approvals, promotions, queue, reevaluation, trunk
 from orchestrata.actions.steps.journal import wake
 from orchestrata.models import Branch, EventKind, Identity, Repository
 from orchestrata.rules import gate
@@ -40,7 +40,7 @@ def promote(
 def _approve_and_land(branch: Branch, actor: Identity, attempt: gate.Attempt, reason: str) -> None:
     repository = branch.repository
     with transaction.atomic():
-        case = verdicts.refresh(branch)
+        case = reevaluation.reevaluate(branch)
     if actor.principal not in case.candidate.barred_principals:
         require_role(actor.actor, Role.REVIEWER, "promote")
     refuse_if_any(gate.judge(case.candidate, attempt))
@@ -49,10 +49,10 @@ def _approve_and_land(branch: Branch, actor: Identity, attempt: gate.Attempt, re
         approvals.grant(
             branch, branch.current_revision, actor, gate.accepted(case.candidate, attempt), reason
         )
-        if at_once := verdicts.may_land(branch, case):
+        if at_once := reevaluation.may_land(branch, case):
             intent = promotions.intend(repository, [(branch, case)])
         else:
-            verdicts.refresh(branch)
+            reevaluation.reevaluate(branch)
     if at_once:
         trunk.move(repository, intent)
     elif repository.checks:

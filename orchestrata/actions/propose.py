@@ -12,8 +12,8 @@ from orchestrata.actions.steps import (
     authorship,
     groups,
     preconditions,
+    reevaluation,
     revisions,
-    verdicts,
 )
 from orchestrata.models import Branch, Identity, Repository
 from orchestrata.rules.custody import require_may_write
@@ -56,7 +56,7 @@ def propose(
                     branch.task.update(state=TaskState.IN_FLIGHT)
                 revisions.outdate(branch, actor)
                 revisions.propose(branch, actor)
-            verdicts.refresh(branch, actor)
+            reevaluation.reevaluate(branch, actor)
             groups.settle_if_complete(branch.group)
 
 

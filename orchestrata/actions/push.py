@@ -8,7 +8,7 @@ from django.db import transaction
 
 from orchestrata import facts, outages
 from orchestrata.actions.lock import Request, current_branch, locked
-from orchestrata.actions.steps import intents, verdicts
+from orchestrata.actions.steps import intents, reevaluation
 from orchestrata.git import transport
 from orchestrata.models import Branch, EventKind, Identity, Intent, Repository
 from orchestrata.models.repositories import BRANCH_REFS
@@ -59,7 +59,7 @@ def _decide(repository: Repository, actor: Identity, push: transport.Push) -> No
         intents.settle(repository)
         for branch in branches:
             with transaction.atomic():
-                verdicts.refresh(current_branch(repository, branch.pk, None), actor)
+                reevaluation.reevaluate(current_branch(repository, branch.pk, None), actor)
 
 
 def _record_gits_rejections(repository: Repository, actor: Identity, push: transport.Push) -> None:

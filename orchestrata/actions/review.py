@@ -6,7 +6,7 @@ from django.db import transaction
 
 from orchestrata import facts
 from orchestrata.actions.lock import on_branch
-from orchestrata.actions.steps import branches, traces, verdicts
+from orchestrata.actions.steps import branches, reevaluation, traces
 from orchestrata.actions.steps.journal import record
 from orchestrata.git import diffs, trees
 from orchestrata.models import Branch, EventKind, Identity, Notice, Repository
@@ -81,7 +81,7 @@ def hand_over(
     with on_branch(repository, branch_id, actor) as branch:
         require_human_reviewer(actor.actor, "hand work over")
         with transaction.atomic():
-            candidate = verdicts.refresh(branch).candidate
+            candidate = reevaluation.reevaluate(branch).candidate
         refuse_if_any(routing.judge_hand_over(candidate, attempt, facts.reviewers.everyone()))
         accepted = gate.accepted(candidate, attempt)
         with transaction.atomic():
@@ -96,4 +96,4 @@ def hand_over(
                 accepted=[finding.as_json() for finding in accepted],
                 reason=reason,
             )
-            verdicts.refresh(branch)
+            reevaluation.reevaluate(branch)

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from orchestrata import facts
 from orchestrata.actions.lock import on_branch
-from orchestrata.actions.steps import neighbours, revisions, verdicts, writes
+from orchestrata.actions.steps import neighbours, reevaluation, revisions, writes
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository
 from orchestrata.rules.custody import require_may_write
@@ -40,4 +40,4 @@ def write(
         summary = f"{actor} {verb} {key} on {branch}."
         record(EventKind.BRANCH_WROTE, branch, summary, actor=actor, key=key)
         revisions.outdate(branch, actor)
-        verdicts.refresh(branch, actor)
+        reevaluation.reevaluate(branch, actor)

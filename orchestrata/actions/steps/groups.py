@@ -6,7 +6,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from orchestrata import facts
-from orchestrata.actions.steps import authorship, branches, merge_nodes, neighbours, pins, verdicts
+from orchestrata.actions.steps import (
+    authorship,
+    branches,
+    merge_nodes,
+    neighbours,
+    pins,
+    reevaluation,
+)
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.facts import builds
 from orchestrata.git import trees
@@ -26,7 +33,7 @@ def settle_if_complete(group: Group | None) -> None:
         return
     reported = members.filter(state=BranchState.PROPOSED).select_related("revision", "task")
     for member in reported.all():
-        verdicts.refresh(member)
+        reevaluation.reevaluate(member)
     if not overdue and silent.exists():
         return
     for member in silent:

@@ -9,8 +9,8 @@ from orchestrata.actions.steps import (
     authorship,
     branches,
     preconditions,
+    reevaluation,
     revisions,
-    verdicts,
     writes,
 )
 from orchestrata.models import Branch, Group, Identity, Pin, Precondition
@@ -39,7 +39,7 @@ def create(group: Group, members: Sequence[Branch], tree: str, values: Mapping[s
 
 def propose(merge: Branch) -> None:
     revisions.propose(merge, None)
-    verdicts.refresh(merge)
+    reevaluation.reevaluate(merge)
 
 
 def _gather_pins(merge: Branch, members: Sequence[Branch]) -> None:

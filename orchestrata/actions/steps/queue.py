@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from orchestrata import facts
-from orchestrata.actions.steps import checks, promotions, trunk, verdicts
+from orchestrata.actions.steps import checks, promotions, reevaluation, trunk
 from orchestrata.facts.queue import Entry
 from orchestrata.models import Repository
 from orchestrata.rules.queue import Do
@@ -25,7 +25,7 @@ def advance(repository: Repository) -> bool:
         # A conflict can arise on no shared path, and then no move has marked the branch as due.
         with transaction.atomic():
             for entry in conflicting:
-                verdicts.refresh(entry.branch)
+                reevaluation.reevaluate(entry.branch)
     entries = queue.batch[: queue.next.count]
     match queue.next.do:
         case Do.LAND:
@@ -48,7 +48,7 @@ def _has_gathered(entries: Sequence[Entry]) -> bool:
 
 def _land(repository: Repository, entries: Sequence[Entry]) -> None:
     with transaction.atomic(durable=True):
-        cases = [verdicts.refresh(entry.branch) for entry in entries]
+        cases = [reevaluation.reevaluate(entry.branch) for entry in entries]
         if not all(map(_stands, entries)):
             return
         landings = [
@@ -60,7 +60,7 @@ def _land(repository: Repository, entries: Sequence[Entry]) -> None:
 
 @transaction.atomic
 def _return(entry: Entry) -> None:
-    verdicts.refresh(entry.branch)
+    reevaluation.reevaluate(entry.branch)
     if _stands(entry):
         checks.return_culprit(entry.branch, entry.runs, "once it was merged with today's trunk")
 

@@ -26,7 +26,7 @@ from orchestrata.rules.refusals import Refusal, accept_token
 from orchestrata.rules.states import BranchState
 
 
-def refresh(branch: Branch, author: Identity | None = None) -> Case:
+def reevaluate(branch: Branch, author: Identity | None = None) -> Case:
     """Afterwards, a branch in review has a revision that is neither outdated nor stale."""
     if branch.in_review and branch.revision and branch.revision.replaced:
         revisions.propose(branch, author)
