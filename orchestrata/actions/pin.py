@@ -4,7 +4,7 @@ from django.db import transaction
 
 from orchestrata import facts
 from orchestrata.actions.lock import current_branch, locked, on_branch
-from orchestrata.actions.steps import neighbours, pins, reevaluation, revisions
+from orchestrata.actions.steps import pins, reevaluation, related, revisions
 from orchestrata.models import Branch, Identity, Pin, Repository
 from orchestrata.rules import pins as rules
 from orchestrata.rules.errors import Invalid, NotFound
@@ -45,5 +45,5 @@ def _rebuild(branch: Branch, provider: Branch) -> None:
     if provider.is_live:
         revisions.supersede(branch)
         revisions.note_providers(branch)
-        neighbours.nudge(branch)
+        related.mark_related_due(branch)
     reevaluation.reevaluate(branch)

@@ -9,9 +9,9 @@ from orchestrata.actions.lock import locked
 from orchestrata.actions.steps import (
     authorship,
     branches,
-    neighbours,
     pins,
     preconditions,
+    related,
     revisions,
     tasks,
     writes,
@@ -53,7 +53,7 @@ def reopen(
 def _copy_work(old: Branch, new: Branch) -> None:
     authorship.add_authors(new, old.author_list)
     preconditions.declare(new, [row.predicate for row in old.precondition_list])
-    with neighbours.editing(new):
+    with related.editing(new):
         for key, encoded in old.current_revision.state_writes.items():
             writes.set_key(new, key, encoded)
         _copy_files(old, new)

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from orchestrata import facts
 from orchestrata.actions.lock import on_branch
-from orchestrata.actions.steps import neighbours, reevaluation, revisions, writes
+from orchestrata.actions.steps import reevaluation, related, revisions, writes
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository
 from orchestrata.rules.custody import require_may_write
@@ -30,7 +30,7 @@ def write(
             return
         if key not in written and len(written) >= MAX_KEYS:
             raise Invalid("key", f"A branch writes at most {MAX_KEYS:,} state keys.")
-        with neighbours.editing(branch):
+        with related.editing(branch):
             if encoded is WITHDRAW:
                 writes.drop_keys(branch, [key])
                 verb = "withdrew the write to"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from orchestrata.actions.steps import approvals, neighbours, pins, traces
+from orchestrata.actions.steps import approvals, pins, related, traces
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import Branch, EventKind, Identity, Notice, Task
 from orchestrata.rules.refusals import Code
@@ -87,7 +87,7 @@ def end(branch: Branch, state: BranchState, why: str, actor: Identity | None) ->
 
 def let_down_dependents(provider: Branch) -> None:
     """It will not be on trunk, so the work that waits for it goes back to its authors."""
-    neighbours.nudge(provider)
+    related.mark_related_due(provider)
     cause = f"{provider} is {spoken(provider.state)}."
     for pin in provider.pins_provided.filter(state=PinState.HELD, dependent__state__in=LIVE):
         dependent = provider.repository.branches.get(pk=pin.dependent_id)

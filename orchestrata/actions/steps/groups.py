@@ -10,9 +10,9 @@ from orchestrata.actions.steps import (
     authorship,
     branches,
     merge_nodes,
-    neighbours,
     pins,
     reevaluation,
+    related,
 )
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.facts import builds
@@ -90,7 +90,7 @@ def _settle(group: Group, members: list[Branch]) -> None:
             merge = merge_nodes.create(group, members, together.tree, outcome.writes)
     for member in members:
         member.update(state=BranchState.RECONCILED, **branches.OUT_OF_REVIEW)
-        neighbours.nudge(member)
+        related.mark_related_due(member)
         member.writes.update(status=WriteStatus.RETRACTED)
         pins.release_all(member, None, "Its group has settled.")
     close(group, outcome, merge)

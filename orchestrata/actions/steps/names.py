@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Any
 
-from orchestrata.actions.steps import neighbours
+from orchestrata.actions.steps import related
 from orchestrata.models import Branch, Move, NameChange, Repository, Usage
 from orchestrata.names import changes
 from orchestrata.names.changes import Names
@@ -15,7 +15,7 @@ def index_head(branch: Branch) -> None:
     """So that a branch that is still working can be named as the source of a name."""
     if branch.analysed_head != branch.head:
         index(branch, branch.repository.fork_of(branch.head), branch.head)
-        neighbours.nudge(branch)
+        related.mark_related_due(branch)
 
 
 def index(branch: Branch, old: str, new: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from orchestrata import facts
-from orchestrata.actions.steps import moves, neighbours, pins, preconditions, traces, writes
+from orchestrata.actions.steps import moves, pins, preconditions, related, traces, writes
 from orchestrata.actions.steps.branches import OUT_OF_REVIEW
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts.gate import Case
@@ -59,7 +59,7 @@ def finish(intent: Intent) -> None:
             branch.pushed_commits.filter(commit__in=hollow).update(contained=False)
         traces.forget_landed(branch)
         preconditions.rejudge(intent.repository, after_move=branch.landed_move - 1)
-        neighbours.nudge(branch)
+        related.mark_related_due(branch)
 
 
 def _commit(branch: Branch, case: Case, parent: str) -> str:

@@ -1,7 +1,7 @@
 """The bookkeeping after a push has moved a branch's ref."""
 
 from orchestrata import facts
-from orchestrata.actions.steps import authorship, neighbours, revisions, traces, writes
+from orchestrata.actions.steps import authorship, related, revisions, traces, writes
 from orchestrata.actions.steps.journal import record
 from orchestrata.git import trees
 from orchestrata.models import Branch, BranchCommit, EventKind, Identity, Intent, Repository
@@ -23,7 +23,7 @@ def finish(intent: Intent) -> None:
     _note_start(branch, commits)
     authorship.adopt_carried_work(branch)
     changes = trees.changes(git, fork, branch.head)
-    with neighbours.editing(branch):
+    with related.editing(branch):
         writes.set_files(branch, (change.path for change in changes))
     summary = f"{pusher} pushed {branch.head[:10]} to {branch}."
     record(EventKind.BRANCH_PUSHED, branch, summary, actor=pusher, head=branch.head)

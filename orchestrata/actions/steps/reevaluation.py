@@ -11,9 +11,9 @@ from orchestrata.actions.steps import (
     branches,
     checks,
     names,
-    neighbours,
     pins,
     preconditions,
+    related,
     revisions,
 )
 from orchestrata.actions.steps.journal import record
@@ -49,7 +49,7 @@ def reevaluate(branch: Branch, author: Identity | None = None) -> Case:
         names.index_head(branch)
         _warn_if_stale(branch)
         if branch.due:
-            neighbours.nudge_dependents(branch)
+            related.mark_dependents_due(branch)
     if branch.due and not may_land(branch, case):
         branch.update(due=False)
     return case

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from orchestrata.actions.steps import approvals, authorship, branches, names, neighbours, writes
+from orchestrata.actions.steps import approvals, authorship, branches, names, related, writes
 from orchestrata.actions.steps.journal import record
 from orchestrata.facts import builds, inference, provenance, providers, staleness, state
 from orchestrata.facts.snapshots import Snapshot
@@ -120,7 +120,7 @@ def _freeze(
     branch.update(state=reviewed, revision=revision, base=repository.tip)
     note_providers(branch)
     authorship.adopt_sources(branch, revision)
-    neighbours.nudge(branch)
+    related.mark_related_due(branch)
     return revision
 
 
@@ -133,7 +133,7 @@ def _redispatch(branch: Branch, drift: Drift) -> None:
     if drift.conflicts:
         tell_of_conflicts(branch, drift.conflicts)
     if drift.overwritten:
-        with neighbours.editing(branch):
+        with related.editing(branch):
             writes.drop_keys(branch, drift.overwritten)
     for key in drift.overwritten:
         detail = (

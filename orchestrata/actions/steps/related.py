@@ -17,18 +17,18 @@ from orchestrata.rules.states import LIVE
 def editing(branch: Branch) -> Iterator[None]:
     """Around a change of its head or writes, which concerns those who saw either side of it."""
     if branch.edits:
-        nudge(branch)
+        mark_related_due(branch)
     yield
     branch.update(edits=branch.edits + 1)
-    nudge(branch)
+    mark_related_due(branch)
 
 
-def nudge(branch: Branch) -> None:
+def mark_related_due(branch: Branch) -> None:
     if concerned := set(_concerned(branch.repository_id, branch.pk)) - {branch.pk}:
         mark_due(branch.repository, Branch.objects.filter(pk__in=concerned))
 
 
-def nudge_dependents(branch: Branch) -> None:
+def mark_dependents_due(branch: Branch) -> None:
     """Whatever concerns a working branch reaches those that wait for it only through this."""
     waiting = branch.pins_provided.held().values("dependent")
     mark_due(branch.repository, Branch.objects.filter(pk__in=waiting))
