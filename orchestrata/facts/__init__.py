@@ -20,11 +20,11 @@ from orchestrata.facts import (
     reviewers,
     rewrites,
     rollback,
+    same_changes,
     snapshots,
     sources,
     staleness,
     state,
-    twins,
 )
 
 __all__ = [
@@ -51,5 +51,5 @@ __all__ = [
     "sources",
     "staleness",
     "state",
-    "twins",
+    "same_changes",
 ]

@@ -17,7 +17,7 @@ from orchestrata.models import (
     Write,
 )
 from orchestrata.models.prepared import prepared
-from orchestrata.rules import paths, reach
+from orchestrata.rules import paths, scope_index
 from orchestrata.rules.states import LIVE, WriteStatus
 from orchestrata.rules.subjects import Subject, SubjectKind, paths_in
 
@@ -27,7 +27,7 @@ def by(move: Move, subjects: Collection[Subject]) -> QuerySet[Branch] | None:
     repository = move.repository
     if paths.matching(repository.barrier_paths, paths_in(subjects)):
         return repository.branches.all()
-    tasks = dispatch.reach_of_live_tasks(repository).meeting(reach.of_subjects(subjects))
+    tasks = dispatch.reach_of_live_tasks(repository).meeting(scope_index.of_subjects(subjects))
     branches = set(_sharing_a_subject(repository.pk, move.number))
     branches.update(_spelling_its_folders_otherwise(move, paths_in(subjects)))
     if move.branch:

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from orchestrata.facts import staleness
 from orchestrata.models import Repository, Task
 from orchestrata.models.prepared import prepared
-from orchestrata.rules import reach
+from orchestrata.rules import scope_index
 from orchestrata.rules.dispatch import (
     KnownTask,
     Work,
@@ -56,8 +56,8 @@ def successors(task: Task) -> list[Task]:
     return [each for each in later if predecessors(each.work, [task.known])]
 
 
-def reach_of_live_tasks(repository: Repository) -> reach.Index:
-    return reach.Index(_live_reaches(repository.pk))
+def reach_of_live_tasks(repository: Repository) -> scope_index.Index:
+    return scope_index.Index(_live_reaches(repository.pk))
 
 
 def overlaps(repository: Repository, tasks: Sequence[Task]) -> dict[int, list[int]]:

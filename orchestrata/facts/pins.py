@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from django.db.models import QuerySet
 
-from orchestrata.facts import twins
+from orchestrata.facts import same_changes
 from orchestrata.facts.provenance import Ground
 from orchestrata.models import Branch, Pin, Repository, Touch
 from orchestrata.models.prepared import in_batches, prepared
@@ -66,7 +66,7 @@ def ties(
 ) -> list[Tie]:
     return [
         *(pins.carried(owner.pk) for owner in carried),
-        *twins.same_changes(branch, before, after, carried),
+        *same_changes.pins_for(branch, before, after, carried),
         *(
             Tie(
                 PinKind.PRECONDITION,

@@ -10,7 +10,7 @@ from orchestrata.models import Branch, Group, Identity, Party, Repository, Task
 from orchestrata.models.branches import fetched
 from orchestrata.models.prepared import prepared
 from orchestrata.queries import groups
-from orchestrata.queries.turns import turn_order
+from orchestrata.queries.review_order import load
 from orchestrata.rules.identity import Kind, Role
 from orchestrata.rules.routing import SINGLE_IDENTITY, Route
 from orchestrata.rules.states import LIVE, BranchState, TaskState
@@ -66,7 +66,7 @@ _TITLES = {
 
 
 def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
-    turns, sorted_out = turn_order(repository), _by_section(repository, viewer)
+    turns, sorted_out = load(repository), _by_section(repository, viewer)
     shown = {
         key: turns.sort(ids)[: None if key == expanded else ROWS_SHOWN]
         for key, ids in sorted_out.items()
@@ -97,7 +97,7 @@ def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
 
 def queue(repository: Repository, viewer: Identity) -> list[int]:
     """The branches that need the viewer, in the order in which to review them."""
-    return turn_order(repository).sort(_by_section(repository, viewer)["needs-you"])
+    return load(repository).sort(_by_section(repository, viewer)["needs-you"])
 
 
 def counts(viewer: Identity) -> dict[int, int]:

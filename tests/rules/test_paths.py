@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestrata.rules import paths, reach
+from orchestrata.rules import paths, scope_index
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.path_matches import Files
 from orchestrata.rules.paths import clean_patterns, matching, overlapping
@@ -94,12 +94,12 @@ _PATHS = st.lists(st.sampled_from(["a", "ab", "a.py", "b", "é"]), min_size=1, m
 @given(_PARTS.map("/".join), _PARTS.map("/".join), _PATHS)
 def test_the_coarse_index_never_misses_what_the_exact_rules_find(declared, other, path):
     (declared,), (other,) = (paths.clean_patterns("paths", [each]) for each in (declared, other))
-    index = reach.Index([(1, reach.of([declared], []))])
+    index = scope_index.Index([(1, scope_index.of([declared], []))])
 
     if paths.matching([declared], [path]):
-        assert index.meeting(reach.of_subjects([Subject.file(path)])) == {1}
+        assert index.meeting(scope_index.of_subjects([Subject.file(path)])) == {1}
     if paths.overlapping([other], [declared]):
-        assert index.meeting([reach.of([other], [])]) == {1}
+        assert index.meeting([scope_index.of([other], [])]) == {1}
 
 
 BOTH = ["deploy/", "*.sql"]

@@ -4,7 +4,7 @@ from orchestrata import facts
 from orchestrata.actions.steps import authorship, branches
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository, Task
-from orchestrata.rules import reach
+from orchestrata.rules import scope_index
 from orchestrata.rules.dispatch import Work, predecessors
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import Role
@@ -20,7 +20,7 @@ def create(
         fingerprint=work.fingerprint,
         paths=work.paths,
         keys=work.keys,
-        reach=reach.of(work.paths, work.keys),
+        reach=scope_index.of(work.paths, work.keys),
         base=repository.tip,
         state=TaskState.OPEN,
         requester=requester,

@@ -15,7 +15,7 @@ from orchestrata.rules.states import LIVE, BranchState
 
 
 @dataclass(frozen=True)
-class Turns:
+class ReviewOrder:
     unblocks: Counter[int]
     # For a proposal, the approved branch whose landing will make it stale.
     behind: dict[int, int]
@@ -26,7 +26,7 @@ class Turns:
         return sorted(oldest_first, key=lambda pk: (pk in self.behind, -self.unblocks[pk]))
 
 
-def turn_order(repository: Repository) -> Turns:
+def load(repository: Repository) -> ReviewOrder:
     pinned = set(_pinned(repository.pk))
     dangling = {
         (provider, dependent)
@@ -39,7 +39,7 @@ def turn_order(repository: Repository) -> Turns:
     # One that waits for a provider is not about to land: it may be waiting for this very one.
     landing = set(_approved(repository.pk)) - {dependent for _, dependent in pinned}
     behind = _about_to_go_stale(repository, landing) if landing else {}
-    return Turns(unblocks, {pk: by for pk, by in behind.items() if (by, pk) not in pinned})
+    return ReviewOrder(unblocks, {pk: by for pk, by in behind.items() if (by, pk) not in pinned})
 
 
 @prepared

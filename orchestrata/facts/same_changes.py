@@ -9,9 +9,7 @@ from orchestrata.rules.pins import PinKind, Tie
 from orchestrata.rules.wording import listed
 
 
-def same_changes(
-    branch: Branch, before: str, after: str, carried: Sequence[Branch]
-) -> Iterator[Tie]:
+def pins_for(branch: Branch, before: str, after: str, carried: Sequence[Branch]) -> Iterator[Tie]:
     """The promotions whose rollback would take from `after` some of what the branch did too."""
     has_met_trunk = branch.start_move < branch.head_move
     if not (has_met_trunk or staleness.moves_on_written_files(branch, since=branch.start_move)):
