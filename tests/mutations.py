@@ -20,7 +20,7 @@ RULES = {
     "rules.staleness.Drift.needs_author": (False, "staleness"),
     "rules.dispatch.Work.repeats": (False, "dispatch"),
     "facts.staleness.of_plan": (None, "dispatch"),
-    "rules.custody._require_assignee_unless": (None, "git_http"),
+    "rules.assignment._require_assignee_unless": (None, "git_http"),
     "actions.steps.branches.lapse": (None, "dispatch"),
     "actions.steps.intents.halt": (None, "halt"),
     "rules.routing.judge_hand_over": ([], "identity"),

@@ -8,13 +8,13 @@ from django.utils import timezone
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import authorship, branches, groups
 from orchestrata.models import Branch, Identity, Repository
-from orchestrata.rules.custody import require_assignee, require_may_end
+from orchestrata.rules.assignments import require_assignee, require_may_end
 from orchestrata.rules.text import clean_flags, clean_text
 
 
 def heartbeat(repository: Repository, branch_id: int, actor: Identity) -> None:
     with on_branch(repository, branch_id, actor) as branch:
-        require_assignee(actor.actor, branch.custody)
+        require_assignee(actor.actor, branch.assignment)
 
 
 def renew_on_read(branch: Branch, actor: Identity) -> None:
@@ -29,7 +29,7 @@ def renew_on_read(branch: Branch, actor: Identity) -> None:
 def abandon(repository: Repository, branch_id: int, actor: Identity, reason: str = "") -> None:
     reason = clean_text("reason", reason)
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
-        require_may_end(actor.actor, branch.custody)
+        require_may_end(actor.actor, branch.assignment)
         branches.abandon(branch, actor, reason)
         groups.settle_if_complete(branch.group)
 
@@ -41,7 +41,7 @@ def fail(
     flags = clean_flags(flags)
     with on_branch(repository, branch_id, actor) as branch:
         groups.keep_late_flags(branch, actor, flags)
-        require_assignee(actor.actor, branch.custody)
+        require_assignee(actor.actor, branch.assignment)
         with transaction.atomic():
             authorship.raise_flags(branch, actor, flags)
             branches.fail(branch, actor, error)

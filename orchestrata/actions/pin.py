@@ -15,10 +15,10 @@ from orchestrata.rules.text import clean_text
 def pin(repository: Repository, branch_id: int, actor: Identity, on: int) -> None:
     """Pinning the same provider again changes nothing."""
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
-        rules.require_may_pin(actor.actor, branch.custody)
+        rules.require_may_pin(actor.actor, branch.assignment)
         if not (provider := repository.branches.filter(pk=on).first()):
             raise Invalid("on", f"{repository} has no branch #{on}.")
-        rules.require_pinnable(branch.pk, provider.custody, facts.providers.unlanded(provider))
+        rules.require_pinnable(branch.pk, provider.assignment, facts.providers.unlanded(provider))
         if not branch.pins.filter(provider=provider, state=PinState.HELD).exists():
             pins.create(branch, rules.Tie(rules.PinKind.PLAIN, on, f"Pinned by {actor}"), actor)
             _rebuild(branch, provider)
@@ -31,7 +31,9 @@ def release(repository: Repository, pin_id: int, actor: Identity, reason: str) -
             raise NotFound(f"{repository} has no pin {pin_id}.")
         request.about = dependent = current_branch(repository, found.dependent_id, actor)
         found.refresh_from_db()
-        rules.require_may_release(actor.actor, found.pk, PinState(found.state), dependent.custody)
+        rules.require_may_release(
+            actor.actor, found.pk, PinState(found.state), dependent.assignment
+        )
         with transaction.atomic():
             pins.release(found, actor, reason)
             pins.forget_uses(found)

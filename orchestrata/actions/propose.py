@@ -16,7 +16,7 @@ from orchestrata.actions.steps import (
     revisions,
 )
 from orchestrata.models import Branch, Identity, Repository
-from orchestrata.rules.custody import require_may_write
+from orchestrata.rules.assignments import require_may_write
 from orchestrata.rules.predicates import Predicate, clean_predicates
 from orchestrata.rules.states import BranchState, TaskState
 from orchestrata.rules.text import clean_flags, clean_text
@@ -40,7 +40,7 @@ def propose(
         groups.keep_late_flags(branch, actor, flags)
         if _repeats_its_report(branch, actor, predicates):
             return
-        require_may_write(actor.actor, branch.custody)
+        require_may_write(actor.actor, branch.assignment)
         with transaction.atomic():
             authorship.add_authors(branch, [actor])
             authorship.raise_flags(branch, actor, flags)

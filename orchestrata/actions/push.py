@@ -12,7 +12,7 @@ from orchestrata.actions.steps import intents, reevaluation
 from orchestrata.git import transport
 from orchestrata.models import Branch, EventKind, Identity, Intent, Repository
 from orchestrata.models.repositories import BRANCH_REFS
-from orchestrata.rules import custody
+from orchestrata.rules import assignments
 from orchestrata.rules.errors import NotFound, Refused, Throttled
 
 
@@ -67,7 +67,7 @@ def _record_gits_rejections(repository: Repository, actor: Identity, push: trans
     if rejections := push.rejections():
         refs = list(rejections)
         with suppress(Refused), locked(repository, actor, EventKind.PUSH_REFUSED, refs=refs):
-            raise custody.rejected_by_git(refs[0], rejections[refs[0]])
+            raise assignments.rejected_by_git(refs[0], rejections[refs[0]])
 
 
 def _admit(
@@ -78,10 +78,10 @@ def _admit(
         request.about = branch = current_branch(repository, int(named[1]) if named else 0, actor)
     except NotFound:
         request.about = repository
-        raise custody.not_a_branch(update.ref) from None
-    custody.require_may_write(actor.actor, branch.custody)
+        raise assignments.not_a_branch(update.ref) from None
+    assignments.require_may_write(actor.actor, branch.assignment)
     if update.deletes:
-        raise custody.deleted_ref(update.ref)
+        raise assignments.deleted_ref(update.ref)
     if update.entries > transport.MAX_ENTRIES:
-        raise custody.too_large(update.ref, transport.MAX_ENTRIES)
+        raise assignments.too_large(update.ref, transport.MAX_ENTRIES)
     return branch

@@ -7,7 +7,7 @@ from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import reevaluation, related, revisions, writes
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository
-from orchestrata.rules.custody import require_may_write
+from orchestrata.rules.assignments import require_may_write
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.reducers import Reducer, require_foldable
 from orchestrata.rules.subjects import MAX_KEYS, clean_key
@@ -22,7 +22,7 @@ def write(
     """`encoded` is a value as JSON text, `DELETE`, or `WITHDRAW` to take the write back."""
     key = clean_key("key", key)
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
-        require_may_write(actor.actor, branch.custody)
+        require_may_write(actor.actor, branch.assignment)
         if branch.group and key in branch.group.reducers and encoded is not WITHDRAW:
             require_foldable(Reducer(branch.group.reducers[key]), key, encoded)
         written = facts.state.written_by(branch)

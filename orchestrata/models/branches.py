@@ -13,7 +13,7 @@ from orchestrata.models.identities import Identity
 from orchestrata.models.prepared import prepared
 from orchestrata.models.repositories import BRANCH_REFS, Repository
 from orchestrata.models.tasks import Task
-from orchestrata.rules.custody import Custody
+from orchestrata.rules.assignments import Assignment
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.routing import Route
 from orchestrata.rules.states import IN_REVIEW, LIVE, BranchState, WriteStatus
@@ -108,9 +108,11 @@ class Branch(Row):
         return self.state in IN_REVIEW
 
     @property
-    def custody(self) -> Custody:
+    def assignment(self) -> Assignment:
         state = BranchState(self.state)
-        return Custody(self.pk, self.task_id, state, self.assignee.name, self.lapsed, self.group_id)
+        return Assignment(
+            self.pk, self.task_id, state, self.assignee.name, self.lapsed, self.group_id
+        )
 
     # A list of branches fills these at once, with `fetched`.
 

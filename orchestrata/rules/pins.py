@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from graphlib import TopologicalSorter
 
-from orchestrata.rules.custody import Custody, require_may_end, require_may_write
+from orchestrata.rules.assignments import Assignment, require_may_end, require_may_write
 from orchestrata.rules.errors import Refused
 from orchestrata.rules.groups import never_alone
 from orchestrata.rules.identity import Actor, require_human_reviewer
@@ -54,12 +54,12 @@ def takes_over(tie: Tie, standing: PinKind) -> bool:
     return tie.kind == standing or (standing is PinKind.PLAIN and tie.kind != PinKind.INFERRED)
 
 
-def require_may_pin(actor: Actor, dependent: Custody) -> None:
+def require_may_pin(actor: Actor, dependent: Assignment) -> None:
     """A reviewer may pin too. It adds no work, so it makes nobody an author."""
     (require_may_end if actor.is_human_reviewer else require_may_write)(actor, dependent)
 
 
-def require_pinnable(dependent: int, provider: Custody, its_providers: Collection[int]) -> None:
+def require_pinnable(dependent: int, provider: Assignment, its_providers: Collection[int]) -> None:
     if dependent == provider.branch or dependent in its_providers:
         waits = (
             "itself" if dependent == provider.branch else f"#{provider.branch}, which waits for it"
@@ -85,7 +85,7 @@ def require_pinnable(dependent: int, provider: Custody, its_providers: Collectio
         )
 
 
-def require_may_release(actor: Actor, pin: int, state: PinState, dependent: Custody) -> None:
+def require_may_release(actor: Actor, pin: int, state: PinState, dependent: Assignment) -> None:
     if actor.name != dependent.assignee or dependent.state not in LIVE:
         require_human_reviewer(actor, "release this pin")
     if state is not PinState.HELD:

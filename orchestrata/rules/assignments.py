@@ -10,7 +10,7 @@ from orchestrata.rules.wording import spoken
 
 
 @dataclass(frozen=True)
-class Custody:
+class Assignment:
     branch: int
     task: int
     state: BranchState
@@ -19,18 +19,18 @@ class Custody:
     group: int | None = None
 
 
-def require_may_write(actor: Actor, custody: Custody) -> None:
+def require_may_write(actor: Actor, assignment: Assignment) -> None:
     """Pushing, writing state and proposing are for the assignee, or any human author."""
     require_role(actor, Role.AUTHOR, "change a branch")
-    _require_assignee_unless(actor.is_human, actor, custody)
+    _require_assignee_unless(actor.is_human, actor, assignment)
 
 
-def require_may_end(actor: Actor, custody: Custody) -> None:
-    _require_assignee_unless(actor.is_human_reviewer, actor, custody)
+def require_may_end(actor: Actor, assignment: Assignment) -> None:
+    _require_assignee_unless(actor.is_human_reviewer, actor, assignment)
 
 
-def require_assignee(actor: Actor, custody: Custody) -> None:
-    _require_assignee_unless(False, actor, custody)
+def require_assignee(actor: Actor, assignment: Assignment) -> None:
+    _require_assignee_unless(False, actor, assignment)
 
 
 def not_a_branch(ref: str) -> Forbidden:
@@ -57,23 +57,25 @@ def too_large(ref: str, limit: int) -> Forbidden:
     )
 
 
-def _require_assignee_unless(exempt: bool, actor: Actor, custody: Custody) -> None:
-    if actor.name != custody.assignee and not exempt:
+def _require_assignee_unless(exempt: bool, actor: Actor, assignment: Assignment) -> None:
+    if actor.name != assignment.assignee and not exempt:
         raise Forbidden(
-            f"#{custody.branch} is assigned to {custody.assignee}, not to {actor.name}.",
+            f"#{assignment.branch} is assigned to {assignment.assignee}, not to {actor.name}.",
             "Dispatch or claim a task of your own.",
         )
-    if custody.state not in LIVE:
-        raise Refused(_ended(custody))
+    if assignment.state not in LIVE:
+        raise Refused(_ended(assignment))
 
 
-def _ended(custody: Custody) -> Refusal:
-    if custody.lapsed and not custody.group:
+def _ended(assignment: Assignment) -> Refusal:
+    if assignment.lapsed and not assignment.group:
         code = Code.LEASE_LAPSED
-        detail = f"The lease on #{custody.branch} lapsed, and task {custody.task} was reopened."
+        detail = (
+            f"The lease on #{assignment.branch} lapsed, and task {assignment.task} was reopened."
+        )
         hint = "Claim the task again if it is still open. Pushed commits are kept on the old ref."
     else:
-        code = Code.LEASE_LAPSED if custody.lapsed else Code.WRONG_STATE
-        detail = f"#{custody.branch} is {spoken(custody.state)} and can no longer change."
+        code = Code.LEASE_LAPSED if assignment.lapsed else Code.WRONG_STATE
+        detail = f"#{assignment.branch} is {spoken(assignment.state)} and can no longer change."
         hint = "Dispatch or claim a task to get a new branch."
-    return Refusal(code, detail, hint, branches=(custody.branch,), tasks=(custody.task,))
+    return Refusal(code, detail, hint, branches=(assignment.branch,), tasks=(assignment.task,))
