@@ -94,10 +94,10 @@ def _judge_and_move(
         request.about = targets[0] if len(targets) == 1 else repository
         require_human_reviewer(order.actor.actor, "roll back")
         plan = facts.rollback.plan(repository, targets, order.accept)
-        leaving = list(plan.retreat.leaving)
+        leaving = list(plan.candidate.leaving)
         if not alone and leaving and set(order.cascade) != set(leaving):
             raise Refused(rules.outdated_preview(leaving))
-        refuse_if_any(rules.judge(plan.retreat, order.cascade, order.accept))
+        refuse_if_any(rules.judge(plan.candidate, order.cascade, order.accept))
         trunk.require_in_step(repository)
         with suppress(trunk.Overtaken):
             _move_or_wait(repository, plan, order)
@@ -106,28 +106,32 @@ def _judge_and_move(
 
 
 def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
-    retreat, tree = plan.retreat, plan.steps[-1].tree
-    unchecked = retreat.skip_checks in order.accept
-    same = repository.waiting_rollbacks.filter(targets=sorted(retreat.targets))
+    candidate, tree = plan.candidate, plan.steps[-1].tree
+    unchecked = candidate.skip_checks in order.accept
+    same = repository.waiting_rollbacks.filter(targets=sorted(candidate.targets))
     with transaction.atomic(durable=True):
         told = set(same.values_list("leaving", flat=True).first() or ())
-        for spared in repository.branches.filter(pk__in=told.difference(retreat.leaving)):
-            detail = f"The rollback of {numbered(retreat.targets)} no longer takes {spared}."
+        for spared in repository.branches.filter(pk__in=told.difference(candidate.leaving)):
+            detail = f"The rollback of {numbered(candidate.targets)} no longer takes {spared}."
             branches.notify(spared, Notice.Kind.ROLLBACK_REFUSED, detail)
         runs = (
-            [] if unchecked else checks.request(repository, tree, retreat.leaving, for_landing=True)
+            []
+            if unchecked
+            else checks.request(repository, tree, candidate.leaving, for_landing=True)
         )
         if any(run.state != CheckState.PASSED for run in runs):
             particulars = {
-                "leaving": retreat.leaving,
+                "leaving": candidate.leaving,
                 "actor": order.actor,
                 "reason": order.reason,
                 "tree": tree,
                 "accept": list(order.accept),
             }
             if not same.update(**particulars):
-                repository.waiting_rollbacks.create(targets=sorted(retreat.targets), **particulars)
-            if told != set(retreat.leaving):
+                repository.waiting_rollbacks.create(
+                    targets=sorted(candidate.targets), **particulars
+                )
+            if told != set(candidate.leaving):
                 _announce(plan, order)
             return
         intent = rollbacks.intend(repository, plan, order.actor, order.reason, unchecked)
@@ -135,7 +139,7 @@ def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
 
 
 def _announce(plan: Plan, order: Order) -> None:
-    going = numbered(plan.retreat.leaving)
+    going = numbered(plan.candidate.leaving)
     summary = f"{order.actor} is rolling back {going}, once checks pass: {order.reason}"
     record(EventKind.ROLLBACK_QUEUED, plan.steps[-1].branch, summary, actor=order.actor)
     for step in plan.steps:

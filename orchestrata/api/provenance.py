@@ -111,10 +111,10 @@ def _status(branch: replies.Branch) -> int:
 
 
 def _preview(preview: previews.Preview) -> replies.RollbackPreview:
-    retreat = preview.plan.retreat
+    candidate = preview.plan.candidate
     return replies.RollbackPreview(
         blockers=preview.blockers,
         cascade=preview.cascade,
-        skip_checks=retreat.skip_checks,
-        strandings=list(retreat.strandings),
+        skip_checks=candidate.skip_checks,
+        strandings=list(candidate.strandings),
     )

@@ -15,7 +15,7 @@ from orchestrata.models import Branch, Identity, Move, Pin, Repository
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.pins import PinKind
-from orchestrata.rules.rollback import Retreat, Stranding
+from orchestrata.rules.rollback import RollbackCandidate, Stranding
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import Subject, SubjectKind
 
@@ -30,22 +30,24 @@ class Step:
 
 @dataclass(frozen=True)
 class Plan:
-    retreat: Retreat
+    candidate: RollbackCandidate
     steps: Sequence[Step] = ()
     overruled: Sequence[Stranding] = ()
 
 
 def plan(repository: Repository, targets: Sequence[Branch], accepted: Collection[str] = ()) -> Plan:
     whole = _plan(repository, targets, infers=True)
-    if whole.retreat.skip_inferred in accepted:
-        return replace(_plan(repository, targets, infers=False), overruled=whole.retreat.strandings)
+    if whole.candidate.skip_inferred in accepted:
+        return replace(
+            _plan(repository, targets, infers=False), overruled=whole.candidate.strandings
+        )
     return whole
 
 
 def _plan(repository: Repository, targets: Sequence[Branch], *, infers: bool) -> Plan:
     states = {target.pk: BranchState(target.state) for target in targets}
     if set(states.values()) != {BranchState.PROMOTED}:
-        return Plan(Retreat(states, repository.halted))
+        return Plan(RollbackCandidate(states, repository.halted))
     # A walk reverts dependents as it finds them, out of order. The last one finds nothing
     # new, so its steps are newest first and its pins were judged on the very tree to land.
     leaving, strandings, reverts = list(targets), [], Reverts(repository)
@@ -54,7 +56,7 @@ def _plan(repository: Repository, targets: Sequence[Branch], *, infers: bool) ->
         strandings += walk.strandings
     newest_first = [branch.pk for branch in sorted(leaving, key=lambda b: -b.landed_move)]
     results = checks.results(repository, walk.tree, newest_first)
-    retreat = Retreat(
+    candidate = RollbackCandidate(
         states,
         repository.halted,
         strandings,
@@ -63,7 +65,7 @@ def _plan(repository: Repository, targets: Sequence[Branch], *, infers: bool) ->
         bool(repository.checks),
         results,
     )
-    return Plan(retreat, walk.steps)
+    return Plan(candidate, walk.steps)
 
 
 def landed_by(repository: Repository, identity: Identity, since: datetime) -> list[Branch]:

@@ -24,13 +24,13 @@ class Preview:
 
 def of_branch(repository: Repository, branch_id: int) -> Preview:
     plan = facts.rollback.plan(repository, [listings.branch(repository, branch_id)])
-    return Preview(plan, rollback.judge(plan.retreat), plan.retreat.dependents)
+    return Preview(plan, rollback.judge(plan.candidate), plan.candidate.dependents)
 
 
 def of_identity(repository: Repository, name: str, since: datetime) -> Preview:
     identity = Identity.objects.named(name, field="identity")
     plan = facts.rollback.plan(repository, facts.rollback.landed_by(repository, identity, since))
-    return Preview(plan, rollback.judge(plan.retreat), list(plan.retreat.leaving))
+    return Preview(plan, rollback.judge(plan.candidate), list(plan.candidate.leaving))
 
 
 def key_changes(repository: Repository, leaving: Collection[int]) -> list[tuple[str, str, str]]:

@@ -22,7 +22,7 @@ class Stranding:
 
 
 @dataclass(frozen=True)
-class Retreat:
+class RollbackCandidate:
     """A rollback as the gate sees it."""
 
     targets: Mapping[int, BranchState]
@@ -62,23 +62,26 @@ class Retreat:
 
 
 def judge(
-    retreat: Retreat, cascade: Collection[int] = (), accepted: Collection[str] = ()
+    candidate: RollbackCandidate, cascade: Collection[int] = (), accepted: Collection[str] = ()
 ) -> list[Refusal]:
     """`cascade` must be exactly the dependents, so that nothing goes that no preview showed."""
-    found = [*_wrong_states(retreat), *_dependents(retreat, set(cascade) - set(retreat.targets))]
-    if retreat.skip_checks not in accepted:
-        found += checks.failures(retreat.results, accept=retreat.skip_checks)
-    if retreat.halted:
-        found.append(refusals.halted(retreat.halted))
-    if retreat.conflicts and retreat.skip_conflicts not in accepted:
+    found = [
+        *_wrong_states(candidate),
+        *_dependents(candidate, set(cascade) - set(candidate.targets)),
+    ]
+    if candidate.skip_checks not in accepted:
+        found += checks.failures(candidate.results, accept=candidate.skip_checks)
+    if candidate.halted:
+        found.append(refusals.halted(candidate.halted))
+    if candidate.conflicts and candidate.skip_conflicts not in accepted:
         found.append(
             Refusal(
                 Code.CONFLICT,
-                f"The revert conflicts with trunk in {listed(retreat.conflicts)}.",
+                f"The revert conflicts with trunk in {listed(candidate.conflicts)}.",
                 "Accept this to roll back the rest and leave those files as they are. Then "
                 "dispatch a task that undoes the change to them by hand.",
-                paths=tuple(retreat.conflicts),
-                accept=retreat.skip_conflicts,
+                paths=tuple(candidate.conflicts),
+                accept=candidate.skip_conflicts,
             )
         )
     return in_order(found)
@@ -105,8 +108,8 @@ def outdated_preview(now: Sequence[int]) -> Refusal:
     )
 
 
-def _wrong_states(retreat: Retreat) -> Iterator[Refusal]:
-    for branch, state in retreat.targets.items():
+def _wrong_states(candidate: RollbackCandidate) -> Iterator[Refusal]:
+    for branch, state in candidate.targets.items():
         if state is not BranchState.PROMOTED:
             yield Refusal(
                 Code.WRONG_STATE,
@@ -116,22 +119,22 @@ def _wrong_states(retreat: Retreat) -> Iterator[Refusal]:
             )
 
 
-def _dependents(retreat: Retreat, agreed: set[int]) -> Iterator[Refusal]:
-    dependents = sorted(retreat.dependents)
-    if set(dependents) == agreed or not retreat.leaving:
+def _dependents(candidate: RollbackCandidate, agreed: set[int]) -> Iterator[Refusal]:
+    dependents = sorted(candidate.dependents)
+    if set(dependents) == agreed or not candidate.leaving:
         return
     if not dependents:
-        yield outdated_preview(retreat.leaving)
+        yield outdated_preview(candidate.leaving)
         return
-    first = retreat.strandings[0]
+    first = candidate.strandings[0]
     changed = " That is not the cascade that was sent." if agreed else ""
     yield Refusal(
         Code.DANGLING_DEPENDENCY,
-        f"Rolling back {numbered(retreat.targets)} would strand {numbered(dependents)}.{changed} "
+        f"Rolling back {numbered(candidate.targets)} would strand {numbered(dependents)}.{changed} "
         f"#{first.dependent} rests on #{first.provider}: {first.reason}.",
         "Roll the dependents back first, cascade to the set that the preview shows, "
         "or release their pins with a reason.",
         branches=tuple(dependents),
-        accept=retreat.skip_inferred,
-        inferred=bool(retreat.skip_inferred),
+        accept=candidate.skip_inferred,
+        inferred=bool(candidate.skip_inferred),
     )

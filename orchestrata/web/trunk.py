@@ -92,15 +92,17 @@ def _rolled_back(request: PageRequest, repository: Repository, gone: list[int]) 
 def _preview(
     request: PageRequest, repository: Repository, preview: previews.Preview
 ) -> dict[str, Any]:
-    retreat, steps = preview.plan.retreat, preview.plan.steps
-    links = (graph.Link(one.provider, one.dependent, one.reason) for one in retreat.strandings)
-    leaving = repository.branches.select_related("task", "assignee").filter(pk__in=retreat.leaving)
+    candidate, steps = preview.plan.candidate, preview.plan.steps
+    links = (graph.Link(one.provider, one.dependent, one.reason) for one in candidate.strandings)
+    leaving = repository.branches.select_related("task", "assignee").filter(
+        pk__in=candidate.leaving
+    )
     return {
         "preview": preview,
-        "retreat": retreat,
+        "candidate": candidate,
         "leaving": leaving.order_by("-landed_move"),
-        "strandings": retreat.strandings[:STRANDINGS_SHOWN],
+        "strandings": candidate.strandings[:STRANDINGS_SHOWN],
         "graph": graph.draw(repository, links),
         "diff": steps and shown_diff(request, repository, repository.tip, steps[-1].tree),
-        "keys": previews.key_changes(repository, retreat.leaving),
+        "keys": previews.key_changes(repository, candidate.leaving),
     }

@@ -33,7 +33,7 @@ def test_a_chain_of_a_thousand_pins_is_previewed_and_rolled_back(db, home, tmp_p
         chain.append(seed_link(repository, human, link, chain[-1]))
     repository.git.write_ref(repository.trunk_ref, repository.tip)
 
-    cascade = facts.rollback.plan(repository, [chain[1]]).retreat.dependents
+    cascade = facts.rollback.plan(repository, [chain[1]]).candidate.dependents
     rollback.roll_back(repository, chain[1].pk, rollback.Order(human, "A bad start", cascade))
 
     assert cascade == [branch.pk for branch in chain[:1:-1]]

@@ -48,7 +48,7 @@ def intend(
             {"branch": step.branch.pk, "commit": tip, "reason": reason, "unchecked": unchecked}
         )
     reverts[-1]["overruled"] = [f"#{each.dependent}: {each.reason}" for each in plan.overruled]
-    reverts[-1]["left"] = list(plan.retreat.conflicts)
+    reverts[-1]["left"] = list(plan.candidate.conflicts)
     return repository.intents.create(
         kind=Intent.Kind.ROLLBACK,
         ref=repository.trunk_ref,
