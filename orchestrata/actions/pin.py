@@ -20,7 +20,9 @@ def pin(repository: Repository, branch_id: int, actor: Identity, on: int) -> Non
             raise Invalid("on", f"{repository} has no branch #{on}.")
         rules.require_pinnable(branch.pk, provider.assignment, facts.providers.unlanded(provider))
         if not branch.pins.filter(provider=provider, state=PinState.HELD).exists():
-            pins.create(branch, rules.Tie(rules.PinKind.PLAIN, on, f"Pinned by {actor}"), actor)
+            pins.create(
+                branch, rules.PlannedPin(rules.PinKind.PLAIN, on, f"Pinned by {actor}"), actor
+            )
             _rebuild(branch, provider)
 
 

@@ -21,7 +21,7 @@ from orchestrata.git import trees
 from orchestrata.models import Branch, EventKind, Identity, Repository, Task
 from orchestrata.rules.dispatch import require_may_dispatch
 from orchestrata.rules.errors import Invalid, refuse_if_any
-from orchestrata.rules.pins import PinKind, Tie
+from orchestrata.rules.pins import PinKind, PlannedPin
 from orchestrata.rules.rollback import require_reopenable
 from orchestrata.rules.states import BranchState, TaskState
 
@@ -63,7 +63,7 @@ def _copy_work(old: Branch, new: Branch) -> None:
         pk__in=rested_on.values("provider"), state=BranchState.PROMOTED
     )
     for provider in providers:
-        pins.create(new, Tie(PinKind.PLAIN, provider.pk, f"{old} rested on it"))
+        pins.create(new, PlannedPin(PinKind.PLAIN, provider.pk, f"{old} rested on it"))
     mark_due(new.repository, Branch.objects.filter(pk=new.pk))
 
 

@@ -9,7 +9,7 @@ from orchestrata.facts.provenance import Ground
 from orchestrata.models import Branch, Pin, Repository, Touch
 from orchestrata.models.prepared import in_batches, prepared
 from orchestrata.rules import pins
-from orchestrata.rules.pins import PinKind, Tie
+from orchestrata.rules.pins import PinKind, PlannedPin
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.provenance import Breakage, Standing
 from orchestrata.rules.states import BranchState, PinState
@@ -57,18 +57,18 @@ def breakages(ground: Ground, subjects: Collection[Subject]) -> Iterator[Breakag
             yield Breakage(pin.pk, pin.dependent_id, predicate, ground.after.describe(predicate))
 
 
-def ties(
+def planned(
     branch: Branch,
     before: str,
     after: str,
     standings: Sequence[Standing],
     carried: Sequence[Branch],
-) -> list[Tie]:
+) -> list[PlannedPin]:
     return [
         *(pins.carried(owner.pk) for owner in carried),
         *same_changes.pins_for(branch, before, after, carried),
         *(
-            Tie(
+            PlannedPin(
                 PinKind.PRECONDITION,
                 next(iter(standing.providers), None),
                 f"Needs {standing.predicate}",

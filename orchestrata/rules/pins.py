@@ -25,7 +25,7 @@ class PinKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Tie:
+class PlannedPin:
     """A pin that is yet to be recorded."""
 
     kind: str
@@ -35,21 +35,21 @@ class Tie:
     once: bool = False
 
 
-def carried(provider: int) -> Tie:
-    return Tie(PinKind.CARRIED, provider, f"Built on commits of #{provider}")
+def carried(provider: int) -> PlannedPin:
+    return PlannedPin(PinKind.CARRIED, provider, f"Built on commits of #{provider}")
 
 
-def inferred_ties(supplied: Sequence[Evidence], declared: Iterable[Tie]) -> list[Tie]:
+def inferred_pins(supplied: Sequence[Evidence], declared: Iterable[PlannedPin]) -> list[PlannedPin]:
     """One for each provider that it is not pinned to anyway."""
     pinned = {tie.provider for tie in declared}
     return [
-        Tie(PinKind.INFERRED, provider, f"Inferred from the code: uses {said(uses)}")
+        PlannedPin(PinKind.INFERRED, provider, f"Inferred from the code: uses {said(uses)}")
         for provider, uses in by_branch(supplied)
         if provider not in pinned
     ]
 
 
-def takes_over(tie: Tie, standing: PinKind) -> bool:
+def takes_over(tie: PlannedPin, standing: PinKind) -> bool:
     """A guess from the code never stands in for a pin that someone asked for."""
     return tie.kind == standing or (standing is PinKind.PLAIN and tie.kind != PinKind.INFERRED)
 

@@ -3,7 +3,7 @@ from orchestrata.actions import identities, repositories, rollback
 from orchestrata.actions.steps import branches, moves, pins, tasks, writes
 from orchestrata.rules.dispatch import Work
 from orchestrata.rules.identity import Kind
-from orchestrata.rules.pins import Tie, providers_first
+from orchestrata.rules.pins import PlannedPin, providers_first
 from orchestrata.rules.predicates import Predicate
 from tests.clones import Clone
 
@@ -20,7 +20,7 @@ def seed_link(repository, human, link, provider):
     branch.update(state="promoted", commit=commit, landed_move=move.number)
     if provider:
         needs = Predicate.of(state=f"link/{link - 1}", exists=True)
-        pins.create(branch, Tie("precondition", provider.pk, "Needs it", needs.encoded))
+        pins.create(branch, PlannedPin("precondition", provider.pk, "Needs it", needs.encoded))
     return branch
 
 

@@ -7,14 +7,14 @@ from orchestrata import facts
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.models import Branch, EventKind, Identity, Pin, Repository
 from orchestrata.rules import pins as rules
-from orchestrata.rules.pins import PinKind, Tie
+from orchestrata.rules.pins import PinKind, PlannedPin
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.provenance import Provenance
 from orchestrata.rules.states import BranchState, PinState, WriteStatus
 from orchestrata.rules.subjects import Subject
 
 
-def create(dependent: Branch, tie: Tie, actor: Identity | None = None) -> Pin:
+def create(dependent: Branch, tie: PlannedPin, actor: Identity | None = None) -> Pin:
     pin = dependent.pins.create(repository=dependent.repository, **_fields(tie))
     on = f"#{tie.provider}" if tie.provider else "trunk"
     _record(EventKind.PIN_CREATED, pin, f"{dependent} was pinned to {on}: {tie.reason}.", actor)
@@ -79,7 +79,7 @@ def follow_carried(branch: Branch, carried: Sequence[Branch]) -> None:
             release(pin, None, "It no longer contains those commits.")
 
 
-def tie_up(branch: Branch, ties: Sequence[Tie]) -> None:
+def record_on_landing(branch: Branch, ties: Sequence[PlannedPin]) -> None:
     """As it lands, a pin that it made in order to wait takes on the reason that it waited for."""
     if not ties:
         return
@@ -123,7 +123,7 @@ def _reconsider_writers(branch: Branch, digests: Iterable[str]) -> None:
     mark_due(repository, Branch.objects.filter(pk__in=writes.values("branch")))
 
 
-def _fields(tie: Tie) -> dict[str, object]:
+def _fields(tie: PlannedPin) -> dict[str, object]:
     return {
         "kind": tie.kind,
         "provider_id": tie.provider,
@@ -134,7 +134,7 @@ def _fields(tie: Tie) -> dict[str, object]:
     }
 
 
-def _digest(tie: Tie) -> str:
+def _digest(tie: PlannedPin) -> str:
     return Predicate(tie.encoded).subject.digest if tie.encoded else ""
 
 

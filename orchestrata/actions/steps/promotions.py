@@ -20,7 +20,7 @@ from orchestrata.models import (
     Repository,
 )
 from orchestrata.rules import messages
-from orchestrata.rules.pins import PinKind, Tie, inferred_ties
+from orchestrata.rules.pins import PinKind, PlannedPin, inferred_pins
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 from orchestrata.rules.subjects import paths_in
 
@@ -51,8 +51,8 @@ def finish(intent: Intent) -> None:
         _book(branch, approval, step["commit"])
         for pin_id in planned["released"]:
             pins.release(intent.repository.pins.get(pk=pin_id), *_acceptance(approval))
-        ties = [Tie(**tie) for tie in planned["ties"]]
-        pins.tie_up(branch, ties)
+        ties = [PlannedPin(**tie) for tie in planned["ties"]]
+        pins.record_on_landing(branch, ties)
         _disown_commits(branch, [tie.provider for tie in ties if tie.kind == PinKind.CARRIED])
         if hollow := planned.get("hollow"):
             # It lands without their work, so they must not pass for landed either.
@@ -82,10 +82,10 @@ def _commit(branch: Branch, case: Case, parent: str) -> str:
 
 def _pins(branch: Branch, case: Case, parent: str) -> dict[str, Any]:
     reliance = case.candidate.reliance
-    ties = facts.pins.ties(branch, parent, case.tree, reliance.standings, case.carried)
+    ties = facts.pins.planned(branch, parent, case.tree, reliance.standings, case.carried)
     return {
         "ties": [
-            asdict(tie) for tie in (*ties, *inferred_ties(case.candidate.inferred.supplied, ties))
+            asdict(tie) for tie in (*ties, *inferred_pins(case.candidate.inferred.supplied, ties))
         ],
         "released": [breakage.pin for breakage in reliance.breakages],
         "hollow": sorted({each for lack in case.candidate.contents.lacks for each in lack.commits}),
