@@ -12,7 +12,7 @@ import sys
 RULES = {
     "rules.gate._self_merge": ((), "identity"),
     "rules.gate._human_required": ((), "identity"),
-    "rules.gate.currency": ((), "promotion"),
+    "rules.gate.revision_refusals": ((), "promotion"),
     "rules.gate._empty_change": ((), "promotion"),
     "rules.gate._path_collisions": ((), "promotion"),
     "rules.gate._flags": ((), "promotion identity"),

@@ -112,7 +112,7 @@ def _land(branch: Branch, case: Case) -> bool:
 def _advance_queue(repository: Repository) -> bool:
     for waiting in repository.waiting_rollbacks.select_related("actor"):
         if not CheckRun.objects.unfinished().filter(repository=repository, tree=waiting.tree):
-            rollback.go_on(repository, waiting)
+            rollback.retry_waiting(repository, waiting)
     if not repository.checks or not repository.branches.filter(state=BranchState.APPROVED).exists():
         return False
     # The poll keeps up with the upstream, and a lost lease makes up for the time between polls.

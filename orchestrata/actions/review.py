@@ -32,7 +32,9 @@ def request_changes(
         require_role(actor.actor, Role.REVIEWER, "request changes")
         candidate = facts.gate.on_record(branch)
         # What a reviewer said of the author's work still holds after the server re-bases it.
-        refuse_if_any(r for r in gate.currency(candidate, revision) if r.code is not Code.STALE)
+        refuse_if_any(
+            r for r in gate.revision_refusals(candidate, revision) if r.code is not Code.STALE
+        )
         if actor.is_human:
             traces.veto(branch, actor)
         branches.send_back(branch)

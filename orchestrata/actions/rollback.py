@@ -50,7 +50,7 @@ def roll_back_identity(
     return _carry_out(repository, order, landed, alone=False)
 
 
-def go_on(repository: Repository, waiting: WaitingRollback) -> None:
+def retry_waiting(repository: Repository, waiting: WaitingRollback) -> None:
     """It meets the gate afresh, so it can still be refused."""
     with suppress(Refused), _locked_for(repository, waiting.actor) as request:
         # A human may have replaced the order before the lock was taken, or it may be on its way

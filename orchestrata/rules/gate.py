@@ -68,7 +68,7 @@ def judge(candidate: Candidate, attempt: Attempt) -> list[Refusal]:
         [
             *([refusals.halted(candidate.halted)] if candidate.halted else []),
             *_self_merge(candidate, attempt.promoter),
-            *currency(candidate, attempt.revision),
+            *revision_refusals(candidate, attempt.revision),
             *_human_required(candidate, attempt.promoter),
             *(finding for finding in findings(candidate) if finding.accept not in excused),
         ]
@@ -130,7 +130,7 @@ def why_only_a_human(candidate: Candidate) -> str:
     return content.why_only_a_human(candidate.branch, candidate.contents)
 
 
-def currency(candidate: Candidate, revision: int) -> Iterator[Refusal]:
+def revision_refusals(candidate: Candidate, revision: int) -> Iterator[Refusal]:
     """Why a decision about this revision would not be about the branch as it stands."""
     branch = candidate.branch
     if candidate.state in LIVE and revision in candidate.overtaken:

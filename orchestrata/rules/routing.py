@@ -48,7 +48,7 @@ def judge_hand_over(
 ) -> list[Refusal]:
     """The agent cannot accept findings, so the human accepts them all in handing over."""
     found = [
-        *gate.currency(candidate, attempt.revision),
+        *gate.revision_refusals(candidate, attempt.revision),
         *(f for f in gate.findings(candidate) if f.accept and f.accept not in attempt.accepted),
     ]
     if humans := [r.name for r in distinct(reviewers, candidate.barred_principals) if r.is_human]:
