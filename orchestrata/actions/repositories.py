@@ -14,7 +14,6 @@ from orchestrata.actions.checks import hidden_from_checks
 from orchestrata.actions.lock import locked
 from orchestrata.actions.operators import require_operator
 from orchestrata.actions.steps.journal import mark_due, record
-from orchestrata.checks import sandbox
 from orchestrata.facts import files
 from orchestrata.git import importing
 from orchestrata.git.remotes import Progress, Watch, without_credentials
@@ -25,6 +24,7 @@ from orchestrata.rules import settings as rules
 from orchestrata.rules.checks import Check
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import clean_name
+from orchestrata.sandbox import bubblewrap
 
 # A file in an import's scratch folder, so that any process of the server can stop the import.
 _CANCELLED = "cancelled"
@@ -101,7 +101,7 @@ def configure(
     cleaned = {key: rules.clean_setting(key, value, trunk) for key, value in values.items()}
     for definition in cleaned.get("checks", []):
         if "run" in definition:
-            sandbox.require_usable(Check(**definition), hidden_from_checks())
+            bubblewrap.require_usable(Check(**definition), hidden_from_checks())
     if not as_typed:
         rules.question_new_paths(cleaned, _current(repository), trunk)
     notifications.require_understood(cleaned.get("notify", []))

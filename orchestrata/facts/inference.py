@@ -10,16 +10,16 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from orchestrata.analysis import changes, resolver
+from orchestrata.analysis.changes import Use
+from orchestrata.analysis.languages import family_of
+from orchestrata.analysis.outline import Ref, is_argument, last
+from orchestrata.analysis.resolver import Status
+from orchestrata.analysis.sources import Sources
 from orchestrata.facts import branches
 from orchestrata.git import trees
 from orchestrata.models import Branch, NameChange, Repository, Usage
 from orchestrata.models.prepared import in_batches
-from orchestrata.names import changes, resolver
-from orchestrata.names.changes import Use
-from orchestrata.names.languages import family_of
-from orchestrata.names.outline import Ref, is_argument, last
-from orchestrata.names.resolver import Status
-from orchestrata.names.sources import Sources
 from orchestrata.rules.inference import Evidence, Inference
 from orchestrata.rules.states import BranchState
 

@@ -1,9 +1,9 @@
 from django.db import models
 
+from orchestrata.analysis.changes import Use
 from orchestrata.models.base import Row
 from orchestrata.models.branches import Branch
 from orchestrata.models.repositories import Repository
-from orchestrata.names.changes import Use
 
 
 class NameChange(Row):

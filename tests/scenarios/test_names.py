@@ -2,10 +2,10 @@
 
 import pytest
 
+from orchestrata.analysis import changes, resolver
+from orchestrata.analysis.resolver import Status
+from orchestrata.analysis.sources import Sources
 from orchestrata.git.repository import GitRepository
-from orchestrata.names import changes, resolver
-from orchestrata.names.resolver import Status
-from orchestrata.names.sources import Sources
 from tests.clones import Clone
 
 GO = {"go.mod": "module m.test/app\n"}

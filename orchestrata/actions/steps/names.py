@@ -4,9 +4,9 @@ from itertools import islice
 from typing import Any
 
 from orchestrata.actions.steps import related
+from orchestrata.analysis import changes
+from orchestrata.analysis.changes import Names
 from orchestrata.models import Branch, Move, NameChange, Repository, Usage
-from orchestrata.names import changes
-from orchestrata.names.changes import Names
 
 UNANALYSED_KEPT = 50
 

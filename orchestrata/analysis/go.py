@@ -4,8 +4,8 @@ import re
 
 from tree_sitter import Node
 
-from orchestrata.names.outline import ANY_NUMBER, ANYTHING, Kind, Ref
-from orchestrata.names.reader import Reader, text
+from orchestrata.analysis.outline import ANY_NUMBER, ANYTHING, Kind, Ref
+from orchestrata.analysis.reader import Reader, text
 
 BUILT_IN = {
     *("any", "append", "bool", "byte", "cap", "clear", "close", "comparable", "complex", "copy"),

@@ -12,10 +12,10 @@ from time import monotonic
 
 import psutil
 
-from orchestrata.checks import sandbox
 from orchestrata.git import trees
 from orchestrata.git.repository import GitRepository
 from orchestrata.rules.checks import MAX_LOG_CHARACTERS, Check
+from orchestrata.sandbox import bubblewrap
 
 MAX_OUTPUT_BYTES = 64 * 1024**2
 MAX_PROCESSES = 512
@@ -36,7 +36,7 @@ def run(check: Check, git: GitRepository, commit: str, hidden: Collection[Path])
     with TemporaryDirectory(prefix="orchestrata-check-", ignore_cleanup_errors=True) as scratch:
         checkout = trees.check_out(git, commit, Path(scratch))
         with subprocess.Popen(
-            sandbox.command(check, checkout, hidden),
+            bubblewrap.command(check, checkout, hidden),
             # Not the server's, which the sandbox's first process would otherwise show in /proc.
             env={},
             stdin=subprocess.DEVNULL,

@@ -14,14 +14,14 @@ import tree_sitter_javascript
 import tree_sitter_python
 import tree_sitter_typescript
 
+from orchestrata.analysis.go import GoReader
+from orchestrata.analysis.javascript import JavaScriptReader
+from orchestrata.analysis.outline import Outline
+from orchestrata.analysis.python import PythonReader
+from orchestrata.analysis.reader import Reader
 from orchestrata.git import diffs
 from orchestrata.git.repository import GitRepository
 from orchestrata.git.trees import Entry
-from orchestrata.names.go import GoReader
-from orchestrata.names.javascript import JavaScriptReader
-from orchestrata.names.outline import Outline
-from orchestrata.names.python import PythonReader
-from orchestrata.names.reader import Reader
 
 MAX_BYTES = 512 * 1024
 

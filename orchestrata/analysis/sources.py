@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
+from orchestrata.analysis import javascript, languages, python
+from orchestrata.analysis.outline import Outline
 from orchestrata.git import diffs, process, trees
 from orchestrata.git.repository import GitRepository
 from orchestrata.git.trees import Entry
-from orchestrata.names import javascript, languages, python
-from orchestrata.names.outline import Outline
 
 MAX_MENTIONS = 200
 

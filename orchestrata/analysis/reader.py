@@ -10,8 +10,8 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from orchestrata.names import damage
-from orchestrata.names.outline import (
+from orchestrata.analysis import damage
+from orchestrata.analysis.outline import (
     ANYTHING,
     CALL,
     EXPORTS,

@@ -7,9 +7,9 @@ from enum import Enum, auto
 from itertools import filterfalse
 from pathlib import PurePosixPath
 
-from orchestrata.names import common
-from orchestrata.names.languages import family_of
-from orchestrata.names.outline import (
+from orchestrata.analysis import common
+from orchestrata.analysis.languages import family_of
+from orchestrata.analysis.outline import (
     ANY_KEYWORD,
     ANY_NUMBER,
     CALL,
@@ -22,7 +22,7 @@ from orchestrata.names.outline import (
     owner,
     within,
 )
-from orchestrata.names.sources import Sources
+from orchestrata.analysis.sources import Sources
 
 # A file, and a qualified name in it.
 Site = tuple[str, str]

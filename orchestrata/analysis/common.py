@@ -14,7 +14,7 @@ import threading
 import types
 import unittest
 
-from orchestrata.names import go, python
+from orchestrata.analysis import go, python
 
 _PYTHON_TYPES = (
     *(str, bytes, list, dict, set, int, float, Exception, OSError, type, collections.deque),

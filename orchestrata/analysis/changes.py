@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from hashlib import blake2s
 from pathlib import PurePosixPath
 
-from orchestrata.git import diffs, trees
-from orchestrata.git.repository import GitRepository
-from orchestrata.names import common, languages
-from orchestrata.names.outline import (
+from orchestrata.analysis import common, languages
+from orchestrata.analysis.outline import (
     CALL,
     EXPORTS,
     Kind,
@@ -20,8 +18,10 @@ from orchestrata.names.outline import (
     owner,
     within,
 )
-from orchestrata.names.resolver import is_telling
-from orchestrata.names.sources import Sources
+from orchestrata.analysis.resolver import is_telling
+from orchestrata.analysis.sources import Sources
+from orchestrata.git import diffs, trees
+from orchestrata.git.repository import GitRepository
 
 MAX_FILES = 300
 MAX_WORD_LENGTH = 100

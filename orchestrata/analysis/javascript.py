@@ -7,8 +7,16 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from orchestrata.names.outline import ANY_KEYWORD, ANY_NUMBER, ANYTHING, EXPORTS, Kind, Ref, Symbol
-from orchestrata.names.reader import Reader, Scope, positions, text
+from orchestrata.analysis.outline import (
+    ANY_KEYWORD,
+    ANY_NUMBER,
+    ANYTHING,
+    EXPORTS,
+    Kind,
+    Ref,
+    Symbol,
+)
+from orchestrata.analysis.reader import Reader, Scope, positions, text
 
 SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts")
 

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from orchestrata.names.outline import ANY_KEYWORD, ANY_NUMBER, ANYTHING, Kind, Ref
-from orchestrata.names.reader import Reader, Scope, positions, text
+from orchestrata.analysis.outline import ANY_KEYWORD, ANY_NUMBER, ANYTHING, Kind, Ref
+from orchestrata.analysis.reader import Reader, Scope, positions, text
 
 BUILT_IN = {*dir(builtins), "__file__", "__path__"}
 
