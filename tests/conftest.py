@@ -37,7 +37,7 @@ def home(settings, tmp_path, monkeypatch):
 
 @pytest.fixture
 def world(live_server, transactional_db, home, tmp_path):
-    """A repository and the standing cast. Background jobs run only on `world.settle()`."""
+    """A repository and the standing cast. Background jobs run only on `world.run_jobs()`."""
     world = World(tmp_path, live_server.url, in_process=True)
     yield world
     invariants.check(world)

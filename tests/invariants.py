@@ -21,7 +21,7 @@ LIVE = ("working", "proposed", "approved")
 
 
 def check(world):
-    world.settle()
+    world.run_jobs()
     with world.repository.git.locked():
         assert not Intent.objects.exists()
         _trunk_is_its_moves(world)

@@ -34,7 +34,7 @@ def every_page(world, text):
     checked = world.builder.offer({"f": ""})
     run = world.repository.check_runs.get(branches=checked.id)
     world.agent("ci", "checker").post(f"/checks/{run.pk}", passed=False, log=text + "\0")
-    world.settle()
+    world.run_jobs()
 
     branches = (checked, provider, dependent, gone, waiting, dangling, pinned, failed, done)
     pages = [

@@ -247,15 +247,15 @@ class World:
     def configure(self, **values):
         repositories.configure(self.repository, None, values)
 
-    def settle(self):
+    def run_jobs(self):
         due_work.process_due(self.repository)
 
     def run_checks(self):
         """Jobs and checks in turn, until neither has anything left."""
-        self.settle()
+        self.run_jobs()
         while CheckRun.objects.awaited().filter(is_outside=False).exists():
             checks.run_waiting()
-            self.settle()
+            self.run_jobs()
 
     def push_upstream(self, files):
         self.source.git("fetch", str(self.upstream.path), TRUNK)

@@ -72,7 +72,7 @@ def locked(
 ) -> Iterator[Request]:
     with repository.git.locked():
         repository.reload()
-        intents.settle(repository)
+        intents.finish_open(repository)
         with recording_refusals(repository, actor, refusal, **data) as request:
             yield request
 

@@ -51,12 +51,12 @@ def _decide(repository: Repository, actor: Identity, push: transport.Push) -> No
                 steps=[{"branch": branch.pk}],
             )
         push.accept()
-        intents.settle(repository)
+        intents.finish_open(repository)
         with repository.git.unlocked():
             for branch in branches:
                 facts.inference.prepare_head(repository, branch.pk)
         repository.reload()
-        intents.settle(repository)
+        intents.finish_open(repository)
         for branch in branches:
             with transaction.atomic():
                 reevaluation.reevaluate(current_branch(repository, branch.pk, None), actor)

@@ -140,7 +140,7 @@ def test_a_rollback_that_waits_for_checks_says_so_and_how_it_ended(world, run):
     assert "once checks pass" in run(human, "rollback", landed.id, "--reason", "Bad")
     assert "Timed out" in run(human, "wait", landed.id, "--timeout", 0, status=1)
     ci.post(f"/checks/{ci.get('/checks')['items'][0].id}", passed=False)
-    world.settle()
+    world.run_jobs()
 
     assert "The rollback was refused" in run(human, "wait", landed.id)
 

@@ -89,7 +89,7 @@ class Cascade:
 def assert_whole(world, change, acknowledged):
     """All of it happened once, or none of it did and it was not acknowledged."""
     assert verify() == []
-    world.settle()
+    world.run_jobs()
     assert change.effects() in ([{1}] if acknowledged else [{0}, {1}])
     assert not world.repository.halted
 

@@ -52,7 +52,7 @@ def test_a_call_fails_only_if_it_did_nothing(world, call, keyed):
         before, headers = done.count(), {"Idempotency-Key": str(writes)} if keyed else {}
         with room_for(writes) as failed:
             response = player.request("POST", path, json=body, headers=headers)
-        world.settle()
+        world.run_jobs()
 
         statuses.add(response.status_code)
         assert done.count() - before == response.is_success
@@ -72,7 +72,7 @@ def test_a_page_says_whether_the_decision_stands(world):
             page = browser.post(url, form | {"revision": 1}, follow=True).text
         if not failed:
             break
-        world.settle()
+        world.run_jobs()
 
         told.add(stands := "decision stands" in page)
         assert ("disk is full" in page, world.show(branch).state == "promoted") == (True, stands)
@@ -93,7 +93,7 @@ def test_a_push_is_reported_as_it_went(world, monkeypatch):
             world.builder.push(branch, {"a": str(writes)})
         except GitFailed as failure:
             said = str(failure)
-        world.settle()
+        world.run_jobs()
 
         arrived = world.show(branch).head == world.builder.clone.git("rev-parse", "HEAD")
         assert (arrived, "disk is full" in said) == (not said, bool(said))

@@ -23,7 +23,7 @@ def test_nothing_is_erased_restored_or_lost_and_honest_work_lands(world, first):
             faults[seed] = str(fault)
         if seed in faults or history.tally["honest stopped"]:
             print(f"Seed {seed}:", *history.log, faults.get(seed, ""), sep="\n")
-        world.settle()
+        world.run_jobs()
 
     print(f"Tally from seed {first}: {dict(tally)}")
     assert faults == {}

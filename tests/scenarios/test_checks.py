@@ -21,11 +21,11 @@ def ci(world):
         return player.post(f"/checks/{run.id}", passed=passed, log="All\0 done")
 
     def drain():
-        world.settle()
+        world.run_jobs()
         while runs := player.get("/checks")["items"]:
             for run in runs:
                 report(run)
-            world.settle()
+            world.run_jobs()
 
     player.report, player.drain = report, drain
     return player
@@ -73,12 +73,12 @@ def test_a_restarted_check_must_report_again_before_anything_lands(world, ci):
     again = world.reviewer.post(f"/checks/{failed.id}/rerun")
 
     world.reviewer.promote(branch)
-    world.settle()
+    world.run_jobs()
     assert world.refused(ci.post, f"/checks/{failed.id}", passed=True).code == "wrong_state"
     assert states(world, branch) == ["approved"]
 
     assert ci.report(again).log == "All␀ done"
-    world.settle()
+    world.run_jobs()
     assert states(world, branch) == ["promoted"]
 
 
@@ -120,7 +120,7 @@ def test_an_outside_checker_that_never_reports_fails_at_the_deadline(world, ci):
     branch = world.reviewer.promote(world.builder.offer({"a": ""}))
     CheckRun.objects.update(deadline=timezone.now())
 
-    world.settle()
+    world.run_jobs()
 
     assert states(world, branch) == ["working"]
     assert "no report" in world.show(branch).notices[-1].detail
@@ -271,10 +271,10 @@ def test_the_queue_finds_the_culprit_when_its_author_checked_the_branch_ahead(wo
     world.reviewer.promote(behind)
     both.post(f"/checks/{its_run.id}", passed=True)
     report(ci)
-    world.settle()
+    world.run_jobs()
     report(ci, passed=False)
     for _ in range(4):
-        world.settle()
+        world.run_jobs()
         report(ci)
 
     assert (world.show(ahead).state, world.show(behind).state) == ("promoted", "working")
@@ -299,7 +299,7 @@ def test_a_queued_branch_that_conflicts_on_no_shared_path_goes_back(world, setti
     for _ in range(5):
         for run in ci.get("/checks")["items"]:
             ci.post(f"/checks/{run.id}", passed=True)
-        world.settle()
+        world.run_jobs()
 
     assert (world.show(first).state, world.show(second).state) == ("promoted", "working")
 
@@ -308,7 +308,7 @@ def test_the_notice_of_a_failure_goes_once_the_check_passes(world, ci):
     branch = world.builder.offer({"a": ""})
     (run,) = ci.get("/checks")["items"]
     ci.post(f"/checks/{run.id}", passed=False)
-    world.settle()
+    world.run_jobs()
     assert [notice.kind for notice in world.show(branch).notices] == ["check_failed"]
 
     world.reviewer.post(f"/checks/{run.id}/rerun")
@@ -324,7 +324,7 @@ def test_a_run_of_a_withdrawn_check_is_not_run_again(world, ci, now, what):
     world.builder.offer({"a": ""})
     run = ci.report(ci.get("/checks")["items"][0])
     world.configure(checks=now)
-    world.settle()
+    world.run_jobs()
     runs = CheckRun.objects.count()
 
     refusal = world.refused(world.reviewer.post, f"/checks/{run.id}/rerun")

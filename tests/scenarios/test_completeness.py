@@ -90,7 +90,7 @@ def test_a_waiting_branch_is_made_whole_when_the_same_change_is_rolled_back(worl
     mine = world.builder.offer_head(mine)
 
     world.reviewer.rollback(same)
-    world.settle()
+    world.run_jobs()
 
     assert world.refused(world.reviewer.promote, mine).codes == ["stale"]
     world.reviewer.promote(world.show(mine))
@@ -116,7 +116,7 @@ def test_the_question_is_asked_again_when_the_missing_work_lands(world):
     assert findings(again) == [(LACKS, "a.txt")]
 
     world.reviewer.promote(world.builder.propose(world.builder.reopen(provider)))
-    world.settle()
+    world.run_jobs()
 
     (listed,) = world.reviewer.get("/branches", state="proposed")["items"]
     assert (listed.id, listed.blockers) == (again.id, [])

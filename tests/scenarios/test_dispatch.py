@@ -84,7 +84,7 @@ def test_a_silent_agent_loses_its_lease_and_its_later_writes(world, swept):
     branch = world.builder.start({"a": "1"})
     world.run_out_lease(branch)
     if swept:
-        world.settle()
+        world.run_jobs()
         assert world.tester.claim().id == branch.task
 
     assert world.refused(world.builder.propose, branch).code == "lease_lapsed"
@@ -112,10 +112,10 @@ def test_any_call_by_the_assignee_renews_the_lease(world):
 def test_work_in_review_never_lapses_and_returns_with_a_fresh_lease(world):
     branch = world.builder.offer({"a": ""})
     world.run_out_lease(branch)
-    world.settle()
+    world.run_jobs()
 
     world.reviewer.request_changes(branch)
-    world.settle()
+    world.run_jobs()
 
     assert world.show(branch).state == "working"
 

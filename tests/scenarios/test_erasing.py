@@ -78,7 +78,7 @@ def test_a_merge_that_keeps_only_its_own_side_erases(world, options):
 def test_an_author_who_was_sent_back_over_a_line_may_settle_it(world, resolution):
     branch = world.builder.offer({"src/app.py": lines(l3="mine")})
     world.land({"src/app.py": lines(l3="theirs")})
-    world.settle()
+    world.run_jobs()
 
     world.builder.push(branch, {"src/app.py": lines(l3=resolution)}, on="mainline")
 

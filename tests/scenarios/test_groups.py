@@ -165,7 +165,7 @@ def test_a_late_member_counts_as_failed_but_its_flag_is_kept(world, job_ran):
     world.builder.report(a, {"a/x": ""})
     pass_deadline(world)
     if job_ran:
-        world.settle()
+        world.run_jobs()
         assert world.group(group).state == "reconciled"
 
     assert world.refused(world.builder.propose, b, flags=["Too late, but"]).code == "wrong_state"
@@ -180,7 +180,7 @@ def test_a_member_whose_lease_lapses_fails_without_reopening_the_task(world):
     world.builder.report(a, state={"k": 1})
     world.run_out_lease(b)
 
-    world.settle()
+    world.run_jobs()
 
     assert (world.group(group).merge.state, world.tester.claim()) == ("proposed", None)
 
@@ -190,7 +190,7 @@ def test_a_merge_node_that_is_sent_back_is_claimed_with_its_work(world):
     world.builder.report(a, {"a/x": "1"}, {"k": 1}, flags=["Hm"])
     merge = world.reviewer.request_changes(world.group(group).merge)
     world.run_out_lease(merge)
-    world.settle()
+    world.run_jobs()
 
     claimed = world.tester.claim().branch
     world.tester.push(claimed, {"a/y": "2"})
@@ -223,7 +223,7 @@ def test_a_members_pin_passes_to_the_merge_node_and_nobody_pins_a_member(world):
 
     assert world.reviewer.promote(world.group(group).merge).state == "approved"
     world.reviewer.promote(flag)
-    world.settle()
+    world.run_jobs()
 
     assert world.group(group).state == "promoted"
 
@@ -265,10 +265,10 @@ def test_a_merge_node_pins_the_promotion_that_a_member_repeated(world):
 def test_a_late_flag_reaches_the_task_that_was_dispatched_again(world):
     group, member = world.lead.fan_out("api", requirement="Tidy up", deadline_seconds=60)
     Group.objects.update(deadline=timezone.now() - timedelta(seconds=1))
-    world.settle()
+    world.run_jobs()
     again = world.tester.offer({"api/x.txt": "x"}, requirement="Tidy up", paths=["api/"])
     world.refused(world.builder.call, member, "fail", error="Late", flags=["Loses data"])
-    world.settle()
+    world.run_jobs()
 
     assert world.group(group).flags == ["Loses data"]
     assert world.show(again).flags == ["Loses data"]

@@ -33,7 +33,7 @@ def test_a_trunk_that_moved_by_itself_halts_until_an_operator_resumes(world):
 def test_a_rewritten_trunk_is_adopted_and_the_old_commits_kept(world):
     landed = world.land({"a": ""})
     outside = move_trunk_behind_the_gates_back(world, {"b": ""})
-    world.settle()
+    world.run_jobs()
 
     resume(world.repository, None)
     world.hosted.git("gc", "--prune=now")
@@ -64,7 +64,7 @@ def test_resuming_names_the_promotions_that_a_rewrite_dropped(world):
 def test_the_command_shows_a_later_commit_before_it_adopts_it(world):
     tip = world.tip
     first = move_trunk_behind_the_gates_back(world, {"a": ""})
-    world.settle()
+    world.run_jobs()
     second = move_trunk_behind_the_gates_back(world, {"b": ""})
 
     previewed = json.loads(orchestrata("repo", "resume", "app", "--preview", "--json").stdout)

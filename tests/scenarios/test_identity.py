@@ -153,11 +153,11 @@ def test_a_sole_human_author_hands_over_one_revision_to_an_agent(world):
 def test_a_route_follows_the_reviewer_agents_presence(world):
     branch = world.builder.offer({"a": ""})
     world.critic.get()
-    world.settle()
+    world.run_jobs()
     assert world.show(branch).route == "agent"
 
     Identity.objects.filter(name="critic").update(last_seen=timezone.now() - timedelta(minutes=6))
-    world.settle()
+    world.run_jobs()
 
     assert [(event.data.route, event.data.reason) for event in world.events("branch.routed")] == [
         ("human", "no distinct reviewer"),

@@ -62,7 +62,7 @@ def test_a_name_that_only_a_sibling_defines_dangles(world, sample):
 
     world.reviewer.promote(world.tester.pin(user, on=provider))
     world.reviewer.promote(world.builder.propose(provider))
-    world.settle()
+    world.run_jobs()
     assert (provider.id, "plain") in [(pin.provider, pin.kind) for pin in world.show(user).pins]
 
 

@@ -43,7 +43,7 @@ def given_up_promotion(world, forge):
 def arrive(world, forge):
     forge.deliver()
     world.poll()
-    world.settle()
+    world.run_jobs()
 
 
 def moves(world):
@@ -157,7 +157,7 @@ def test_a_late_batch_promotes_each_of_its_branches(world, forge):
     while runs := checker.get("/checks")["items"]:
         for run in runs:
             checker.post(f"/checks/{run.id}", passed=True)
-        world.settle()
+        world.run_jobs()
         forge.on_push = 504
     assert len(Intent.objects.get().steps) == 2
     give_up(world)
@@ -190,7 +190,7 @@ def test_a_rollback_that_is_overtaken_while_it_waits_is_carried_out(world, forge
     forge.on_push = None
 
     world.poll()
-    world.settle()
+    world.run_jobs()
 
     assert moves(world) == ["promotion", "outside", "rollback"]
 

@@ -11,7 +11,7 @@ def land_in_turn(world, path, *texts):
     """Proposes each text on the same trunk, then promotes those that still merge."""
     offers = [world.builder.offer({path: text}) for text in texts]
     for offer in offers:
-        world.settle()
+        world.run_jobs()
         if (offer := world.show(offer)).state == "proposed":
             world.reviewer.promote(offer)
     return [world.show(offer) for offer in offers]
@@ -77,7 +77,7 @@ def test_a_file_that_trunk_says_never_to_merge_is_not_blended(world, attribute):
 def test_a_proposals_own_attributes_decide_nothing(world):
     second = world.builder.offer({"src/app.py": lines(l3="two"), ".gitattributes": "* merge=union"})
     world.land({"src/app.py": lines(l3="one")})
-    world.settle()
+    world.run_jobs()
 
     assert world.show(second).state == "working"
 

@@ -22,11 +22,11 @@ def built_on(world, provider, files):
 def test_a_pinned_dependent_is_approved_at_once_and_lands_after_its_provider(world, flag, checkout):
     assert checkout.blockers == []
     assert (world.reviewer.promote(checkout).state, world.reviewer.last_status) == ("approved", 202)
-    world.settle()
+    world.run_jobs()
     assert "checkout.py" not in world.files
 
     world.reviewer.promote(flag)
-    world.settle()
+    world.run_jobs()
 
     landed = world.show(checkout)
     assert (landed.state, landed.revision) == ("promoted", checkout.revision)
@@ -42,7 +42,7 @@ def test_proposing_the_provider_does_not_disturb_its_dependent(world):
     world.reviewer.promote(checkout)
 
     world.reviewer.promote(world.builder.propose(flag))
-    world.settle()
+    world.run_jobs()
 
     assert world.state("feature.flag").value == "both"
 
@@ -55,12 +55,12 @@ def test_a_provider_that_changes_voids_its_dependents_approval(world, flag, chec
         world.builder.push(flag, {"flag.sql": "more"})
     else:
         world.builder.write(flag, "other", value=1)
-    world.settle()
+    world.run_jobs()
 
     rebased = world.show(checkout)
     assert (rebased.state, rebased.revision) == ("proposed", checkout.revision + 1)
     world.reviewer.promote(world.show(flag))
-    world.settle()
+    world.run_jobs()
     assert world.show(checkout).state == "proposed"
     assert world.refused(world.reviewer.promote, checkout).codes == ["stale"]
 
@@ -99,7 +99,7 @@ def test_the_assignee_may_release_a_pin_only_before_promotion(world, flag, check
     assert world.refused(world.tester.release, checkout.pins[0]).code == "wrong_state"
 
     world.reviewer.promote(flag)
-    world.settle()
+    world.run_jobs()
     landed = world.reviewer.promote(world.show(checkout))
 
     world.forbidden(world.tester.release, landed.pins[-1])
@@ -121,7 +121,7 @@ def test_a_file_that_the_dependent_deleted_stays_deleted(world, flag, pinned):
         world.reviewer.promote(world.tester.pin(stacked, on=flag))
 
     world.reviewer.promote(flag)
-    world.settle()
+    world.run_jobs()
     if not pinned:
         world.reviewer.promote(world.show(stacked))
 
@@ -135,7 +135,7 @@ def test_a_dependent_merges_from_the_provider_commit_that_it_was_built_on(world)
     stacked = built_on(world, provider, {"src/app.py": lines(l3="second")})
     world.builder.push(provider, {"scratch": None, "src/app.py": lines(l3="first", l17="later")})
     world.reviewer.promote(world.show(provider))
-    world.settle()
+    world.run_jobs()
 
     world.reviewer.promote(world.show(stacked))
 
@@ -156,7 +156,7 @@ def test_a_stack_of_three_lands_in_order_whatever_the_order_of_approval(world):
 
     for branch in reversed(stack):
         world.reviewer.promote(branch)
-    world.settle()
+    world.run_jobs()
 
     assert [event.branch for event in world.events("branch.promoted")] == [b.id for b in stack]
     assert world.read("src/app.py") == lines(l3="2")
@@ -176,7 +176,7 @@ def test_commits_of_an_abandoned_branch_become_the_carriers_own(world):
 def test_a_file_changed_exactly_as_a_promotion_had_pins_that_promotion(world):
     second = world.builder.offer({"shared.py": "same", "mine.py": ""})
     first = world.land({"shared.py": "same"})
-    world.settle()
+    world.run_jobs()
     world.reviewer.promote(world.show(second))
 
     assert world.refused(world.reviewer.rollback, first).refusals[0].branches == [second.id]
@@ -223,7 +223,7 @@ def test_a_carrier_is_not_pinned_for_what_it_only_carries(world):
     world.reviewer.promote(provider)
     world.land({"src/app.py": lines()})
     world.land({"src/app.py": lines(l17="other")})
-    world.settle()
+    world.run_jobs()
 
     carrier = world.reviewer.accept_and_promote(world.show(carrier))
 
@@ -235,9 +235,9 @@ def test_a_dependent_twice_removed_loses_its_approval_when_the_provider_changes(
     middle = world.tester.pin(world.tester.start({"m.txt": "m"}), root)
     leaf = world.builder.pin(world.builder.offer({"l.txt": "l"}), middle)
     world.reviewer.promote(leaf)
-    world.settle()
+    world.run_jobs()
     world.tester.push(root, {"r.txt": "changed"})
-    world.settle()
+    world.run_jobs()
 
     assert world.show(leaf).state == "proposed"
 
@@ -248,7 +248,7 @@ def test_a_summary_changed_after_approval_does_not_land_unreviewed(world):
     world.reviewer.promote(branch)
     world.builder.propose(branch, summary="Never reviewed")
     world.reviewer.promote(provider)
-    world.settle()
+    world.run_jobs()
 
     assert "Never reviewed" not in world.hosted.git("log", "mainline")
 

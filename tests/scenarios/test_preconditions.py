@@ -93,7 +93,7 @@ def test_blockers_follow_a_siblings_writes(world):
     checkout = world.tester.offer({"a": ""}, requires=[FLAG_ON])
 
     def listed():
-        world.settle()
+        world.run_jobs()
         return [blocker.code for blocker in world.reviewer.get("/branches")["items"][0].blockers]
 
     flag = world.builder.start(state={"feature.flag": True})
@@ -185,7 +185,7 @@ def test_a_pin_made_while_a_change_waits_blocks_that_change(world):
     world.builder.offer(config("false"))
     world.land({"checkout.py": ""}, requires=[CONFIG_ON])
 
-    world.settle()
+    world.run_jobs()
 
     assert [event.code for event in world.events("branch.blocked")] == ["breaks_dependent"]
 

@@ -127,7 +127,7 @@ def test_deleting_a_key_that_does_not_exist_changes_nothing(world):
 def test_a_path_that_differs_only_by_case_or_form_collides(world, first, second, paths):
     waiting = world.builder.offer({second: "2"})
     world.land({first: "1"})
-    world.settle()
+    world.run_jobs()
 
     (listed,) = world.reviewer.get("/branches", state="proposed")["items"]
     refusal = world.refused(world.reviewer.promote, waiting)
@@ -154,7 +154,7 @@ def test_a_blocker_is_recorded_once_for_each_revision(world):
     branch = world.builder.offer()
     world.builder.propose(branch)
     world.land({"elsewhere": ""})
-    world.settle()
+    world.run_jobs()
 
     assert [event.code for event in world.events("branch.blocked")] == ["empty_change"]
 

@@ -136,7 +136,7 @@ def test_work_that_another_branch_has_brought_back_can_be_mended(world, pinned):
         world.reviewer.promote(world.tester.pin(mend, on=again))
 
     world.reviewer.promote(world.builder.propose(again))
-    world.settle()
+    world.run_jobs()
     if not pinned:
         world.reviewer.promote(world.tester.propose(mend))
 

@@ -8,7 +8,7 @@ def test_a_move_inside_the_impact_set_rebases_and_needs_a_new_review(world, swep
     seen = world.builder.offer({"src/app.py": lines(l1="first")})
     mover = world.land({"src/app.py": lines(l20="last")})
     if swept:
-        world.settle()
+        world.run_jobs()
 
     refusal = world.refused(world.reviewer.promote, seen)
 
@@ -27,7 +27,7 @@ def test_a_conflict_goes_back_to_its_author(world, swept):
     seen = world.builder.offer({"src/app.py": lines(l1="ours")})
     world.land({"src/app.py": lines(l1="theirs")})
     if swept:
-        world.settle()
+        world.run_jobs()
 
     assert world.refused(world.reviewer.promote, seen).code == "stale"
     returned = world.show(seen)
@@ -68,7 +68,7 @@ def test_a_barrier_path_makes_everything_stale(world):
     world.configure(barrier_paths=["*.lock"])
     seen = world.builder.offer({"a": ""})
     world.land({"web/deps.lock": ""})
-    world.settle()
+    world.run_jobs()
 
     assert world.show(seen).revision == 2
 
@@ -96,7 +96,7 @@ def test_a_file_added_to_a_folder_that_trunk_renamed_is_stale(world):
 def test_a_working_branch_is_warned_once_and_rebased_when_proposed(world):
     branch = world.builder.start({"src/app.py": lines(l1="first")})
     world.land({"src/app.py": lines(l20="last")})
-    world.settle()
+    world.run_jobs()
     world.builder.push(branch, {"other": ""})
     assert [notice.kind for notice in world.show(branch).notices] == ["stale"]
 
@@ -148,11 +148,11 @@ def test_merging_trunk_does_not_hide_a_lost_update_to_a_key(world):
 
 def test_running_the_job_early_or_twice_has_one_effect(world):
     seen = world.builder.offer({"src/app.py": lines(l1="first")})
-    world.settle()
+    world.run_jobs()
     world.land({"src/app.py": lines(l20="last")})
 
-    world.settle()
-    world.settle()
+    world.run_jobs()
+    world.run_jobs()
 
     assert (world.show(seen).revision, len(world.events("branch.rebased"))) == (2, 1)
 
@@ -164,7 +164,7 @@ def test_one_broken_branch_does_not_hold_up_the_others(world, caplog):
     obstacle = world.hosted.path / f"refs/orchestrata/revisions/{broken.id}/2.lock"
     obstacle.mkdir()
 
-    world.settle()
+    world.run_jobs()
 
     assert f"Could not process #{broken.id}" in caplog.text
     assert (world.show(broken).revision, world.show(healthy).revision) == (1, 2)

@@ -138,7 +138,7 @@ class Gate(RuleBasedStateMachine):
 
     @invariant()
     def the_promises_hold(self):
-        self.world.settle()
+        self.world.run_jobs()
         for event in Event.objects.filter(pk__gt=self.last_event).order_by("pk"):
             self.last_event = event.pk
             self.seen.add(event.kind)

@@ -61,7 +61,7 @@ def test_outside_commits_make_work_stale_and_break_pins(world):
     world.push_upstream(config("false"))
 
     world.poll()
-    world.settle()
+    world.run_jobs()
 
     assert [move.kind for move in world.repository.moves.all()][2:] == ["outside"] * 2
     assert (world.show(waiting).revision, world.show(dependent).pins[0].state) == (2, "broken")
@@ -99,7 +99,7 @@ def test_a_push_with_no_answer_stays_open_and_lands_once(world, settings):
     waiting = world.land({"a": ""})
     assert waiting.state == "approved"
     assert world.refused_push(world.tester.push, waiting, {"a": "more"}).code == "wrong_state"
-    world.settle()
+    world.run_jobs()
     world.poll()
 
     assert (world.show(waiting).state, world.repository.last_move) == ("promoted", 1)
@@ -186,7 +186,7 @@ def test_the_humans_and_the_author_see_that_the_upstream_refused_a_reviewer_agen
     hook = world.upstream.hook("pre-receive", "echo Signed commits only; exit 1")
 
     world.refused(world.critic.promote, branch)
-    world.settle()
+    world.run_jobs()
 
     shown = world.show(branch)
     assert (shown.route, [each.code for each in shown.blockers]) == ("human", ["upstream_refused"])

@@ -22,7 +22,7 @@ def turn_down(world, branch, how):
 
 def needs_a_human(world, branch):
     world.critic.get()
-    world.settle()
+    world.run_jobs()
     is_refused = world.refused(world.critic.promote, branch).codes == ["human_required"]
     return is_refused and world.show(branch).route == "human"
 
@@ -95,7 +95,7 @@ def test_a_no_reaches_a_copy_that_an_agent_has_approved_already(world):
 
     turn_down(world, world.builder.offer(WORK), "abandon")
     world.critic.promote(provider)
-    world.settle()
+    world.run_jobs()
 
     assert (world.show(copy).state, world.show(copy).route) == ("proposed", "human")
 

@@ -143,7 +143,7 @@ def test_a_reviewer_sees_the_authors_changes_apart_from_trunks(world, browser):
     world.reviewer.request_changes(branch)
     world.builder.report(branch, {"src/app.py": lines(l1="second")})
     world.land({"src/app.py": lines(l20="trunk"), "elsewhere": ""})
-    world.settle()
+    world.run_jobs()
 
     def changed(view):
         diff = browser.get(f"/r/app/branches/{branch.id}", {"view": view}).context["diff"]

@@ -34,14 +34,14 @@ def move_hosted_trunk(repository: Repository, intent: Intent) -> None:
     except GitError as error:
         # Git can fail after the ref has moved, so only the ref can say.
         failure = error
-    settle(repository)
+    finish_open(repository)
     if repository.halted:
         raise Refused(refusals.halted(repository.halted))
     if failure and repository.tip != intent.new:
         raise failure
 
 
-def settle(repository: Repository) -> None:
+def finish_open(repository: Repository) -> None:
     for intent in _open(repository.pk):
         intent.repository = repository
         moved = repository.git.read_ref(intent.ref) == intent.new

@@ -156,4 +156,4 @@ def _read(repository: Repository) -> str | None:
 
 def _resume(repository: Repository) -> None:
     repository.reload()
-    intents.settle(repository)
+    intents.finish_open(repository)
