@@ -105,12 +105,12 @@ def _execute(run: CheckRun) -> None:
         if run.digest not in (check.digest for check in repository.required_checks):
             run.update(superseded=True)
             return
-    outcome = runner.Outcome("the server stopped each time that it ran", "")
+    outcome = runner.RunOutcome("the server stopped each time that it ran", "")
     try:
         if run.starts < MAX_STARTS:
             outcome = runner.run(run.spec, repository.git, run.commit, hidden_from_checks())
     except Exception as error:
         logger.exception("Could not run the check %s", run)
-        outcome = runner.Outcome(f"it could not be run ({type(error).__name__})", "")
+        outcome = runner.RunOutcome(f"it could not be run ({type(error).__name__})", "")
     with locked(repository), transaction.atomic():
         checks.finish(run, outcome.cause, outcome.log)

@@ -12,7 +12,7 @@ from orchestrata.models import EventKind, Identity, Repository, Task
 from orchestrata.rules import dispatch as rules
 from orchestrata.rules import refusals
 from orchestrata.rules.errors import NotFound, Refused, refuse_if_any
-from orchestrata.rules.groups import Outcome
+from orchestrata.rules.groups import Reconciliation
 from orchestrata.rules.identity import Role, require_role
 from orchestrata.rules.states import TaskState
 from orchestrata.rules.text import clean_text
@@ -84,5 +84,5 @@ def cancel(repository: Repository, task_id: int, actor: Identity, reason: str) -
         require_not_landing(repository, task.latest_branch_id)
         tasks.cancel(task, actor, reason)
         if group := repository.groups.filter(task=task, settled_at=None).first():
-            groups.close(group, Outcome(failure=f"{actor} cancelled it: {reason}"))
+            groups.close(group, Reconciliation(failure=f"{actor} cancelled it: {reason}"))
         return task

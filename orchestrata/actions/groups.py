@@ -18,7 +18,7 @@ from orchestrata.rules.errors import refuse_if_any
 
 
 def dispatch_group(
-    repository: Repository, actor: Identity, plan: rules.Plan, *, follows: int | None = None
+    repository: Repository, actor: Identity, plan: rules.GroupPlan, *, follows: int | None = None
 ) -> Group:
     plan = rules.clean_plan(plan)
     work, dependencies = clean_work(plan.work), rules.dependencies(plan)
@@ -51,7 +51,7 @@ def dispatch_group(
         return group
 
 
-def _create(task: Task, plan: rules.Plan) -> Group:
+def _create(task: Task, plan: rules.GroupPlan) -> Group:
     seconds = plan.deadline_seconds
     return task.repository.groups.create(
         task=task,

@@ -16,7 +16,7 @@ from django.utils import timezone
 from orchestrata.actions import due_work, upstream
 from orchestrata.actions.steps.effects import Effect, Watch
 from orchestrata.facts import outcomes
-from orchestrata.facts.outcomes import Outcome
+from orchestrata.facts.outcomes import RequestOutcome
 from orchestrata.models import Receipt
 from orchestrata.rules.errors import Invalid
 
@@ -35,7 +35,7 @@ def once(
     key: str,
     request: bytes,
     respond: Callable[[], Reply],
-    describe: Callable[[Outcome], Reply],
+    describe: Callable[[RequestOutcome], Reply],
 ) -> Reply:
     """`respond` runs the request. `describe` replies for one that has already acted."""
     identity = watch.caller
@@ -60,13 +60,13 @@ def once(
         return reply
 
 
-def outcome_of(watch: Watch) -> Outcome | None:
+def outcome_of(watch: Watch) -> RequestOutcome | None:
     """What a request that has just failed had committed by then. It writes nothing."""
     effect = watch.committed
     return outcomes.load(effect.events, effect.moving) if effect else None
 
 
-def _finish(effect: Effect) -> Outcome | None:
+def _finish(effect: Effect) -> RequestOutcome | None:
     """Carry on where the first request stopped. None if it turns out to have done nothing."""
     repository = outcomes.repository_of(effect.events, effect.moving)
     upstream.catch_up(repository)

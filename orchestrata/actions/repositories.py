@@ -16,7 +16,7 @@ from orchestrata.actions.operators import require_operator
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.facts import files
 from orchestrata.git import importing
-from orchestrata.git.remotes import Progress, Watch, without_credentials
+from orchestrata.git.remotes import Progress, TransferWatch, without_credentials
 from orchestrata.git.repository import GitRepository
 from orchestrata.models import CheckRun, EventKind, Identity, Repository
 from orchestrata.models.repositories import BRANCH_REFS
@@ -51,7 +51,7 @@ def add_repository(
         dir=folder.parent, prefix=_scratch_prefix(actor), ignore_cleanup_errors=True
     ) as scratch:
         copy = Path(scratch) / folder.name
-        watch = Watch(settings.UPSTREAM_TIMEOUT, progress, Path(scratch, _CANCELLED).exists)
+        watch = TransferWatch(settings.UPSTREAM_TIMEOUT, progress, Path(scratch, _CANCELLED).exists)
         trunk = importing.choose_trunk(source, trunk, watch)
         if f"refs/heads/{trunk}/".startswith(BRANCH_REFS):
             problem = f"{trunk!r} is where agents' branches go. Rename it in the source."

@@ -11,7 +11,7 @@ from orchestrata import facts
 from orchestrata.actions.lock import Request, current_branch, locked, moving_trunk
 from orchestrata.actions.steps import branches, checks, rollbacks, trunk
 from orchestrata.actions.steps.journal import record
-from orchestrata.facts.rollback import Plan
+from orchestrata.facts.rollback import RollbackPlan
 from orchestrata.models import Branch, EventKind, Identity, Notice, Repository, WaitingRollback
 from orchestrata.rules import rollback as rules
 from orchestrata.rules.checks import CheckState
@@ -105,7 +105,7 @@ def _judge_and_move(
     raise trunk.too_busy()
 
 
-def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
+def _move_or_wait(repository: Repository, plan: RollbackPlan, order: Order) -> None:
     candidate, tree = plan.candidate, plan.steps[-1].tree
     unchecked = candidate.skip_checks in order.accept
     same = repository.waiting_rollbacks.filter(targets=sorted(candidate.targets))
@@ -138,7 +138,7 @@ def _move_or_wait(repository: Repository, plan: Plan, order: Order) -> None:
     trunk.move(repository, intent)
 
 
-def _announce(plan: Plan, order: Order) -> None:
+def _announce(plan: RollbackPlan, order: Order) -> None:
     going = numbered(plan.candidate.leaving)
     summary = f"{order.actor} is rolling back {going}, once checks pass: {order.reason}"
     record(EventKind.ROLLBACK_QUEUED, plan.steps[-1].branch, summary, actor=order.actor)

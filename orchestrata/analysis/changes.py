@@ -10,9 +10,9 @@ from orchestrata.analysis import common, languages
 from orchestrata.analysis.outline import (
     CALL,
     EXPORTS,
-    Kind,
     Outline,
     Ref,
+    SymbolKind,
     is_argument,
     last,
     owner,
@@ -142,7 +142,7 @@ def _function_of(local: str) -> str:
 
 
 def _new_uses(
-    git: GitRepository, change: trees.Change, before: Outline, after: Outline
+    git: GitRepository, change: trees.TreeChange, before: Outline, after: Outline
 ) -> Iterator[tuple[str, Use]]:
     content = diffs.content(git, change.after)
     added, lines = (
@@ -168,10 +168,15 @@ def _words(path: str, ref: Ref, before: Outline, after: Outline) -> set[str]:
         return set()
     if qualified and not symbol and qualified in common.GLOBALS[languages.family_of(path)]:
         return set()
-    if symbol and symbol.is_local and symbol.kind is Kind.VALUE and qualified not in before.symbols:
+    if (
+        symbol
+        and symbol.is_local
+        and symbol.kind is SymbolKind.VALUE
+        and qualified not in before.symbols
+    ):
         return set()
     words = {names[-1] if names else last(ref[0][1:])}
-    if symbol and symbol.kind is Kind.IMPORT and symbol.target and len(symbol.target) > 1:
+    if symbol and symbol.kind is SymbolKind.IMPORT and symbol.target and len(symbol.target) > 1:
         words.add(symbol.target[-1])
     if not is_argument(ref[-1]):
         return words

@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from orchestrata.analysis.outline import ANY_NUMBER, ANYTHING, Kind, Ref
+from orchestrata.analysis.outline import ANY_NUMBER, ANYTHING, Ref, SymbolKind
 from orchestrata.analysis.reader import Reader, text
 
 BUILT_IN = {
@@ -57,11 +57,11 @@ class GoReader(Reader):
             self.symbols[""].bases.append(module)
         elif alias != "_":
             usual = re.sub(r"[/.]v\d+$", "", path).rpartition("/")[2].removeprefix("go-")
-            self.bind(alias or usual, Kind.IMPORT, module)
+            self.bind(alias or usual, SymbolKind.IMPORT, module)
 
     def on_type_spec(self, node: Node) -> None:
         name, kind = text(node.child_by_field_name("name")), node.child_by_field_name("type")
-        symbol = self.bind(name, Kind.CLASS)
+        symbol = self.bind(name, SymbolKind.CLASS)
         with self.inside(name, is_class=True):
             self.field(node, "type_parameters")
             underlying = self.visit(kind)
@@ -90,7 +90,7 @@ class GoReader(Reader):
 
     def on_function_declaration(self, node: Node) -> None:
         name = text(node.child_by_field_name("name"))
-        symbol = self.bind(name, Kind.FUNCTION)
+        symbol = self.bind(name, SymbolKind.FUNCTION)
         with self.inside(name):
             self.visit_all(
                 filter(

@@ -12,9 +12,9 @@ from orchestrata.analysis.outline import (
     ANY_NUMBER,
     ANYTHING,
     EXPORTS,
-    Kind,
     Ref,
     Symbol,
+    SymbolKind,
 )
 from orchestrata.analysis.reader import Reader, Scope, positions, text
 
@@ -44,7 +44,7 @@ class JavaScriptReader(Reader):
 
     def __init__(self) -> None:
         super().__init__()
-        self.symbols[EXPORTS] = Symbol(Kind.CLASS)
+        self.symbols[EXPORTS] = Symbol(SymbolKind.CLASS)
 
     def on_this(self, node: Node) -> Ref | None:
         scope: Scope | None = self.scope
@@ -109,14 +109,14 @@ class JavaScriptReader(Reader):
         for each in clause.named_children if clause.type != "string" else ():
             if each.type == "named_imports":
                 for name, alias in _specifiers(each):
-                    self.bind(alias, Kind.IMPORT, self.member(module, name))
+                    self.bind(alias, SymbolKind.IMPORT, self.member(module, name))
             elif each.type == "namespace_import":
-                self.bind(text(each.named_children[0]), Kind.IMPORT, module)
+                self.bind(text(each.named_children[0]), SymbolKind.IMPORT, module)
             elif each.type == "identifier":
                 whole = clause.type == "import_require_clause"
                 self.bind(
                     text(each),
-                    Kind.IMPORT,
+                    SymbolKind.IMPORT,
                     module if whole else self.use((*module, "default"), each),
                 )
 
@@ -196,7 +196,7 @@ class JavaScriptReader(Reader):
     def on_class_declaration(self, node: Node) -> None:
         name = text(node.child_by_field_name("name")) or "<class>"
         symbol, body = (
-            self.bind(name, Kind.CLASS),
+            self.bind(name, SymbolKind.CLASS),
             node.child_by_field_name("body") or node.child_by_field_name("value"),
         )
         with self.inside(name, is_class=True) as scope:
@@ -252,7 +252,7 @@ class JavaScriptReader(Reader):
         return self.use((f"@{text(source)[1:-1]}",), source)
 
     def _export(self, name: str, target: Ref | None) -> None:
-        self.bind(name, Kind.IMPORT, target, _EXPORTED)
+        self.bind(name, SymbolKind.IMPORT, target, _EXPORTED)
 
     def _export_declaration(self, node: Node, *, is_default: bool) -> None:
         value = self.visit(node)
@@ -292,10 +292,10 @@ class JavaScriptReader(Reader):
         is_alias = (
             target and (target[0].startswith("@") or scope is _EXPORTED) and target[-1] != "()"
         )
-        self.bind(name, Kind.IMPORT if is_alias else Kind.VALUE, target, scope)
+        self.bind(name, SymbolKind.IMPORT if is_alias else SymbolKind.VALUE, target, scope)
 
     def _function(self, node: Node, name: str, scope: Scope) -> None:
-        symbol, owner = self.bind(name, Kind.FUNCTION, scope=scope), self.scope
+        symbol, owner = self.bind(name, SymbolKind.FUNCTION, scope=scope), self.scope
         with self.inside(name) as inner:
             if node.type != "arrow_function" and not owner.is_class:
                 inner.aliases["this"] = ""
@@ -350,7 +350,7 @@ class JavaScriptReader(Reader):
             for name in (names := list(_bound_names(inner))):
                 self.bind(
                     name,
-                    Kind.IMPORT if is_import else Kind.VALUE,
+                    SymbolKind.IMPORT if is_import else SymbolKind.VALUE,
                     member if names == [text(inner)] else None,
                 )
 

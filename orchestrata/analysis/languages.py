@@ -21,7 +21,7 @@ from orchestrata.analysis.python import PythonReader
 from orchestrata.analysis.reader import Reader
 from orchestrata.git import diffs
 from orchestrata.git.repository import GitRepository
-from orchestrata.git.trees import Entry
+from orchestrata.git.trees import TreeEntry
 
 MAX_BYTES = 512 * 1024
 
@@ -59,7 +59,7 @@ def suffixes(family: str) -> list[str]:
     return [suffix for suffix, language in _BY_SUFFIX.items() if language.family == family]
 
 
-def outline(git: GitRepository, path: str, entry: Entry) -> Outline | str:
+def outline(git: GitRepository, path: str, entry: TreeEntry) -> Outline | str:
     """Or else why the file is not analysed."""
     if not (language := language_of(path)):
         return "not in a supported language"
@@ -75,12 +75,12 @@ def _unpacked(packed: bytes) -> Outline | str:
 
 
 @lru_cache(maxsize=4096)
-def _packed(repository: Path, entry: Entry, language: Language) -> bytes:
+def _packed(repository: Path, entry: TreeEntry, language: Language) -> bytes:
     """An outline is kept packed, which takes far less memory than its many small objects."""
     return zlib.compress(pickle.dumps(_read(GitRepository(repository), entry, language)), 1)
 
 
-def _read(git: GitRepository, entry: Entry, language: Language) -> Outline | str:
+def _read(git: GitRepository, entry: TreeEntry, language: Language) -> Outline | str:
     if diffs.size(git, entry) > MAX_BYTES:
         return f"over {MAX_BYTES // 1024} KiB"
     source = diffs.content(git, entry).removeprefix(BOM_UTF8)

@@ -17,7 +17,7 @@ ANY_KEYWORD, ANY_NUMBER = "*=", "#*"
 EXPORTS = "<exports>"
 
 
-class Kind(Enum):
+class SymbolKind(Enum):
     CLASS = auto()
     FUNCTION = auto()
     VALUE = auto()
@@ -26,7 +26,7 @@ class Kind(Enum):
 
 @dataclass(slots=True)
 class Symbol:
-    kind: Kind
+    kind: SymbolKind
     # What an import stands for, a value's type, or the type that a function returns.
     target: Ref | None = None
     bases: list[Ref] = field(default_factory=list)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from orchestrata.analysis.outline import ANY_KEYWORD, ANY_NUMBER, ANYTHING, Kind, Ref
+from orchestrata.analysis.outline import ANY_KEYWORD, ANY_NUMBER, ANYTHING, Ref, SymbolKind
 from orchestrata.analysis.reader import Reader, Scope, positions, text
 
 BUILT_IN = {*dir(builtins), "__file__", "__path__"}
@@ -69,7 +69,7 @@ class PythonReader(Reader):
             module, alias = _aliased(each)
             self.use((f"@{module}",), each)
             bound = module if alias else module.partition(".")[0]
-            self.bind(alias or bound, Kind.IMPORT, (f"@{bound}",))
+            self.bind(alias or bound, SymbolKind.IMPORT, (f"@{bound}",))
 
     def on_import_from_statement(self, node: Node) -> None:
         module = self.use((f"@{text(node.child_by_field_name('module_name'))}",), node)
@@ -77,7 +77,7 @@ class PythonReader(Reader):
             self.symbols[""].bases.append(module)
         for each in node.children_by_field_name("name"):
             name, alias = _aliased(each)
-            self.bind(alias or name, Kind.IMPORT, self.use((*module, name), each))
+            self.bind(alias or name, SymbolKind.IMPORT, self.use((*module, name), each))
 
     def on_global_statement(self, node: Node) -> None:
         for name in node.named_children:
@@ -98,7 +98,7 @@ class PythonReader(Reader):
             text(node.child_by_field_name("name")),
             node.child_by_field_name("superclasses"),
         )
-        symbol = self.bind(name, Kind.CLASS)
+        symbol = self.bind(name, SymbolKind.CLASS)
         for each in supers.named_children if supers else ():
             base = self.visit(each)
             plain = text(each).partition("[")[0].rpartition(".")[2]
@@ -111,7 +111,7 @@ class PythonReader(Reader):
     def on_function_definition(self, node: Node) -> None:
         name, outer = text(node.child_by_field_name("name")), self.scope
         self._type_parameters(node)
-        symbol = self.bind(name, Kind.FUNCTION, self.field(node, "return_type"))
+        symbol = self.bind(name, SymbolKind.FUNCTION, self.field(node, "return_type"))
         parameters = [self._parameter(each) for each in _parameters(node)]
         with self.inside(name) as scope:
             static = text(node.prev_named_sibling) == "@staticmethod"

@@ -15,10 +15,10 @@ from orchestrata.analysis.outline import (
     ANYTHING,
     CALL,
     EXPORTS,
-    Kind,
     Outline,
     Ref,
     Symbol,
+    SymbolKind,
     last,
     within,
 )
@@ -47,7 +47,7 @@ class Reader:
 
     def __init__(self) -> None:
         self.top = self.scope = Scope("")
-        self.symbols = {"": Symbol(Kind.CLASS)}
+        self.symbols = {"": Symbol(SymbolKind.CLASS)}
         self.loose: set[str] = set()
         self.records_uses = True
         self._uses: list[tuple[Ref, int]] = []
@@ -128,7 +128,7 @@ class Reader:
     def bind(
         self,
         name: str,
-        kind: Kind = Kind.VALUE,
+        kind: SymbolKind = SymbolKind.VALUE,
         target: Ref | None = None,
         scope: Scope | None = None,
     ) -> Symbol:
@@ -140,13 +140,13 @@ class Reader:
             symbol = self.symbols[qualified] = Symbol(
                 kind, target, is_member=scope.is_class, is_local=local
             )
-        elif kind in (Kind.CLASS, Kind.FUNCTION):
+        elif kind in (SymbolKind.CLASS, SymbolKind.FUNCTION):
             symbol.kind, symbol.target = kind, target
         elif (
-            symbol.kind in (Kind.VALUE, Kind.IMPORT)
+            symbol.kind in (SymbolKind.VALUE, SymbolKind.IMPORT)
             and (symbol.target or ())[1:] != (target or ())[1:]
         ):
-            symbol.kind, symbol.target = Kind.VALUE, None
+            symbol.kind, symbol.target = SymbolKind.VALUE, None
         return symbol
 
     @contextmanager

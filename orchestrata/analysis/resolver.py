@@ -14,9 +14,9 @@ from orchestrata.analysis.outline import (
     ANY_NUMBER,
     CALL,
     EXPORTS,
-    Kind,
     Ref,
     Symbol,
+    SymbolKind,
     is_argument,
     last,
     owner,
@@ -136,9 +136,9 @@ class _Walk:
             return Status.UNKNOWN
         if step == CALL or is_argument(step):
             return self._call(place, symbol, step)
-        if symbol.kind is Kind.CLASS:
+        if symbol.kind is SymbolKind.CLASS:
             return self._member(place, symbol, step)
-        if symbol.kind is Kind.FUNCTION:
+        if symbol.kind is SymbolKind.FUNCTION:
             return self._defined(path, within(name, step), local=True) or Status.UNKNOWN
         of = self._target(place, symbol)
         return Status.UNKNOWN if isinstance(of, Status) else self.step(of, step)
@@ -159,11 +159,13 @@ class _Walk:
     def _symbol(self, place: Site) -> Symbol | None:
         path, name = place
         if name == _PACKAGE:
-            return Symbol(Kind.CLASS)
+            return Symbol(SymbolKind.CLASS)
         if not (outline := self.sources.outline(path)):
             return None
         # A function without a name has locals but no symbol.
-        return outline.symbols.get(name) or (Symbol(Kind.FUNCTION) if name != "<type>" else None)
+        return outline.symbols.get(name) or (
+            Symbol(SymbolKind.FUNCTION) if name != "<type>" else None
+        )
 
     def _member(self, place: Site, symbol: Symbol, name: str) -> Place:
         path, scope = place
@@ -217,11 +219,12 @@ class _Walk:
                 return Status.UNKNOWN
             symbol, site = outline.symbols.get(name), (file, name)
             if symbol is None or (
-                symbol.kind is Kind.IMPORT and (site in self._open or file != path or not imports)
+                symbol.kind is SymbolKind.IMPORT
+                and (site in self._open or file != path or not imports)
             ):
                 continue
             self.sites.append(site)
-            if symbol.kind is not Kind.IMPORT or symbol.target is None:
+            if symbol.kind is not SymbolKind.IMPORT or symbol.target is None:
                 return site
             self._open.add(site)
             target = self.along(file, symbol.target)
@@ -264,11 +267,11 @@ class _Walk:
                 if isinstance(default, tuple) and default != place
                 else Status.UNKNOWN
             )
-        if symbol.kind is Kind.FUNCTION:
+        if symbol.kind is SymbolKind.FUNCTION:
             return (
                 self._target(place, symbol) if step == CALL else self._argument(place, symbol, step)
             )
-        if symbol.kind is not Kind.CLASS or not place[1]:
+        if symbol.kind is not SymbolKind.CLASS or not place[1]:
             return Status.UNKNOWN
         if step == CALL:
             return place

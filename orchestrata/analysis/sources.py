@@ -9,7 +9,7 @@ from orchestrata.analysis import javascript, languages, python
 from orchestrata.analysis.outline import Outline
 from orchestrata.git import diffs, process, trees
 from orchestrata.git.repository import GitRepository
-from orchestrata.git.trees import Entry
+from orchestrata.git.trees import TreeEntry
 
 MAX_MENTIONS = 200
 
@@ -22,7 +22,7 @@ class Sources:
     """`overlay` lays other versions of some files over the tree."""
 
     def __init__(
-        self, git: GitRepository, tree: str, overlay: Mapping[str, Entry] | None = None
+        self, git: GitRepository, tree: str, overlay: Mapping[str, TreeEntry] | None = None
     ) -> None:
         self.git, self.tree, self._overlay = git, git.tree_of(tree), overlay or {}
         self._entries = dict(self._overlay)
@@ -30,7 +30,7 @@ class Sources:
         self._contents: dict[str, bytes] = {}
         self._packages: dict[str, list[str]] = {}
 
-    def entry(self, path: str) -> Entry:
+    def entry(self, path: str) -> TreeEntry:
         if path not in self._entries:
             self._entries[path] = trees.entry(self.git, self.tree, path)
         return self._entries[path]

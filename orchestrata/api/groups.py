@@ -6,7 +6,7 @@ from orchestrata.api.auth import ApiRequest
 from orchestrata.api.paging import Page, Paging
 from orchestrata.models import Repository
 from orchestrata.queries import listings
-from orchestrata.rules.groups import Member, Plan
+from orchestrata.rules.groups import GroupPlan, Member
 
 router = Router(tags=["Groups"])
 
@@ -19,7 +19,7 @@ def plan_group(request: ApiRequest, repo: str, body: bodies.Group) -> replies.Gr
     group = dispatch_group(
         Repository.objects.named(repo),
         request.auth,
-        Plan(members=members, **sent),
+        GroupPlan(members=members, **sent),
         follows=body.follows,
     )
     return get_group(request, repo, group.pk)

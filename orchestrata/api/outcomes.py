@@ -13,14 +13,14 @@ from ninja.operation import Operation
 
 from orchestrata import facts
 from orchestrata.api import problems, replies
-from orchestrata.facts.outcomes import Outcome
+from orchestrata.facts.outcomes import RequestOutcome
 from orchestrata.queries import listings, path_matches
 from orchestrata.rules.errors import Forbidden, Refused
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.states import BranchState
 
 
-def respond(request: HttpRequest, operation: Operation, outcome: Outcome) -> HttpResponse:
+def respond(request: HttpRequest, operation: Operation, outcome: RequestOutcome) -> HttpResponse:
     if outcome.refusal:
         first, *rest = map(Refusal.from_json, outcome.refusal.data["refusals"])
         is_forbidden = first.code is Code.FORBIDDEN
@@ -52,16 +52,16 @@ def _id_in_path(request: HttpRequest) -> int:
     return int(request.resolver_match.kwargs["id"]) if request.resolver_match else 0
 
 
-def _task_id(outcome: Outcome) -> int:
+def _task_id(outcome: RequestOutcome) -> int:
     """The newest, as a call that makes a task may also record events on the one it comes from."""
     return max(event.task_id or 0 for event in outcome.events)
 
 
-def _task(_: HttpRequest, outcome: Outcome) -> replies.Task:
+def _task(_: HttpRequest, outcome: RequestOutcome) -> replies.Task:
     return replies.Task.of(listings.task(outcome.repository, _task_id(outcome)))
 
 
-def _dispatched_task(_: HttpRequest, outcome: Outcome) -> replies.DispatchedTask:
+def _dispatched_task(_: HttpRequest, outcome: RequestOutcome) -> replies.DispatchedTask:
     task = listings.task(outcome.repository, _task_id(outcome))
     overlaps = facts.dispatch.overlaps(outcome.repository, [task])[task.pk]
     matches = path_matches.of_task(outcome.repository, task.paths)
@@ -70,29 +70,29 @@ def _dispatched_task(_: HttpRequest, outcome: Outcome) -> replies.DispatchedTask
     )
 
 
-def _group(_: HttpRequest, outcome: Outcome) -> replies.Group:
+def _group(_: HttpRequest, outcome: RequestOutcome) -> replies.Group:
     return replies.Group.of(listings.groups(outcome.repository).get(task=_task_id(outcome)))
 
 
-def _branch(request: HttpRequest, outcome: Outcome) -> replies.Branch:
+def _branch(request: HttpRequest, outcome: RequestOutcome) -> replies.Branch:
     return replies.Branch.of(listings.branch(outcome.repository, _id_in_path(request)))
 
 
-def _cascade(request: HttpRequest, outcome: Outcome) -> list[replies.Branch]:
+def _cascade(request: HttpRequest, outcome: RequestOutcome) -> list[replies.Branch]:
     named = listings.branches(outcome.repository).filter(pk__in=json.loads(request.body)["cascade"])
     return [replies.Branch.of(branch) for branch in named]
 
 
-def _pin(request: HttpRequest, outcome: Outcome) -> replies.Pin:
+def _pin(request: HttpRequest, outcome: RequestOutcome) -> replies.Pin:
     return replies.Pin.of(outcome.repository.pins.get(pk=_id_in_path(request)))
 
 
-def _check_run(_: HttpRequest, outcome: Outcome) -> replies.CheckRun:
+def _check_run(_: HttpRequest, outcome: RequestOutcome) -> replies.CheckRun:
     run_id = next(event.data["run"] for event in outcome.events if "run" in event.data)
     return replies.CheckRun.of(facts.checks.run(outcome.repository, run_id))
 
 
-BUILDERS: dict[Any, Callable[[HttpRequest, Outcome], Any]] = {
+BUILDERS: dict[Any, Callable[[HttpRequest, RequestOutcome], Any]] = {
     replies.Task: _task,
     replies.DispatchedTask: _dispatched_task,
     replies.Group: _group,

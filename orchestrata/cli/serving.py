@@ -56,14 +56,14 @@ def _prepare(listening_at: str) -> tuple[dict[str, str | None], list[str]]:
     return {"url": url, "login_url": login_url}, [started, sign_in]
 
 
-class Queue(StrEnum):
+class WorkerQueue(StrEnum):
     GATE = auto()
     CHECKS = auto()
 
 
 @app.command()
 def worker(
-    queue: Annotated[list[Queue] | None, typer.Option(help="Default: both.")] = None,
+    queue: Annotated[list[WorkerQueue] | None, typer.Option(help="Default: both.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run only the worker and the scheduler, for servers started with --no-worker."""
@@ -71,7 +71,7 @@ def worker(
     with opened_home():
         from orchestrata.worker import start
 
-        queues = [each.value for each in queue or Queue]
+        queues = [each.value for each in queue or WorkerQueue]
         consuming = start(queues)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: os._exit(0))

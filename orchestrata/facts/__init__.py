@@ -47,9 +47,9 @@ __all__ = [
     "reviewers",
     "rewrites",
     "rollback",
+    "same_changes",
     "snapshots",
     "sources",
     "staleness",
     "state",
-    "same_changes",
 ]

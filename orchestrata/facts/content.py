@@ -23,7 +23,7 @@ from orchestrata.rules.completeness import Comparison, Lack
 from orchestrata.rules.content import Content, Veto
 from orchestrata.rules.edits import Edit, Renames
 from orchestrata.rules.erasure import Beginnings, Undo
-from orchestrata.rules.fates import Fate, Verdict
+from orchestrata.rules.fates import Fate, HunkFate
 from orchestrata.rules.pins import PinKind
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import SubjectKind
@@ -192,7 +192,7 @@ def _still_rolled_back(landing: Landing, source: Branch) -> tuple[tuple[str, ...
     its_own = Q(move__branch=source) | Q(digest__in=source.writes.values("digest"))
     paths = set(touches.filter(its_own).values_list("name", flat=True))
     history = landing.history(paths, after=rollback - 1)
-    verdicts: list[Verdict] = [
+    verdicts: list[HunkFate] = [
         each for each in fates.of(history, landing.edits) if each.change.number == rollback
     ]
     work = landing.beginnings(history)

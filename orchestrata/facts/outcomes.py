@@ -8,7 +8,7 @@ from orchestrata.rules.states import BranchState
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RequestOutcome:
     """`events` are those in the caller's name, and `refusal` is the one that ended it, if any."""
 
     repository: Repository
@@ -22,21 +22,21 @@ def repository_of(event_ids: Sequence[int], moving: Sequence[int]) -> Repository
     return Repository.objects.get(events=event_ids[-1])
 
 
-def load(event_ids: Sequence[int], moving: Sequence[int]) -> Outcome | None:
+def load(event_ids: Sequence[int], moving: Sequence[int]) -> RequestOutcome | None:
     """None if it left only an intent or an approval that has come to nothing, with no refusal."""
     repository = repository_of(event_ids, moving)
     events = list(repository.events.filter(pk__in=event_ids))
     if moving:
         is_going = _is_rolling_back(repository.branches.get(pk=moving[0]))
-        return Outcome(repository, events) if is_going else None
+        return RequestOutcome(repository, events) if is_going else None
     last = events[-1]
     approved = last.branch if last.kind == EventKind.BRANCH_APPROVED else None
     if approved and approved.state == BranchState.PROPOSED:
         # The job went on with the landing, and the upstream refused it or trunk overtook it.
         later = approved.events.filter(pk__gt=last.pk, actor=None)
         refusal = later.filter(kind=EventKind.PROMOTION_REFUSED).first()
-        return Outcome(repository, events, refusal) if refusal else None
-    return Outcome(repository, events, last if last.is_refusal else None)
+        return RequestOutcome(repository, events, refusal) if refusal else None
+    return RequestOutcome(repository, events, last if last.is_refusal else None)
 
 
 def _is_rolling_back(branch: Branch) -> bool:

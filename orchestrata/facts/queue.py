@@ -12,7 +12,7 @@ from orchestrata.rules.wording import numbered
 
 
 @dataclass
-class Entry:
+class QueueEntry:
     """With a tree, it is in the batch, and that is trunk with it and all before it."""
 
     approval: Approval
@@ -28,8 +28,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Queue:
-    batch: list[Entry]
-    held: list[Entry]
+    batch: list[QueueEntry]
+    held: list[QueueEntry]
     next: rules.Next
 
 
@@ -53,9 +53,9 @@ def approvals(repository: Repository) -> list[Approval]:
 
 
 def load(repository: Repository) -> Queue:
-    batch: list[Entry] = []
+    batch: list[QueueEntry] = []
     footprints: list[rules.Footprint] = []
-    held = [Entry(approval) for approval in approvals(repository)]
+    held = [QueueEntry(approval) for approval in approvals(repository)]
     prints = {entry.branch.pk: _footprint(entry.branch) for entry in held}
     # A dependent that was approved before its provider gets its turn in a later pass.
     joined = True
@@ -75,9 +75,9 @@ def load(repository: Repository) -> Queue:
 
 def _try_to_join(
     repository: Repository,
-    entry: Entry,
+    entry: QueueEntry,
     footprint: rules.Footprint,
-    batch: list[Entry],
+    batch: list[QueueEntry],
     footprints: list[rules.Footprint],
 ) -> None:
     revision = entry.approval.revision

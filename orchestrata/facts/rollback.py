@@ -29,13 +29,15 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RollbackPlan:
     candidate: RollbackCandidate
     steps: Sequence[Step] = ()
     overruled: Sequence[Stranding] = ()
 
 
-def plan(repository: Repository, targets: Sequence[Branch], accepted: Collection[str] = ()) -> Plan:
+def plan(
+    repository: Repository, targets: Sequence[Branch], accepted: Collection[str] = ()
+) -> RollbackPlan:
     whole = _plan(repository, targets, infers=True)
     if whole.candidate.skip_inferred in accepted:
         return replace(
@@ -44,14 +46,14 @@ def plan(repository: Repository, targets: Sequence[Branch], accepted: Collection
     return whole
 
 
-def _plan(repository: Repository, targets: Sequence[Branch], *, infers: bool) -> Plan:
+def _plan(repository: Repository, targets: Sequence[Branch], *, infers: bool) -> RollbackPlan:
     states = {target.pk: BranchState(target.state) for target in targets}
     if set(states.values()) != {BranchState.PROMOTED}:
-        return Plan(RollbackCandidate(states, repository.halted))
+        return RollbackPlan(RollbackCandidate(states, repository.halted))
     # A walk reverts dependents as it finds them, out of order. The last one finds nothing
     # new, so its steps are newest first and its pins were judged on the very tree to land.
     leaving, strandings, reverts = list(targets), [], Reverts(repository)
-    while (walk := _Walk(repository, reverts, infers).take_off(leaving)).strandings:
+    while (walk := _Cascade(repository, reverts, infers).take_off(leaving)).strandings:
         leaving = list(walk.leaving.values())
         strandings += walk.strandings
     newest_first = [branch.pk for branch in sorted(leaving, key=lambda b: -b.landed_move)]
@@ -65,7 +67,7 @@ def _plan(repository: Repository, targets: Sequence[Branch], *, infers: bool) ->
         bool(repository.checks),
         results,
     )
-    return Plan(candidate, walk.steps)
+    return RollbackPlan(candidate, walk.steps)
 
 
 def landed_by(repository: Repository, identity: Identity, since: datetime) -> list[Branch]:
@@ -79,7 +81,7 @@ def landed_by(repository: Repository, identity: Identity, since: datetime) -> li
 
 
 @dataclass
-class _Walk:
+class _Cascade:
     repository: Repository
     reverts: Reverts
     infers: bool
@@ -93,7 +95,7 @@ class _Walk:
     def tree(self) -> str:
         return self.steps[-1].tree if self.steps else self.repository.tip
 
-    def take_off(self, branches: Iterable[Branch]) -> "_Walk":
+    def take_off(self, branches: Iterable[Branch]) -> "_Cascade":
         for branch in branches:
             self._enqueue(branch)
         while self._queue:

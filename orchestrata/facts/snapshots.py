@@ -75,7 +75,7 @@ def _read_file(git: GitRepository, tree: str, predicate: Predicate) -> Reading:
 
 
 @lru_cache(maxsize=64)
-def _parsed(repository: Path, entry: trees.Entry, form: str) -> tuple[Any, str]:
+def _parsed(repository: Path, entry: trees.TreeEntry, form: str) -> tuple[Any, str]:
     try:
         return documents.parse(form, diffs.content(GitRepository(repository), entry)), ""
     except documents.Unreadable as error:

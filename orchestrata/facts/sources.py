@@ -109,7 +109,7 @@ def _by_lines(branch: Branch, revision: Revision) -> tuple[dict[int, set[str]], 
 
 def _traces_of_others(
     branch: Branch, digests: list[int]
-) -> dict[tuple[int, bool], list[traces.Trace]]:
+) -> dict[tuple[int, bool], list[traces.LineHash]]:
     """Leaves out a line that the branch had first, unless a human has said no to that line."""
     found = defaultdict(list)
     for batch in in_batches(digests):

@@ -17,7 +17,7 @@ from orchestrata.rules import staleness
 from orchestrata.rules.completeness import Lack
 from orchestrata.rules.dispatch import Work
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.staleness import Drift, Impact, Seen, Touch
+from orchestrata.rules.staleness import Drift, Impact, Seen, SubjectChange
 from orchestrata.rules.subjects import Subject, SubjectKind
 
 
@@ -69,7 +69,7 @@ def of_names(branch: Branch, losses: Sequence[Loss]) -> Drift:
     for loss in losses:
         unseen = (row for row in loss.removals if row.move and row.move > seen)
         if touches := [
-            Touch(row.move or 0, Subject.file(row.path), row.branch_id) for row in unseen
+            SubjectChange(row.move or 0, Subject.file(row.path), row.branch_id) for row in unseen
         ]:
             drift |= replace(Drift.of(touches), names=(str(loss.evidence),))
     return drift
@@ -93,7 +93,7 @@ def of_plan(repository: Repository, work: Work, base: str) -> Drift:
     touches = touches_after(repository, move or 0)
     if move is None:
         before_import = trees.changes(git, commit, repository.imported_commit)
-        touches += [Touch(0, Subject.file(change.path)) for change in before_import]
+        touches += [SubjectChange(0, Subject.file(change.path)) for change in before_import]
     return Drift.of(impact(repository, work.paths, work.keys).within(touches))
 
 
@@ -103,12 +103,12 @@ def move_at(repository: Repository, commit: str) -> int | None:
     return 0 if commit == repository.imported_commit else None
 
 
-def touches_after(repository: Repository, move: int) -> list[Touch]:
+def touches_after(repository: Repository, move: int) -> list[SubjectChange]:
     if move >= repository.last_move:
         return []
     rows = _touches_after(repository.pk, move)
     return [
-        Touch(number, Subject(SubjectKind(kind), name), branch)
+        SubjectChange(number, Subject(SubjectKind(kind), name), branch)
         for number, kind, name, branch in rows
     ]
 

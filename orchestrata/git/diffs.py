@@ -6,22 +6,22 @@ import pygit2
 
 from orchestrata.git.process import text
 from orchestrata.git.repository import GitRepository
-from orchestrata.git.trees import DIFF_TREE, Entry, entries
+from orchestrata.git.trees import DIFF_TREE, TreeEntry, entries
 
 
 @dataclass(frozen=True)
 class FileDiff:
     path: str
     old_path: str
-    before: Entry
-    after: Entry
+    before: TreeEntry
+    after: TreeEntry
     additions: int
     deletions: int
     is_binary: bool
 
 
 @dataclass(frozen=True)
-class Hunk:
+class HunkOutline:
     old_start: int
     new_start: int
     heading: str
@@ -51,32 +51,32 @@ def renames(git: GitRepository, old: str, new: str) -> dict[str, str]:
     return {f.old_path: f.path for f in files(git, old, new) if f.old_path != f.path}
 
 
-def content(git: GitRepository, entry: Entry) -> bytes:
+def content(git: GitRepository, entry: TreeEntry) -> bytes:
     """A symlink's content is its target's name: it is never followed."""
     if not entry.exists or entry.is_submodule:
         return b""
     return git.objects[entry.id].read_raw()
 
 
-def line(git: GitRepository, entry: Entry, number: int) -> str:
+def line(git: GitRepository, entry: TreeEntry, number: int) -> str:
     lines = [] if entry.is_folder else content(git, entry).split(b"\n", number)
     found = b"".join(lines[number - 1 : number])[:500]
     return text(found.rstrip(b"\r").replace(b"\0", b"\\0"))
 
 
-def size(git: GitRepository, entry: Entry) -> int:
+def size(git: GitRepository, entry: TreeEntry) -> int:
     if not entry.exists or entry.is_submodule:
         return 0
     return git.objects.odb.read_header(entry.id)[1]
 
 
-def hunks(before: bytes, after: bytes, context: int) -> list[Hunk]:
+def hunks(before: bytes, after: bytes, context: int) -> list[HunkOutline]:
     """A hunk has one sign for each of its lines: `+`, `-` or a space."""
     patch = pygit2.Patch.create_from(
         before, after, flag=pygit2.enums.DiffOption.FORCE_TEXT, context_lines=context
     )
     return [
-        Hunk(
+        HunkOutline(
             hunk.old_start,
             hunk.new_start,
             hunk.header.partition(" @@")[2].strip(),

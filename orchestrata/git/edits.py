@@ -10,7 +10,7 @@ from pygit2.enums import DiffOption
 
 from orchestrata.git import diffs, trees
 from orchestrata.git.repository import GitRepository
-from orchestrata.git.trees import Entry
+from orchestrata.git.trees import TreeEntry
 from orchestrata.rules.edits import (
     COINCIDENCE_BYTES,
     HASH,
@@ -47,7 +47,7 @@ def lines_at(git: GitRepository, tree: str, path: str) -> Lines:
     return () if entry.is_folder else _lines(git, path, entry)
 
 
-def text_lines(git: GitRepository, entry: Entry) -> list[bytes] | None:
+def text_lines(git: GitRepository, entry: TreeEntry) -> list[bytes] | None:
     """A file's lines with their line breaks, or None if it is not text."""
     if entry.is_submodule or diffs.size(git, entry) > MAX_TEXT_BYTES:
         return None
@@ -84,7 +84,7 @@ def _renames(repository: Path, old: str, new: str) -> dict[str, str]:
     }
 
 
-def _edit(git: GitRepository, old_path: str, path: str, was: Entry, now: Entry) -> Edit:
+def _edit(git: GitRepository, old_path: str, path: str, was: TreeEntry, now: TreeEntry) -> Edit:
     before, after = _lines(git, old_path, was), _lines(git, path, now)
     if not (before and after):
         return Edit(old_path, path, before, after, [Hunk(0, before, after)])
@@ -97,7 +97,7 @@ def _edit(git: GitRepository, old_path: str, path: str, was: Entry, now: Entry) 
     return Edit(old_path, path, before, after, headers + content)
 
 
-def _lines(git: GitRepository, path: str, entry: Entry) -> Lines:
+def _lines(git: GitRepository, path: str, entry: TreeEntry) -> Lines:
     if not entry.exists:
         return ()
     content = text_lines(git, entry)

@@ -6,14 +6,14 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from orchestrata.git import process, remotes
-from orchestrata.git.remotes import Watch, without_credentials
+from orchestrata.git.remotes import TransferWatch, without_credentials
 from orchestrata.git.repository import GitRepository
 from orchestrata.git.upstream import REMOTE
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.wording import listed
 
 
-def choose_trunk(source: str, wanted: str | None, watch: Watch) -> str:
+def choose_trunk(source: str, wanted: str | None, watch: TransferWatch) -> str:
     heads = ("HEAD", "refs/heads/*")
     listing = _read_source(source, watch, "ls-remote", "--symref", "--", source, *heads)
     names: list[str] = re.findall(r"^\w+\trefs/heads/(.+)$", listing, re.MULTILINE)
@@ -46,7 +46,9 @@ def require_pushable(source: str, trunk: str) -> None:
         )
 
 
-def clone(source: str, trunk: str, destination: Path, watch: Watch, *, upstream: bool) -> None:
+def clone(
+    source: str, trunk: str, destination: Path, watch: TransferWatch, *, upstream: bool
+) -> None:
     _read_source(
         source,
         watch,
@@ -65,7 +67,7 @@ def uses_lfs(git: GitRepository, commit: str) -> bool:
     return found.returncode == 0
 
 
-def _read_source(source: str, watch: Watch, *arguments: str) -> str:
+def _read_source(source: str, watch: TransferWatch, *arguments: str) -> str:
     try:
         answer = remotes.run(*arguments, address=source, watch=watch)
     except remotes.Cancelled:

@@ -15,7 +15,7 @@ from pygit2.enums import AttrCheck
 
 from orchestrata.git import edits, process, trees
 from orchestrata.git.repository import EMPTY_TREE, GitRepository
-from orchestrata.git.trees import Entry
+from orchestrata.git.trees import TreeEntry
 from orchestrata.rules import paths, unions
 from orchestrata.rules.unions import Keep
 
@@ -37,7 +37,7 @@ class _Conflict:
     """Git's words for what is wrong with one path, and the path's base, ours and theirs."""
 
     kinds: set[str] = field(default_factory=set)
-    sides: list[Entry] = field(default_factory=lambda: [Entry()] * 3)
+    sides: list[TreeEntry] = field(default_factory=lambda: [TreeEntry()] * 3)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Merger:
         unresolved = {*conflicts, *self._unmergeable(tree, ours, theirs)} - resolved.keys()
         for path, content in resolved.items():
             blob = str(self.git.objects.create_blob(content))
-            entry = Entry(trees.entry(self.git, tree, path).mode, blob)
+            entry = TreeEntry(trees.entry(self.git, tree, path).mode, blob)
             tree = trees.with_entry(self.git, tree, path, entry)
         return Merge(tree, tuple(sorted(unresolved)))
 
@@ -149,7 +149,7 @@ def _merge_tree(repository: Path, ours: str, theirs: str) -> tuple[str, Mapping[
     for staged in takewhile(bool, fields):
         header, path = staged.split("\t", 1)
         mode, blob, stage = header.split()
-        conflicts[path].sides[int(stage) - 1] = Entry(mode, blob)
+        conflicts[path].sides[int(stage) - 1] = TreeEntry(mode, blob)
     for about, kind in _conflict_messages(fields):
         for path in conflicts.keys() & about or [RENAMED_FOLDER]:
             conflicts[path].kinds.add(kind)

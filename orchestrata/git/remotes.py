@@ -44,7 +44,7 @@ class Cancelled(Exception):
 
 
 @dataclass(frozen=True)
-class Watch:
+class TransferWatch:
     """For a transfer of unknown length. It ends once git has reported nothing for `silence`."""
 
     silence: float = inf
@@ -52,7 +52,7 @@ class Watch:
     is_cancelled: Callable[[], bool] = lambda: False
 
 
-_UNWATCHED = Watch()
+_UNWATCHED = TransferWatch()
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def without_credentials(words: str) -> str:
 
 
 def run(
-    *arguments: str, address: str = "", timeout: float = inf, watch: Watch = _UNWATCHED
+    *arguments: str, address: str = "", timeout: float = inf, watch: TransferWatch = _UNWATCHED
 ) -> Answer:
     """Unlike every other call, this keeps the user's git configuration, for its credentials.
 

@@ -18,7 +18,7 @@ DIFF_TREE = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodul
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     mode: str = "000000"
     id: str = NO_OBJECT
 
@@ -40,15 +40,15 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Change:
+class TreeChange:
     path: str
-    before: Entry
-    after: Entry
+    before: TreeEntry
+    after: TreeEntry
 
 
-def changes(git: GitRepository, old: str, new: str) -> list[Change]:
+def changes(git: GitRepository, old: str, new: str) -> list[TreeChange]:
     """Every changed file, mode and submodule pointer. A rename shows as both of its names."""
-    found: list[Change] = []
+    found: list[TreeChange] = []
     folders: list[tuple[str, Any, Any]] = [
         ("", git.objects[git.tree_of(old)], git.objects[git.tree_of(new)])
     ]
@@ -65,8 +65,8 @@ def changes(git: GitRepository, old: str, new: str) -> list[Change]:
                 continue
             if isinstance(was, pygit2.Tree) or isinstance(now, pygit2.Tree):
                 folders.append((f"{folder}{text(name)}/", was, now))
-            if (files := (_file(was), _file(now))) != (Entry(), Entry()):
-                found.append(Change(folder + text(name), *files))
+            if (files := (_file(was), _file(now))) != (TreeEntry(), TreeEntry()):
+                found.append(TreeChange(folder + text(name), *files))
     return sorted(found, key=attrgetter("path"))
 
 
@@ -74,28 +74,30 @@ def changed_paths(git: GitRepository, old: str, new: str) -> set[str]:
     return {change.path for change in changes(git, old, new)}
 
 
-def _file(found: pygit2.Object | None) -> Entry:
+def _file(found: pygit2.Object | None) -> TreeEntry:
     is_file = found is not None and not isinstance(found, pygit2.Tree)
     return (
-        Entry(f"{found.filemode:06o}", str(found.id)) if found is not None and is_file else Entry()
+        TreeEntry(f"{found.filemode:06o}", str(found.id))
+        if found is not None and is_file
+        else TreeEntry()
     )
 
 
-def entry(git: GitRepository, commit_or_tree: str, path: str) -> Entry:
+def entry(git: GitRepository, commit_or_tree: str, path: str) -> TreeEntry:
     try:
         found = git.objects[commit_or_tree].peel(pygit2.Tree)[path]
     except KeyError:
-        return Entry()
-    return Entry(f"{found.filemode:06o}", str(found.id))
+        return TreeEntry()
+    return TreeEntry(f"{found.filemode:06o}", str(found.id))
 
 
-def with_entry(git: GitRepository, tree: str, path: str, file: Entry) -> str:
+def with_entry(git: GitRepository, tree: str, path: str, file: TreeEntry) -> str:
     """The tree with one path set to `file`, or removed if that does not exist."""
     name, _, rest = path.partition("/")
     old, new = entry(git, tree, name), file
     if rest:
         folder = with_entry(git, old.id if old.is_folder else EMPTY_TREE, rest, file)
-        new = Entry() if folder == EMPTY_TREE else Entry("040000", folder)
+        new = TreeEntry() if folder == EMPTY_TREE else TreeEntry("040000", folder)
     builder = git.objects.TreeBuilder(git.tree_of(tree))
     if new.exists:
         builder.insert(name, new.id, int(new.mode, 8))
@@ -122,9 +124,9 @@ def check_out(git: GitRepository, commit: str, scratch: Path) -> Path:
     return files
 
 
-def entries(raw_header: bytes) -> tuple[Entry, Entry]:
+def entries(raw_header: bytes) -> tuple[TreeEntry, TreeEntry]:
     old_mode, new_mode, old_id, new_id, _status = raw_header.decode().lstrip(":").split()
-    return Entry(old_mode, old_id), Entry(new_mode, new_id)
+    return TreeEntry(old_mode, old_id), TreeEntry(new_mode, new_id)
 
 
 def collisions(git: GitRepository, old: str, new: str) -> Iterator[tuple[str, str]]:

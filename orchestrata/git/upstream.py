@@ -25,7 +25,7 @@ class Unreachable(Exception):
     pass
 
 
-class Verdict(Enum):
+class PushResult(Enum):
     ACCEPTED = auto()
     # The upstream saw the commit and said no.
     REJECTED = auto()
@@ -37,7 +37,7 @@ class Verdict(Enum):
 
 @dataclass(frozen=True)
 class Pushed:
-    verdict: Verdict
+    verdict: PushResult
     words: str = ""
 
 
@@ -58,14 +58,14 @@ def push(git: GitRepository, ref: str, old: str, new: str, timeout: float) -> Pu
     return Pushed(_verdict(answer), _words(answer))
 
 
-def _verdict(answer: remotes.Answer) -> Verdict:
+def _verdict(answer: remotes.Answer) -> PushResult:
     if answer.ok:
-        return Verdict.ACCEPTED
+        return PushResult.ACCEPTED
     if "rejected]" in answer.output:
-        return Verdict.REJECTED
+        return PushResult.REJECTED
     if answer.timed_out or (_SENDING in answer.errors and not _TURNED_AWAY.search(answer.errors)):
-        return Verdict.UNKNOWN
-    return Verdict.NOT_DELIVERED
+        return PushResult.UNKNOWN
+    return PushResult.NOT_DELIVERED
 
 
 def _run(git: GitRepository, timeout: float, *arguments: str) -> remotes.Answer:

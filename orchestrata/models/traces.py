@@ -34,5 +34,5 @@ class Trace(Row):
         return f"a line of #{self.branch_id} in {self.path}"
 
     @property
-    def trace(self) -> traces.Trace:
-        return traces.Trace(self.digest, self.path, self.hunk, self.size)
+    def trace(self) -> traces.LineHash:
+        return traces.LineHash(self.digest, self.path, self.hunk, self.size)

@@ -33,7 +33,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Hunk:
+class ShownHunk:
     heading: str
     lines: list[Line]
 
@@ -54,7 +54,7 @@ class File:
     index: int
     change: FileDiff
     notes: list[str]
-    hunks: list[Hunk]
+    hunks: list[ShownHunk]
     folded: str = ""
     can_open: bool = False
 
@@ -176,16 +176,18 @@ def _notes(git: GitRepository, change: FileDiff) -> Iterator[str]:
         yield "Empty file"
 
 
-def _hunks(repository: Path, change: FileDiff, context: int, uncut: bool) -> tuple[list[Hunk], int]:
+def _hunks(
+    repository: Path, change: FileDiff, context: int, uncut: bool
+) -> tuple[list[ShownHunk], int]:
     """The hunks that fit, and the number of lines that did not."""
     git = GitRepository(repository)
     before, after = diffs.content(git, change.before), diffs.content(git, change.after)
-    old = highlighting.Source(change.old_path, before, uncut=uncut)
-    new = highlighting.Source(change.path, after, uncut=uncut)
+    old = highlighting.HighlightedFile(change.old_path, before, uncut=uncut)
+    new = highlighting.HighlightedFile(change.path, after, uncut=uncut)
     hunks, room = [], MAX_FILE_LINES
     for hunk in diffs.hunks(before, after, context):
         if room > 0:
-            hunks.append(Hunk(hunk.heading, list(_lines(hunk, hunk.signs[:room], old, new))))
+            hunks.append(ShownHunk(hunk.heading, list(_lines(hunk, hunk.signs[:room], old, new))))
         room -= len(hunk.signs)
     return hunks, max(0, -room)
 
@@ -194,7 +196,10 @@ _kept_hunks = lru_cache(maxsize=128)(_hunks)
 
 
 def _lines(
-    hunk: diffs.Hunk, signs: str, old: highlighting.Source, new: highlighting.Source
+    hunk: diffs.HunkOutline,
+    signs: str,
+    old: highlighting.HighlightedFile,
+    new: highlighting.HighlightedFile,
 ) -> Iterator[Line]:
     # A side that only gives context need not be lexed.
     old_count = len(signs) - signs.count("+") if "-" in signs else 0

@@ -77,7 +77,7 @@ class Coloured:
         return html
 
 
-class Source:
+class HighlightedFile:
     def __init__(self, path: str, content: bytes, *, uncut: bool) -> None:
         self._name = PurePosixPath(path).name
         self._content = content

@@ -9,8 +9,7 @@ from django.db.models import Case, Count, Q, QuerySet, Value, When
 from orchestrata.models import Branch, Group, Identity, Party, Repository, Task
 from orchestrata.models.branches import fetched
 from orchestrata.models.prepared import prepared
-from orchestrata.queries import groups
-from orchestrata.queries.review_order import load
+from orchestrata.queries import groups, review_order
 from orchestrata.rules.identity import Kind, Role
 from orchestrata.rules.routing import SINGLE_IDENTITY, Route
 from orchestrata.rules.states import LIVE, BranchState, TaskState
@@ -19,7 +18,7 @@ ROWS_SHOWN = 50
 
 
 @dataclass(frozen=True)
-class Row:
+class InboxRow:
     branch: Branch
     unblocks: int
     behind: int | None
@@ -30,7 +29,7 @@ class Section:
     key: str
     title: str
     count: int
-    rows: list[Row]
+    rows: list[InboxRow]
 
     @property
     def hidden(self) -> int:
@@ -66,9 +65,9 @@ _TITLES = {
 
 
 def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
-    turns, sorted_out = load(repository), _by_section(repository, viewer)
+    order, sorted_out = review_order.load(repository), _by_section(repository, viewer)
     shown = {
-        key: turns.sort(ids)[: None if key == expanded else ROWS_SHOWN]
+        key: order.sort(ids)[: None if key == expanded else ROWS_SHOWN]
         for key, ids in sorted_out.items()
     }
     rows = (
@@ -81,7 +80,7 @@ def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
             key,
             title,
             len(sorted_out[key]),
-            [Row(branches[pk], turns.unblocks[pk], turns.behind.get(pk)) for pk in shown[key]],
+            [InboxRow(branches[pk], order.unblocks[pk], order.behind.get(pk)) for pk in shown[key]],
         )
         for key, title in _TITLES.items()
     )
@@ -97,7 +96,7 @@ def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
 
 def queue(repository: Repository, viewer: Identity) -> list[int]:
     """The branches that need the viewer, in the order in which to review them."""
-    return load(repository).sort(_by_section(repository, viewer)["needs-you"])
+    return review_order.load(repository).sort(_by_section(repository, viewer)["needs-you"])
 
 
 def counts(viewer: Identity) -> dict[int, int]:

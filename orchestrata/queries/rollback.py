@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from orchestrata import facts
-from orchestrata.facts.rollback import Plan
+from orchestrata.facts.rollback import RollbackPlan
 from orchestrata.models import Identity, Repository
 from orchestrata.queries import listings
 from orchestrata.rules import rollback
@@ -16,7 +16,7 @@ KEYS_SHOWN = 100
 
 @dataclass(frozen=True)
 class Preview:
-    plan: Plan
+    plan: RollbackPlan
     blockers: list[Refusal]
     # What the caller must send back to go ahead.
     cascade: list[int]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from orchestrata.rules.authoring import Intention
 from orchestrata.rules.blame import Change
 from orchestrata.rules.edits import Edit, LineChange, Moved, Renames, line_changes
-from orchestrata.rules.fates import Fate, Verdict
+from orchestrata.rules.fates import Fate, HunkFate
 from orchestrata.rules.refusals import Code, Refusal, accept_token
 from orchestrata.rules.wording import listed
 
@@ -97,9 +97,9 @@ class Comparison:
 
 
 def still_rolled_back(
-    verdicts: Iterable[Verdict],
+    verdicts: Iterable[HunkFate],
     edits: Sequence[Edit],
-    is_deliberate: Callable[[Verdict], bool],
+    is_deliberate: Callable[[HunkFate], bool],
 ) -> set[str]:
     """The files in which a revision leaves a hunk of a rollback as it is, without choosing to.
 

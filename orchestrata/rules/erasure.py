@@ -14,7 +14,7 @@ from orchestrata.rules import authoring, paths
 from orchestrata.rules.authoring import Commit
 from orchestrata.rules.blame import Change
 from orchestrata.rules.edits import Edit, LineChange, Renames, telling
-from orchestrata.rules.fates import Fate, Verdict
+from orchestrata.rules.fates import Fate, HunkFate
 from orchestrata.rules.refusals import Code, Refusal, accept_token
 from orchestrata.rules.wording import listed
 
@@ -82,24 +82,24 @@ class Beginnings:
     def was_rewritten_over(self, change: Change) -> bool:
         return any(each.is_replaced and each.seen < change.number for each in self.commits)
 
-    def may_predate(self, verdict: Verdict) -> bool:
+    def may_predate(self, verdict: HunkFate) -> bool:
         # A copy of rolled-back work reverses its rollback, and that is the point of the copy.
         names = () if verdict.change.undoes else self.renames.names(verdict.mark.path)
         copied = (self.copied_from[name] for name in names if name in self.copied_from)
         return verdict.change.number > min([self.start, *copied])
 
-    def has_chosen_too(self, verdict: Verdict) -> bool:
+    def has_chosen_too(self, verdict: HunkFate) -> bool:
         """Whether its commits did what the hunk does, as when they drop a part that was bad."""
         return self.covers({each.opposite for each in self.deliberate_now}, verdict)
 
-    def covers(self, made: set[LineChange], verdict: Verdict) -> bool:
+    def covers(self, made: set[LineChange], verdict: HunkFate) -> bool:
         """Whether those line changes undo the hunk."""
         halves = (self.renames.unify(half) for half in verdict.reversal())
         return any(2 * len(half & made) >= len(half) for half in halves)
 
 
-def erased(verdicts: Sequence[Verdict], work: Beginnings) -> list[Undo]:
-    by_move: defaultdict[Change, list[Verdict]] = defaultdict(list)
+def erased(verdicts: Sequence[HunkFate], work: Beginnings) -> list[Undo]:
+    by_move: defaultdict[Change, list[HunkFate]] = defaultdict(list)
     for verdict in sorted(verdicts, key=lambda each: each.change.number):
         by_move[verdict.change].append(verdict)
     found: list[Undo] = []
@@ -119,7 +119,7 @@ def erased(verdicts: Sequence[Verdict], work: Beginnings) -> list[Undo]:
 
 
 def _is_knowing(
-    verdict: Verdict, work: Beginnings, older: set[LineChange], fresh: Collection[str]
+    verdict: HunkFate, work: Beginnings, older: set[LineChange], fresh: Collection[str]
 ) -> bool:
     """Whether the author had the move's work in hand, and chose to change it."""
     number = verdict.change.number
@@ -130,7 +130,7 @@ def _is_knowing(
     return has_seen_it and work.covers(work.deliberate, verdict)
 
 
-def _is_erased(verdict: Verdict, work: Beginnings, older: set[LineChange]) -> bool:
+def _is_erased(verdict: HunkFate, work: Beginnings, older: set[LineChange]) -> bool:
     if verdict.fate is Fate.UNDONE:
         return True
     # What the revision has in their place came later, and only looks like an edit of them.
@@ -143,7 +143,7 @@ def _is_erased(verdict: Verdict, work: Beginnings, older: set[LineChange]) -> bo
     return bool(verdict.added) and work.renames.unify(instead) <= older
 
 
-def taken_back(verdicts: Sequence[Verdict], newest_first: Iterable[Change]) -> list[Change]:
+def taken_back(verdicts: Sequence[HunkFate], newest_first: Iterable[Change]) -> list[Change]:
     """The last moves before a head, for as far back as it keeps nothing of any of them."""
     found = []
     for change in newest_first:

@@ -28,7 +28,7 @@ class Fate(Enum):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HunkFate:
     mark: Mark
     fate: Fate
     # The hunk's lines that the revision removes, and the lines that it adds at that place.
@@ -54,7 +54,7 @@ class Verdict:
                 yield [LineChange(path, line, is_added) for line in telling(lines)]
 
 
-def of(trunk: Sequence[Change], edits: Sequence[Edit]) -> list[Verdict]:
+def of(trunk: Sequence[Change], edits: Sequence[Edit]) -> list[HunkFate]:
     """A verdict on each hunk that is still in effect when the revision's edits come."""
     blame, revision, moved = Blame(trunk), Change(edits), Moved(edits)
     held, marks = blame.held_lines(edits), list(blame.marks)
@@ -74,7 +74,7 @@ def _stands(mark: Mark, revision: Change, *, is_held: bool) -> bool:
     return is_held or bool(mark.hunk.removed) or not is_most_of(lost, mark.hunk.added)
 
 
-def _verdict(mark: Mark, revision: Change, held: Lines, moved: Moved) -> Verdict:
+def _verdict(mark: Mark, revision: Change, held: Lines, moved: Moved) -> HunkFate:
     encounters = [each for each in mark.encounters if each.change is revision]
     removed = [line for each in encounters for line in each.removed]
     added = [line for each in encounters for line in each.hunk.added]
@@ -92,7 +92,7 @@ def _verdict(mark: Mark, revision: Change, held: Lines, moved: Moved) -> Verdict
     is_replacing = any(
         not mark.edit.after or _resemble(mark.hunk.removed, hunk.added) for hunk in grown
     )
-    return Verdict(mark, fate, removed, added, is_replacing)
+    return HunkFate(mark, fate, removed, added, is_replacing)
 
 
 def _reads_as_before(mark: Mark, edit: Edit) -> bool:

@@ -47,7 +47,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Plan:
+class GroupPlan:
     requirement: str
     policy: str
     members: Sequence[Member]
@@ -80,13 +80,13 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Reconciliation:
     writes: Mapping[str, str] = field(default_factory=dict)
     failure: str = ""
     code: str = ""
 
 
-def clean_plan(plan: Plan) -> Plan:
+def clean_plan(plan: GroupPlan) -> GroupPlan:
     if not 0 < len(plan.members) <= MAX_MEMBERS:
         raise Invalid("members", f"A group has 1 to {MAX_MEMBERS} members.")
     members = [_clean_member(f"members.{index}", each) for index, each in enumerate(plan.members)]
@@ -113,7 +113,7 @@ def clean_plan(plan: Plan) -> Plan:
     return replace(cleaned, requirement=clean_work(cleaned.work).requirement)
 
 
-def dependencies(plan: Plan) -> list[Refusal]:
+def dependencies(plan: GroupPlan) -> list[Refusal]:
     """Why the members could not work apart."""
     found = []
     for one, other in combinations(plan.members, 2):
@@ -133,10 +133,10 @@ def dependencies(plan: Plan) -> list[Refusal]:
     return found
 
 
-def reconcile(reports: Sequence[Report], quorum: int, folds: Mapping[str, str]) -> Outcome:
+def reconcile(reports: Sequence[Report], quorum: int, folds: Mapping[str, str]) -> Reconciliation:
     reports = sorted(reports, key=lambda report: report.name)
     if len(reports) < quorum:
-        return Outcome(failure=f"{len(reports)} succeeded, and it needed {quorum}.")
+        return Reconciliation(failure=f"{len(reports)} succeeded, and it needed {quorum}.")
     written = _by_subject((r.name, key) for r in reports for key in r.writes)
     changed = _by_subject((r.name, path) for r in reports for path in r.paths)
     unreduced = {key: names for key, names in written.items() if key not in folds}
@@ -146,11 +146,13 @@ def reconcile(reports: Sequence[Report], quorum: int, folds: Mapping[str, str]) 
     for key in folds.keys() & written.keys():
         parts = {r.name: json.loads(r.writes[key]) for r in reports if key in r.writes}
         writes[key] = json.dumps(reducers.fold(Reducer(folds[key]), parts))
-    return Outcome(dict(sorted(writes.items())))
+    return Reconciliation(dict(sorted(writes.items())))
 
 
-def not_independent(clash: str) -> Outcome:
-    return Outcome(failure=f"Its members were not independent: {clash}.", code=Code.NOT_INDEPENDENT)
+def not_independent(clash: str) -> Reconciliation:
+    return Reconciliation(
+        failure=f"Its members were not independent: {clash}.", code=Code.NOT_INDEPENDENT
+    )
 
 
 def never_alone(branch: int, group: int) -> Refusal:

@@ -7,7 +7,7 @@ from orchestrata.rules.wording import numbered
 
 
 @dataclass(frozen=True)
-class Standing:
+class BranchSincePush:
     """A branch today, compared with the approved revision that the gate sent."""
 
     has_same_head: bool
@@ -17,7 +17,7 @@ class Standing:
     waits_for: Sequence[int]
 
 
-def why_not_promoted(standing: Standing) -> str:
+def why_not_promoted(standing: BranchSincePush) -> str:
     """Empty if the commit is the branch's promotion."""
     if not (standing.has_same_head and standing.has_same_writes):
         return "it has changed since"

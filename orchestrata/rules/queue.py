@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from orchestrata.rules import paths
 from orchestrata.rules.checks import CheckState
-from orchestrata.rules.staleness import Impact, Touch
+from orchestrata.rules.staleness import Impact, SubjectChange
 from orchestrata.rules.subjects import Subject, paths_in
 
 MAX_BATCH = 64
@@ -48,7 +48,7 @@ def in_the_way(later: Footprint, earlier: Sequence[Footprint]) -> int | None:
             continue
         spellings = paths.Spellings(paths_in(other.writes))
         if (
-            later.impact.within([Touch(0, subject) for subject in other.writes])
+            later.impact.within([SubjectChange(0, subject) for subject in other.writes])
             or any(subject in other.writes for subject in later.reads)
             or later.uses & other.removes
             or any(map(spellings.clash_with, paths_in(later.writes)))

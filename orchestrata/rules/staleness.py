@@ -10,7 +10,7 @@ from orchestrata.rules.wording import listed, numbered
 
 
 @dataclass(frozen=True)
-class Touch:
+class SubjectChange:
     """One subject that one move changed."""
 
     move: int
@@ -24,7 +24,7 @@ class Impact:
     subjects: Collection[Subject] = field(default_factory=frozenset)
     quiet: Sequence[str] = ()
 
-    def within(self, touches: Sequence[Touch]) -> list[Touch]:
+    def within(self, touches: Sequence[SubjectChange]) -> list[SubjectChange]:
         files = paths_in(touch.subject for touch in touches)
         covered = {Subject.file(path) for path in paths.matching(self.patterns, files)}
         quiet = {Subject.file(path) for path in paths.matching(self.quiet, files)}
@@ -72,7 +72,7 @@ class Drift:
         )
 
     @classmethod
-    def of(cls, touches: Sequence[Touch], written: Collection[Subject] = ()) -> Self:
+    def of(cls, touches: Sequence[SubjectChange], written: Collection[Subject] = ()) -> Self:
         subjects = {touch.subject for touch in touches}
         return cls(
             moves=tuple(sorted({touch.move for touch in touches})),
@@ -120,7 +120,7 @@ class Drift:
 
 
 def drift(
-    impact: Impact, written: Collection[Subject], touches: Iterable[Touch], seen: Seen
+    impact: Impact, written: Collection[Subject], touches: Iterable[SubjectChange], seen: Seen
 ) -> Drift:
     def last_seen(subject: Subject) -> int:
         if subject.is_file:

@@ -24,7 +24,7 @@ _COMMONPLACE = re.compile(rb"\s*(import\b|from \S+ import\b|#include\b|use \w+::
 
 
 @dataclass(frozen=True)
-class Trace:
+class LineHash:
     digest: int
     path: str
     # What the traces of one hunk share, and how many of them there are.
@@ -40,10 +40,10 @@ class Sighting:
     line: bytes = b""
 
 
-def of_edits(edits: Iterable[Edit]) -> list[Trace]:
+def of_edits(edits: Iterable[Edit]) -> list[LineHash]:
     """The traces by which to know these edits again."""
-    distinctive: list[list[Trace]] = []
-    commonplace: list[list[Trace]] = []
+    distinctive: list[list[LineHash]] = []
+    commonplace: list[list[LineHash]] = []
     for edit in edits:
         repeated = set(edit.before)
         for hunk, lines in _hunks(edit):
@@ -55,13 +55,13 @@ def of_edits(edits: Iterable[Edit]) -> list[Trace]:
             )
     hunks = distinctive or commonplace
     if sum(map(len, hunks)) > MAX_TRACES:
-        hunks = [[Trace(first.digest, first.path, first.hunk, 1)] for first, *_ in hunks]
+        hunks = [[LineHash(first.digest, first.path, first.hunk, 1)] for first, *_ in hunks]
     return [trace for traces in hunks[:MAX_TRACES] for trace in traces]
 
 
-def of_state(writes: Mapping[str, str]) -> list[Trace]:
+def of_state(writes: Mapping[str, str]) -> list[LineHash]:
     digests = {key: _digest(b"=", key.encode(), value.encode()) for key, value in writes.items()}
-    return [Trace(digest, key, digest, 1) for key, digest in digests.items()]
+    return [LineHash(digest, key, digest, 1) for key, digest in digests.items()]
 
 
 def sightings(edits: Iterable[Edit], writes: Mapping[str, str]) -> dict[int, list[Sighting]]:
@@ -78,12 +78,12 @@ def sightings(edits: Iterable[Edit], writes: Mapping[str, str]) -> dict[int, lis
 
 
 def recognised(
-    traces: Iterable[Trace],
+    traces: Iterable[LineHash],
     seen: Mapping[int, Sequence[Sighting]],
     is_same_file: Callable[[str, str], bool],
 ) -> set[str]:
     """The paths and keys at which a revision has a hunk of the branch that left these traces."""
-    matched: defaultdict[tuple[Trace, str], set[bytes]] = defaultdict(set)
+    matched: defaultdict[tuple[LineHash, str], set[bytes]] = defaultdict(set)
     for trace in traces:
         for sighting in seen[trace.digest]:
             matched[replace(trace, digest=0), sighting.path].add(sighting.line)
@@ -132,10 +132,10 @@ def _is_commonplace(line: bytes, hunk: Hunk) -> bool:
     return is_empty_file or bool(_COMMONPLACE.match(line))
 
 
-def _sample(edit: Edit, digests: Sequence[int]) -> list[Trace]:
+def _sample(edit: Edit, digests: Sequence[int]) -> list[LineHash]:
     chosen = sorted(set(digests))[:MAX_TRACES_OF_HUNK]
     hunk = _digest(edit.path.encode(), str(chosen).encode())
-    return [Trace(digest, edit.path, hunk, len(chosen)) for digest in chosen]
+    return [LineHash(digest, edit.path, hunk, len(chosen)) for digest in chosen]
 
 
 def _digest(*parts: bytes) -> int:

@@ -25,14 +25,14 @@ _KEPT_BYTES = 4 * MAX_LOG_CHARACTERS
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     """It passed if nothing caused it to fail."""
 
     cause: str
     log: str
 
 
-def run(check: Check, git: GitRepository, commit: str, hidden: Collection[Path]) -> Outcome:
+def run(check: Check, git: GitRepository, commit: str, hidden: Collection[Path]) -> RunOutcome:
     with TemporaryDirectory(prefix="orchestrata-check-", ignore_cleanup_errors=True) as scratch:
         checkout = trees.check_out(git, commit, Path(scratch))
         with subprocess.Popen(
@@ -50,7 +50,7 @@ def run(check: Check, git: GitRepository, commit: str, hidden: Collection[Path])
                 child.kill()
 
 
-def _watch(check: Check, child: subprocess.Popen[bytes]) -> Outcome:
+def _watch(check: Check, child: subprocess.Popen[bytes]) -> RunOutcome:
     started = watched = monotonic()
     pipe = child.stdout.fileno() if child.stdout else -1
     kept, total, cause = bytearray(), 0, ""
@@ -71,7 +71,7 @@ def _watch(check: Check, child: subprocess.Popen[bytes]) -> Outcome:
             cause = f"it timed out after {check.timeout} seconds"
         elif monotonic() - watched > _WATCH_SECONDS:
             watched, cause = monotonic(), _excess(check, child.pid)
-    return Outcome(cause, kept.decode(errors="replace"))
+    return RunOutcome(cause, kept.decode(errors="replace"))
 
 
 def _excess(check: Check, pid: int) -> str:

@@ -24,7 +24,7 @@ _LARGE_UPLOADS = ("/git/", "/hooks/")
 _PROGRAMS = ("/api/", *_LARGE_UPLOADS)
 
 
-class Turns:
+class Admission:
     def __init__(self) -> None:
         self._all = threading.Semaphore(RUNNING)
         self._rendering = threading.Semaphore(RUNNING)
@@ -81,7 +81,7 @@ class Turns:
 
 
 def admission(get_response: View) -> View:
-    turns = Turns()
+    turns = Admission()
 
     def admit(request: HttpRequest) -> HttpResponse:
         if request.path.startswith(_PROGRAMS):

@@ -6,7 +6,7 @@ from django.http import HttpResponse, QueryDict
 from orchestrata.actions.groups import dispatch_group
 from orchestrata.models import Repository
 from orchestrata.queries import groups, listings
-from orchestrata.rules.groups import MAX_MEMBERS, Member, Plan
+from orchestrata.rules.groups import MAX_MEMBERS, GroupPlan, Member
 from orchestrata.web.forms import GroupForm, MemberForm
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
 
@@ -35,7 +35,9 @@ def _plan(request: PageRequest, repository: Repository) -> HttpResponse:
     members = [Member(**row.values()) for row in rows if row.has_changed()]
     sent = GroupForm(request.POST).values()
     follows = sent.pop("follows")
-    group = dispatch_group(repository, request.user, Plan(members=members, **sent), follows=follows)
+    group = dispatch_group(
+        repository, request.user, GroupPlan(members=members, **sent), follows=follows
+    )
     return done(request, f"Dispatched {group}.", group.get_absolute_url())
 
 

@@ -14,7 +14,7 @@ from django.test import Client
 from orchestrata.actions import sign_in
 from orchestrata.models import Event
 from orchestrata.rules import history
-from orchestrata.web.admission import RUNNING_FOR_ONE, Turns
+from orchestrata.web.admission import RUNNING_FOR_ONE, Admission
 from tests.processes import Server
 from tests.rules.test_predicates import bomb
 from tests.world import World
@@ -85,7 +85,7 @@ def test_a_looping_agent_stops_adding_refusals_and_can_still_work(world):
 
 
 def test_one_token_waits_for_its_own_turn_and_holds_up_no_other():
-    turns = Turns()
+    turns = Admission()
     with ExitStack() as running, ThreadPoolExecutor() as pool:
 
         def call(caller):

@@ -53,7 +53,7 @@ def keep_late_flags(branch: Branch, actor: Identity, flags: Collection[str]) -> 
             mark_due(branch.repository, concerned)
 
 
-def close(group: Group, outcome: rules.Outcome, merge: Branch | None = None) -> None:
+def close(group: Group, outcome: rules.Reconciliation, merge: Branch | None = None) -> None:
     group.task.forget("flag_list")
     group.update(
         settled_at=timezone.now(),

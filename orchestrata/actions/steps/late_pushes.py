@@ -7,7 +7,7 @@ from typing import Any
 from orchestrata import facts
 from orchestrata.actions.steps import approvals, branches, outside, promotions, rollbacks
 from orchestrata.models import Approval, Branch, Intent, Notice, Party, Repository
-from orchestrata.rules.late_pushes import Standing, why_not_promoted
+from orchestrata.rules.late_pushes import BranchSincePush, why_not_promoted
 from orchestrata.rules.states import BranchState
 
 
@@ -63,8 +63,8 @@ def _book(intent: Intent) -> None:
             _promote(branch, approval, step)
 
 
-def _standing(branch: Branch, approval: Approval) -> Standing:
-    return Standing(
+def _standing(branch: Branch, approval: Approval) -> BranchSincePush:
+    return BranchSincePush(
         has_same_head=branch.head == approval.revision.head,
         has_same_writes=facts.state.written_by(branch) == approval.revision.state_writes,
         holds_its_task=branch.task.latest_branch_id == branch.pk,

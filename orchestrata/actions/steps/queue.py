@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from orchestrata import facts
 from orchestrata.actions.steps import checks, promotions, reevaluation, trunk
-from orchestrata.facts.queue import Entry
+from orchestrata.facts.queue import QueueEntry
 from orchestrata.models import Repository
 from orchestrata.rules.queue import Do
 from orchestrata.rules.states import BranchState
@@ -39,14 +39,14 @@ def advance(repository: Repository) -> bool:
     return queue.next.do in (Do.LAND, Do.RETURN)
 
 
-def _has_gathered(entries: Sequence[Entry]) -> bool:
+def _has_gathered(entries: Sequence[QueueEntry]) -> bool:
     """Approvals come in bursts, and a moment's wait lets one run of the checks serve them all."""
     now, quiet = timezone.now(), timedelta(seconds=settings.BATCH_QUIET_SECONDS)
     waited = [now - (entry.approval.queued_at or now) for entry in entries]
     return min(waited) >= quiet or max(waited) >= 5 * quiet
 
 
-def _land(repository: Repository, entries: Sequence[Entry]) -> None:
+def _land(repository: Repository, entries: Sequence[QueueEntry]) -> None:
     with transaction.atomic(durable=True):
         cases = [reevaluation.reevaluate(entry.branch) for entry in entries]
         if not all(map(_stands, entries)):
@@ -59,13 +59,13 @@ def _land(repository: Repository, entries: Sequence[Entry]) -> None:
 
 
 @transaction.atomic
-def _return(entry: Entry) -> None:
+def _return(entry: QueueEntry) -> None:
     reevaluation.reevaluate(entry.branch)
     if _stands(entry):
         checks.return_culprit(entry.branch, entry.runs, "once it was merged with today's trunk")
 
 
-def _stands(entry: Entry) -> bool:
+def _stands(entry: QueueEntry) -> bool:
     """Whether asking the gate again has left the branch as the queue found it."""
     branch = entry.branch
     return branch.state == BranchState.APPROVED and branch.revision_id == entry.approval.revision_id

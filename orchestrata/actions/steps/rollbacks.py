@@ -9,7 +9,7 @@ from django.db.models import F
 from orchestrata import facts
 from orchestrata.actions.steps import branches, moves, pins, preconditions, traces
 from orchestrata.actions.steps.journal import mark_due, record
-from orchestrata.facts.rollback import Plan
+from orchestrata.facts.rollback import RollbackPlan
 from orchestrata.models import (
     Branch,
     EventKind,
@@ -27,7 +27,7 @@ from orchestrata.rules.wording import listed
 
 
 def intend(
-    repository: Repository, plan: Plan, actor: Identity, reason: str, unchecked: bool
+    repository: Repository, plan: RollbackPlan, actor: Identity, reason: str, unchecked: bool
 ) -> Intent:
     tip, history = repository.tip, facts.history.anchor(repository)
     reverts: list[dict[str, Any]] = []

@@ -78,7 +78,7 @@ def _landed(branch: Branch) -> list[Edit]:
 def _store(
     branch: Branch,
     changes: Iterable[Sequence[Edit]],
-    others: Iterable[traces.Trace] = (),
+    others: Iterable[traces.LineHash] = (),
     *,
     is_vetoed: bool = False,
 ) -> None:

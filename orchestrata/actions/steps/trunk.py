@@ -16,7 +16,7 @@ from orchestrata import facts
 from orchestrata.actions.steps import approvals, branches, intents, late_pushes, outside, rollbacks
 from orchestrata.actions.steps.journal import mark_due
 from orchestrata.git import upstream
-from orchestrata.git.upstream import Pushed, Verdict
+from orchestrata.git.upstream import Pushed, PushResult
 from orchestrata.models import Intent, Notice, Repository
 from orchestrata.rules.errors import Refused
 from orchestrata.rules.refusals import upstream_refused
@@ -75,7 +75,7 @@ def _offer(repository: Repository, intent: Intent, *, again: bool) -> None:
             repository.git, intent.ref, intent.old, intent.new, settings.UPSTREAM_TIMEOUT
         )
     _resume(repository)
-    if pushed.verdict is Verdict.ACCEPTED:
+    if pushed.verdict is PushResult.ACCEPTED:
         intents.move_hosted_trunk(repository, intent)
         return
     tip = _read(repository)
@@ -86,8 +86,8 @@ def _offer(repository: Repository, intent: Intent, *, again: bool) -> None:
             raise Overtaken
         return
     # An offer that was not delivered says nothing about the one before it.
-    unknown = pushed.verdict is Verdict.UNKNOWN or (
-        again and pushed.verdict is Verdict.NOT_DELIVERED
+    unknown = pushed.verdict is PushResult.UNKNOWN or (
+        again and pushed.verdict is PushResult.NOT_DELIVERED
     )
     if not unknown or (tip and timezone.now() - intent.created_at >= PATIENCE):
         _give_up(repository, intent, pushed)

@@ -3,20 +3,20 @@
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
-from orchestrata.queries.diffs import Hunk, Line
+from orchestrata.queries.diffs import Line, ShownHunk
 
 register = template.Library()
 
 
 @register.filter
-def unified_rows(hunk: Hunk) -> SafeString:
+def unified_rows(hunk: ShownHunk) -> SafeString:
     return mark_safe(
         "".join(f"<tr>{_number(n, 'old')}{_number(n, 'new')}{_code(n)}</tr>" for n in hunk.lines)
     )
 
 
 @register.filter
-def split_rows(hunk: Hunk) -> SafeString:
+def split_rows(hunk: ShownHunk) -> SafeString:
     return mark_safe(
         "".join(f"<tr>{_half(old, 'old')}{_half(new, 'new')}</tr>" for old, new in hunk.pairs)
     )
