@@ -41,7 +41,7 @@ def carried(provider: int) -> PlannedPin:
 
 def inferred_pins(supplied: Sequence[Evidence], declared: Iterable[PlannedPin]) -> list[PlannedPin]:
     """One for each provider that it is not pinned to anyway."""
-    pinned = {tie.provider for tie in declared}
+    pinned = {planned.provider for planned in declared}
     return [
         PlannedPin(PinKind.INFERRED, provider, f"Inferred from the code: uses {said(uses)}")
         for provider, uses in by_branch(supplied)
@@ -49,9 +49,11 @@ def inferred_pins(supplied: Sequence[Evidence], declared: Iterable[PlannedPin]) 
     ]
 
 
-def takes_over(tie: PlannedPin, standing: PinKind) -> bool:
+def takes_over(planned: PlannedPin, standing: PinKind) -> bool:
     """A guess from the code never stands in for a pin that someone asked for."""
-    return tie.kind == standing or (standing is PinKind.PLAIN and tie.kind != PinKind.INFERRED)
+    return planned.kind == standing or (
+        standing is PinKind.PLAIN and planned.kind != PinKind.INFERRED
+    )
 
 
 def require_may_pin(actor: Actor, dependent: Assignment) -> None:

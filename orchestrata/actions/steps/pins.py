@@ -14,10 +14,10 @@ from orchestrata.rules.states import BranchState, PinState, WriteStatus
 from orchestrata.rules.subjects import Subject
 
 
-def create(dependent: Branch, tie: PlannedPin, actor: Identity | None = None) -> Pin:
-    pin = dependent.pins.create(repository=dependent.repository, **_fields(tie))
-    on = f"#{tie.provider}" if tie.provider else "trunk"
-    _record(EventKind.PIN_CREATED, pin, f"{dependent} was pinned to {on}: {tie.reason}.", actor)
+def create(dependent: Branch, planned: PlannedPin, actor: Identity | None = None) -> Pin:
+    pin = dependent.pins.create(repository=dependent.repository, **_fields(planned))
+    on = f"#{planned.provider}" if planned.provider else "trunk"
+    _record(EventKind.PIN_CREATED, pin, f"{dependent} was pinned to {on}: {planned.reason}.", actor)
     return pin
 
 
@@ -79,18 +79,18 @@ def follow_carried(branch: Branch, carried: Sequence[Branch]) -> None:
             release(pin, None, "It no longer contains those commits.")
 
 
-def record_on_landing(branch: Branch, ties: Sequence[PlannedPin]) -> None:
+def record_on_landing(branch: Branch, planned_pins: Sequence[PlannedPin]) -> None:
     """As it lands, a pin that it made in order to wait takes on the reason that it waited for."""
-    if not ties:
+    if not planned_pins:
         return
     standing = {pin.provider_id: pin for pin in branch.pins.filter(state=PinState.HELD)}
-    for tie in ties:
-        pin = standing.pop(tie.provider, None)
-        if pin and rules.takes_over(tie, PinKind(pin.kind)):
-            pin.update(**_fields(tie))
-        elif not pin or tie.kind != PinKind.INFERRED:
-            create(branch, tie)
-    _reconsider_writers(branch, [_digest(tie) for tie in ties])
+    for planned in planned_pins:
+        pin = standing.pop(planned.provider, None)
+        if pin and rules.takes_over(planned, PinKind(pin.kind)):
+            pin.update(**_fields(planned))
+        elif not pin or planned.kind != PinKind.INFERRED:
+            create(branch, planned)
+    _reconsider_writers(branch, [_digest(planned) for planned in planned_pins])
 
 
 def move_to_other_sources(provider: Branch) -> None:
@@ -123,19 +123,19 @@ def _reconsider_writers(branch: Branch, digests: Iterable[str]) -> None:
     mark_due(repository, Branch.objects.filter(pk__in=writes.values("branch")))
 
 
-def _fields(tie: PlannedPin) -> dict[str, object]:
+def _fields(planned: PlannedPin) -> dict[str, object]:
     return {
-        "kind": tie.kind,
-        "provider_id": tie.provider,
-        "reason": tie.reason,
-        "encoded": tie.encoded,
-        "digest": _digest(tie),
-        "once": tie.once,
+        "kind": planned.kind,
+        "provider_id": planned.provider,
+        "reason": planned.reason,
+        "encoded": planned.encoded,
+        "digest": _digest(planned),
+        "once": planned.once,
     }
 
 
-def _digest(tie: PlannedPin) -> str:
-    return Predicate(tie.encoded).subject.digest if tie.encoded else ""
+def _digest(planned: PlannedPin) -> str:
+    return Predicate(planned.encoded).subject.digest if planned.encoded else ""
 
 
 def _record(kind: EventKind, pin: Pin, summary: str, actor: Identity | None, **data: Any) -> None:

@@ -47,14 +47,17 @@ def finish(intent: Intent) -> None:
         branch = facts.branches.one(intent.repository, step["branch"])
         approval = facts.gate.approval(branch)
         tip = intent.repository.tip
-        planned = step if "ties" in step else _pins(branch, facts.gate.load(branch), tip)
+        booked = step if "ties" in step else _pins(branch, facts.gate.load(branch), tip)
         _book(branch, approval, step["commit"])
-        for pin_id in planned["released"]:
+        for pin_id in booked["released"]:
             pins.release(intent.repository.pins.get(pk=pin_id), *_acceptance(approval))
-        ties = [PlannedPin(**tie) for tie in planned["ties"]]
-        pins.record_on_landing(branch, ties)
-        _disown_commits(branch, [tie.provider for tie in ties if tie.kind == PinKind.CARRIED])
-        if hollow := planned.get("hollow"):
+        planned_pins = [PlannedPin(**planned) for planned in booked["ties"]]
+        pins.record_on_landing(branch, planned_pins)
+        _disown_commits(
+            branch,
+            [planned.provider for planned in planned_pins if planned.kind == PinKind.CARRIED],
+        )
+        if hollow := booked.get("hollow"):
             # It lands without their work, so they must not pass for landed either.
             branch.pushed_commits.filter(commit__in=hollow).update(contained=False)
         traces.forget_landed(branch)
@@ -82,10 +85,14 @@ def _commit(branch: Branch, case: Case, parent: str) -> str:
 
 def _pins(branch: Branch, case: Case, parent: str) -> dict[str, Any]:
     reliance = case.candidate.reliance
-    ties = facts.pins.planned(branch, parent, case.tree, reliance.standings, case.carried)
+    planned_pins = facts.pins.planned(branch, parent, case.tree, reliance.standings, case.carried)
     return {
         "ties": [
-            asdict(tie) for tie in (*ties, *inferred_pins(case.candidate.inferred.supplied, ties))
+            asdict(planned)
+            for planned in (
+                *planned_pins,
+                *inferred_pins(case.candidate.inferred.supplied, planned_pins),
+            )
         ],
         "released": [breakage.pin for breakage in reliance.breakages],
         "hollow": sorted({each for lack in case.candidate.contents.lacks for each in lack.commits}),
