@@ -18,7 +18,7 @@ RULES = {
     "rules.gate._flags": ((), "promotion identity"),
     "rules.staleness.Impact.within": ([], "staleness"),
     "rules.staleness.Drift.needs_author": (False, "staleness"),
-    "rules.dispatch.Work.repeats": (False, "dispatch"),
+    "rules.tasks.Work.repeats": (False, "dispatch"),
     "facts.staleness.of_plan": (None, "dispatch"),
     "rules.assignment._require_assignee_unless": (None, "git_http"),
     "actions.steps.branches.lapse": (None, "dispatch"),

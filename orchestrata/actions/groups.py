@@ -13,8 +13,8 @@ from orchestrata.actions.steps import branches, tasks
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Group, Identity, Repository, Task
 from orchestrata.rules import groups as rules
-from orchestrata.rules.dispatch import clean_work, require_may_dispatch
 from orchestrata.rules.errors import refuse_if_any
+from orchestrata.rules.tasks import clean_work, require_may_dispatch
 
 
 def dispatch_group(
@@ -32,7 +32,7 @@ def dispatch_group(
             for index, member in enumerate(plan.members)
         ]
         followed = tasks.followed(repository, follows)
-        objections = facts.dispatch.objections(repository, work, on_purpose=bool(followed))
+        objections = facts.tasks.objections(repository, work, on_purpose=bool(followed))
         refuse_if_any([*objections, *dependencies])
         group = _create(tasks.create(repository, actor, work, follows=followed), plan)
         for member, assignee in zip(plan.members, assignees, strict=True):

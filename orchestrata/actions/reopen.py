@@ -19,11 +19,11 @@ from orchestrata.actions.steps import (
 from orchestrata.actions.steps.journal import mark_due, record
 from orchestrata.git import trees
 from orchestrata.models import Branch, EventKind, Identity, Repository, Task
-from orchestrata.rules.dispatch import require_may_dispatch
 from orchestrata.rules.errors import Invalid, refuse_if_any
 from orchestrata.rules.pins import PinKind, PlannedPin
 from orchestrata.rules.rollback import require_reopenable
 from orchestrata.rules.states import BranchState, TaskState
+from orchestrata.rules.tasks import require_may_dispatch
 
 
 def reopen(
@@ -36,7 +36,7 @@ def reopen(
         holder = tasks.holder(actor, assignee)
         require_reopenable(old.pk, BranchState(old.state))
         work = old.task.work
-        refuse_if_any(facts.dispatch.objections_to_reopening(old.task))
+        refuse_if_any(facts.tasks.objections_to_reopening(old.task))
         task = tasks.create(repository, actor, work, follows=old.task.follows)
         new = branches.open_for(
             task, holder or old.assignee, unclaimed=not holder, summary=old.summary

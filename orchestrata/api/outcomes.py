@@ -63,10 +63,10 @@ def _task(_: HttpRequest, outcome: RequestOutcome) -> replies.Task:
 
 def _dispatched_task(_: HttpRequest, outcome: RequestOutcome) -> replies.DispatchedTask:
     task = listings.task(outcome.repository, _task_id(outcome))
-    overlaps = facts.dispatch.overlaps(outcome.repository, [task])[task.pk]
+    overlaps = facts.tasks.overlaps(outcome.repository, [task])[task.pk]
     matches = path_matches.of_task(outcome.repository, task.paths)
     return replies.DispatchedTask.of(
-        task, overlaps=overlaps, similar=facts.dispatch.similar_to(task), path_matches=matches
+        task, overlaps=overlaps, similar=facts.tasks.similar_to(task), path_matches=matches
     )
 
 

@@ -1,13 +1,13 @@
 from ninja import Query, Router, Status
 
-from orchestrata.actions import dispatch as actions
+from orchestrata.actions import tasks as actions
 from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest
 from orchestrata.api.paging import Page, Paging
 from orchestrata.models import Repository
 from orchestrata.queries import listings, path_matches
-from orchestrata.rules.dispatch import Work
 from orchestrata.rules.states import TaskState
+from orchestrata.rules.tasks import Work
 
 router = Router(tags=["Tasks"])
 

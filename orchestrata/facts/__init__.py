@@ -8,7 +8,6 @@ from orchestrata.facts import (
     checks,
     commits,
     content,
-    dispatch,
     gate,
     history,
     inference,
@@ -25,6 +24,7 @@ from orchestrata.facts import (
     sources,
     staleness,
     state,
+    tasks,
 )
 
 __all__ = [
@@ -35,7 +35,7 @@ __all__ = [
     "checks",
     "commits",
     "content",
-    "dispatch",
+    "tasks",
     "gate",
     "history",
     "inference",

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from orchestrata.facts import dispatch
+from orchestrata.facts import tasks as task_facts
 from orchestrata.git import trees
 from orchestrata.models import (
     Branch,
@@ -27,7 +27,7 @@ def by(move: Move, subjects: Collection[Subject]) -> QuerySet[Branch] | None:
     repository = move.repository
     if paths.matching(repository.barrier_paths, paths_in(subjects)):
         return repository.branches.all()
-    tasks = dispatch.reach_of_live_tasks(repository).meeting(scope_index.of_subjects(subjects))
+    tasks = task_facts.reach_of_live_tasks(repository).meeting(scope_index.of_subjects(subjects))
     branches = set(_sharing_a_subject(repository.pk, move.number))
     branches.update(_spelling_its_folders_otherwise(move, paths_in(subjects)))
     if move.branch:

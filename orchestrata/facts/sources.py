@@ -6,15 +6,16 @@ from functools import cache
 
 from django.db.models import Q
 
-from orchestrata.facts import commits, dispatch, moves, providers
+from orchestrata.facts import commits, moves, providers
+from orchestrata.facts import tasks as task_facts
 from orchestrata.git import edits
 from orchestrata.models import Branch, Revision, Trace
 from orchestrata.models.prepared import in_batches
 from orchestrata.rules import traces
 from orchestrata.rules.content import Source, Veto
-from orchestrata.rules.dispatch import predecessors
 from orchestrata.rules.edits import Renames
 from orchestrata.rules.states import BranchState, TaskState
+from orchestrata.rules.tasks import predecessors
 
 
 def of(branch: Branch, revision: Revision) -> list[Source]:
@@ -64,7 +65,7 @@ def _has_veto_on(earlier: Branch, origin: commits.Origin) -> bool:
 def _by_task(branch: Branch) -> Iterator[int]:
     """Those on its task, and on the tasks that it repeats, back to the last one that landed."""
     task, tasks = branch.task, [branch.task_id]
-    known = dispatch.same_requirement(branch.repository, task.work)
+    known = task_facts.same_requirement(branch.repository, task.work)
     for earlier in sorted(known, key=lambda each: -each.id):
         if earlier.id < task.pk and task.work.repeats(earlier.work):
             tasks += predecessors(task.work, [earlier])

@@ -15,10 +15,10 @@ from orchestrata.models import Branch, Move, Precondition, Repository, Write
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import staleness
 from orchestrata.rules.completeness import Lack
-from orchestrata.rules.dispatch import Work
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.staleness import Drift, Impact, Seen, SubjectChange
 from orchestrata.rules.subjects import Subject, SubjectKind
+from orchestrata.rules.tasks import Work
 
 
 def of_branch(branch: Branch) -> Drift:

@@ -8,8 +8,8 @@ from orchestrata.models.base import Row, choices
 from orchestrata.models.identities import Identity
 from orchestrata.models.prepared import prepared
 from orchestrata.models.repositories import Repository
-from orchestrata.rules.dispatch import KnownTask, Work
 from orchestrata.rules.states import TaskState
+from orchestrata.rules.tasks import KnownTask, Work
 from orchestrata.rules.wording import headline
 
 

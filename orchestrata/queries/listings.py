@@ -50,7 +50,7 @@ def judged_branch(repository: Repository, branch_id: int) -> tuple[Branch, Candi
 
 def successor(rolled_back: Branch) -> Task | None:
     """The later task that has taken its work up again, unless that one has ended too."""
-    later = facts.dispatch.successors(rolled_back.task)
+    later = facts.tasks.successors(rolled_back.task)
     return next((task for task in later if task.state in (*LIVE_TASK, TaskState.PROMOTED)), None)
 
 

@@ -52,7 +52,7 @@ def board(repository: Repository, *, only: str = "", before: int | None = None) 
     live = [
         task for rows in found.values() for task in rows[:CARDS_SHOWN] if task.state in LIVE_TASK
     ]
-    overlaps = facts.dispatch.overlaps(repository, live)
+    overlaps = facts.tasks.overlaps(repository, live)
     return [
         Column(
             title,
@@ -67,5 +67,5 @@ def board(repository: Repository, *, only: str = "", before: int | None = None) 
 def neighbours(task: Task) -> dict[str, list[int]]:
     if task.state not in LIVE_TASK:
         return {}
-    overlaps = facts.dispatch.overlaps(task.repository, [task])[task.pk]
-    return {"overlaps": overlaps, "similar": facts.dispatch.similar_to(task)}
+    overlaps = facts.tasks.overlaps(task.repository, [task])[task.pk]
+    return {"overlaps": overlaps, "similar": facts.tasks.similar_to(task)}

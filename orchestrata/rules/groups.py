@@ -10,12 +10,12 @@ from itertools import combinations
 from typing import Any, TypeVar
 
 from orchestrata.rules import paths, reducers
-from orchestrata.rules.dispatch import Work, clean_work
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.reducers import Reducer
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.settings import clean_seconds
 from orchestrata.rules.subjects import clean_key, clean_keys, encode_value
+from orchestrata.rules.tasks import Work, clean_work
 from orchestrata.rules.wording import listed
 
 MAX_MEMBERS = 200

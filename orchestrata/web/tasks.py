@@ -1,10 +1,10 @@
 from django.http import HttpResponse
 
-from orchestrata.actions import dispatch
+from orchestrata.actions import tasks as task_actions
 from orchestrata.facts import files
 from orchestrata.models import Repository
 from orchestrata.queries import listings, path_matches, tasks
-from orchestrata.rules.dispatch import Work, question_paths
+from orchestrata.rules.tasks import Work, question_paths
 from orchestrata.web.forms import DispatchForm, ReasonForm
 from orchestrata.web.pages import PageRequest, done, number, on_post, page, show
 
@@ -22,7 +22,7 @@ def _dispatch(request: PageRequest, repository: Repository) -> HttpResponse:
     work = Work(sent.pop("requirement"), sent.pop("paths"), sent.pop("keys"))
     if "as_typed" not in request.POST:
         question_paths(work, files.on_trunk(repository))
-    task = dispatch.dispatch(repository, request.user, work, **sent).task
+    task = task_actions.dispatch(repository, request.user, work, **sent).task
     return done(request, f"Dispatched {task}.", task.get_absolute_url())
 
 
@@ -35,7 +35,7 @@ def new_task(request: PageRequest, repository: Repository) -> HttpResponse:
 
 
 def _cancel(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
-    dispatch.cancel(repository, id, request.user, ReasonForm(request.POST).values()["reason"])
+    task_actions.cancel(repository, id, request.user, ReasonForm(request.POST).values()["reason"])
     return done(request, f"Cancelled task {id}.")
 
 

@@ -35,13 +35,13 @@ def clone_of(clones, repo):
 
 def replay(repository, commits, agent, human):
     """Lands each commit's tree as one branch. Gives the branches, and why any needed a human."""
-    from orchestrata.actions import dispatch, promote, propose
+    from orchestrata.actions import promote, propose, tasks
     from orchestrata.actions.lock import locked
-    from orchestrata.rules.dispatch import Work
+    from orchestrata.rules.tasks import Work
 
     branches, blocked, for_humans = {}, {}, {}
     for commit in commits:
-        branch = dispatch.dispatch(repository, agent, Work(commit)).task.latest_branch
+        branch = tasks.dispatch(repository, agent, Work(commit)).task.latest_branch
         head = repository.git.commit(
             repository.git.tree_of(commit),
             [repository.tip],

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrata.rules.dispatch import Work
+from orchestrata.rules.tasks import Work
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 from orchestrata import facts
 from orchestrata.actions import identities, repositories, rollback
 from orchestrata.actions.steps import branches, moves, pins, tasks, writes
-from orchestrata.rules.dispatch import Work
 from orchestrata.rules.identity import Kind
 from orchestrata.rules.pins import PlannedPin, providers_first
 from orchestrata.rules.predicates import Predicate
+from orchestrata.rules.tasks import Work
 from tests.clones import Clone
 
 LENGTH = 1001

@@ -14,9 +14,9 @@ DISPATCH = """
 import sys
 from orchestrata.cli.home import opened_home
 with opened_home():
-    from orchestrata.actions.dispatch import dispatch
+    from orchestrata.actions.tasks import dispatch
     from orchestrata.models import Identity, Repository
-    from orchestrata.rules.dispatch import Work
+    from orchestrata.rules.tasks import Work
     repository, agent = Repository.objects.get(), Identity.objects.named("builder")
     print("{}", flush=True)
     sys.stdin.read()

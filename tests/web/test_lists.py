@@ -9,14 +9,14 @@ from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
 
 from orchestrata.actions import identities
-from orchestrata.actions.dispatch import dispatch
 from orchestrata.actions.promote import promote
 from orchestrata.actions.propose import propose
 from orchestrata.actions.steps.journal import record
+from orchestrata.actions.tasks import dispatch
 from orchestrata.actions.write import write
 from orchestrata.models import EventKind
-from orchestrata.rules.dispatch import Work
 from orchestrata.rules.identity import Kind
+from orchestrata.rules.tasks import Work
 from tests.world import FLAG_ON, lines
 
 PAGES = ["", "tasks", "trunk", "events", "state", "provenance"]

@@ -46,7 +46,7 @@ def keep_late_flags(branch: Branch, actor: Identity, flags: Collection[str]) -> 
     if branch.group_id and not branch.is_live and actor == branch.assignee:
         with transaction.atomic():
             authorship.raise_flags(branch, actor, flags)
-            heirs = facts.dispatch.successors(branch.task) if flags else []
+            heirs = facts.tasks.successors(branch.task) if flags else []
             for task in heirs:
                 authorship.inherit_flags(task, [branch.task_id])
             concerned = Branch.objects.filter(task__in=[branch.task, *heirs], group=None)

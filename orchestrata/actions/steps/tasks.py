@@ -5,16 +5,16 @@ from orchestrata.actions.steps import authorship, branches
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository, Task
 from orchestrata.rules import scope_index
-from orchestrata.rules.dispatch import Work, predecessors
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identity import Role
 from orchestrata.rules.states import LIVE, TaskState
+from orchestrata.rules.tasks import Work, predecessors
 
 
 def create(
     repository: Repository, requester: Identity, work: Work, *, follows: Task | None = None
 ) -> Task:
-    earlier = predecessors(work, facts.dispatch.same_requirement(repository, work))
+    earlier = predecessors(work, facts.tasks.same_requirement(repository, work))
     task = repository.tasks.create(
         requirement=work.requirement,
         fingerprint=work.fingerprint,

@@ -9,7 +9,9 @@ from orchestrata.facts import staleness
 from orchestrata.models import Repository, Task
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import scope_index
-from orchestrata.rules.dispatch import (
+from orchestrata.rules.refusals import Refusal, halted
+from orchestrata.rules.states import LIVE_TASK, TaskState
+from orchestrata.rules.tasks import (
     KnownTask,
     Work,
     duplicates,
@@ -18,8 +20,6 @@ from orchestrata.rules.dispatch import (
     similar,
     stale_plan,
 )
-from orchestrata.rules.refusals import Refusal, halted
-from orchestrata.rules.states import LIVE_TASK, TaskState
 
 COMPARED_FOR_WORDING = 100
 

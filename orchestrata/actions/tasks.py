@@ -9,8 +9,8 @@ from orchestrata.actions.lock import locked, require_not_landing
 from orchestrata.actions.steps import branches, groups, tasks
 from orchestrata.actions.steps.journal import record
 from orchestrata.models import EventKind, Identity, Repository, Task
-from orchestrata.rules import dispatch as rules
 from orchestrata.rules import refusals
+from orchestrata.rules import tasks as rules
 from orchestrata.rules.errors import NotFound, Refused, refuse_if_any
 from orchestrata.rules.groups import Reconciliation
 from orchestrata.rules.identity import Role, require_role
@@ -40,7 +40,7 @@ def dispatch(
         rules.require_may_dispatch(actor.actor)
         holder = tasks.holder(actor, assignee)
         followed = tasks.followed(repository, follows)
-        refuse_if_any(facts.dispatch.objections(repository, work, base, follows is not None))
+        refuse_if_any(facts.tasks.objections(repository, work, base, follows is not None))
         task = tasks.create(repository, actor, work, follows=followed)
         branch = branches.open_for(task, holder) if holder else None
         handed_to = f" to {holder}" if holder and holder != actor else ""
@@ -52,7 +52,7 @@ def dispatch(
             **asked,
         )
     return Dispatched(
-        task, facts.dispatch.overlaps(repository, [task])[task.pk], facts.dispatch.similar_to(task)
+        task, facts.tasks.overlaps(repository, [task])[task.pk], facts.tasks.similar_to(task)
     )
 
 
