@@ -2,9 +2,9 @@
 
 from ninja import Query, Router
 
-from orchestrata.actions import lease
-from orchestrata.actions import propose as proposing
-from orchestrata.actions import write as writing
+from orchestrata.actions import leases
+from orchestrata.actions import proposals as proposing
+from orchestrata.actions import state as writing
 from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest
 from orchestrata.api.paging import Page, Paging
@@ -44,7 +44,7 @@ def get_branch(request: ApiRequest, repo: str, id: int) -> replies.Branch:
     """Blockers here are the gate's answer at this moment."""
     repository = Repository.objects.named(repo)
     branch, _ = listings.judged_branch(repository, id)
-    lease.renew_on_read(branch, request.auth)
+    leases.renew_on_read(branch, request.auth)
     return replies.Branch.of(branch)
 
 
@@ -52,7 +52,7 @@ def get_branch(request: ApiRequest, repo: str, id: int) -> replies.Branch:
 def heartbeat(request: ApiRequest, repo: str, id: int) -> replies.Branch:
     """Renew the lease, as any other call on the branch by its assignee does."""
     repository = Repository.objects.named(repo)
-    lease.heartbeat(repository, id, request.auth)
+    leases.heartbeat(repository, id, request.auth)
     return reply(repository, id)
 
 
@@ -79,7 +79,7 @@ def propose(request: ApiRequest, repo: str, id: int, body: bodies.Propose) -> re
 def fail(request: ApiRequest, repo: str, id: int, body: bodies.Fail) -> replies.Branch:
     """Report that the work could not be done. Its task is open again."""
     repository = Repository.objects.named(repo)
-    lease.fail(repository, id, request.auth, body.error, body.flags)
+    leases.fail(repository, id, request.auth, body.error, body.flags)
     return reply(repository, id)
 
 
@@ -87,5 +87,5 @@ def fail(request: ApiRequest, repo: str, id: int, body: bodies.Fail) -> replies.
 def abandon(request: ApiRequest, repo: str, id: int, body: bodies.Abandon) -> replies.Branch:
     """Give the branch up. Its writes are retracted and its task is open again."""
     repository = Repository.objects.named(repo)
-    lease.abandon(repository, id, request.auth, body.reason)
+    leases.abandon(repository, id, request.auth, body.reason)
     return reply(repository, id)

@@ -24,11 +24,11 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
 from orchestrata import outages
-from orchestrata.actions import push, sign_in
+from orchestrata.actions import pushes, sign_in
 from orchestrata.api.uploads import waiting_for_sender
 from orchestrata.git import transport
 from orchestrata.models import Identity, Repository
-from orchestrata.queries import pushing
+from orchestrata.queries import pushes as pushe_queries
 from orchestrata.rules.errors import NotFound
 
 MAX_FETCH_REQUEST_BYTES = 16 * 1024**2
@@ -69,7 +69,7 @@ def advertise(request: HttpRequest, repository: Repository, actor: Identity) -> 
         # Git shows the text of an error here, and only the status of one that follows the upload.
         if not outages.disk_has_room():
             return _unavailable(outages.DISK_FULL)
-        refs = pushing.advertisement(repository, actor)
+        refs = pushe_queries.advertisement(repository, actor)
     else:
         refs = transport.advertise_for_fetch(repository.git, _protocol(request))
     return HttpResponse(refs, content_type=f"application/x-{service}-advertisement")
@@ -87,7 +87,7 @@ def upload_pack(request: HttpRequest, repository: Repository, _: Identity) -> Ht
 @git_service
 def receive_pack(request: HttpRequest, repository: Repository, actor: Identity) -> HttpResponseBase:
     with _spooled(request, settings.MAX_PUSH_BYTES) as body:
-        report = push.receive_push(repository, actor, body)
+        report = pushes.receive_push(repository, actor, body)
     return HttpResponse(report, content_type="application/x-git-receive-pack-result")
 
 

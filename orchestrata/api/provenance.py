@@ -3,7 +3,7 @@
 from ninja import Query, Router, Status
 
 from orchestrata import facts
-from orchestrata.actions import pin as pinning
+from orchestrata.actions import pins as pinning
 from orchestrata.actions import reopen as reopening
 from orchestrata.actions import rollback
 from orchestrata.api import bodies, replies

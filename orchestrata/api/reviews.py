@@ -2,8 +2,8 @@
 
 from ninja import Router, Status
 
-from orchestrata.actions import promote as promoting
-from orchestrata.actions import review
+from orchestrata.actions import promotions as promoting
+from orchestrata.actions import reviews
 from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest
 from orchestrata.api.branches import reply
@@ -35,7 +35,7 @@ def request_changes(
     """Send the branch back to its assignee, with the comment as a notice."""
     repository = Repository.objects.named(repo)
     comments = [LineComment(**each.model_dump()) for each in body.comments]
-    review.request_changes(repository, id, request.auth, body.revision, body.comment, comments)
+    reviews.request_changes(repository, id, request.auth, body.revision, body.comment, comments)
     return reply(repository, id)
 
 
@@ -43,7 +43,7 @@ def request_changes(
 def hand_over(request: ApiRequest, repo: str, id: int, body: bodies.HandOver) -> replies.Branch:
     """Open the revision to a distinct reviewer agent, when every human reviewer is an author."""
     repository = Repository.objects.named(repo)
-    review.hand_over(
+    reviews.hand_over(
         repository, id, request.auth, body.revision, accept=body.accept, reason=body.reason
     )
     return reply(repository, id)

@@ -2,7 +2,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from orchestrata.actions.promote import promote
+from orchestrata.actions.promotions import promote
 from orchestrata.models import Repository
 from orchestrata.queries import inbox as queries
 from orchestrata.rules.errors import Refused

@@ -5,7 +5,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.urls import reverse
 
-from orchestrata.actions import pin, rollback
+from orchestrata.actions import pins, rollback
 from orchestrata.models import Identity, Repository
 from orchestrata.queries import graph, listings
 from orchestrata.queries import rollback as previews
@@ -75,7 +75,7 @@ def _order(request: PageRequest, sent: dict[str, Any]) -> rollback.Order:
 def _release(request: PageRequest, repository: Repository, sent: dict[str, Any]) -> HttpResponse:
     return done(
         request,
-        f"Released {pin.release(repository, sent['release'], request.user, sent['reason'])}.",
+        f"Released {pins.release(repository, sent['release'], request.user, sent['reason'])}.",
     )
 
 

@@ -3,7 +3,7 @@ from django.urls import include, path, re_path
 
 from orchestrata.web import (
     account,
-    branch,
+    branches,
     diffs,
     events,
     groups,
@@ -18,7 +18,7 @@ from orchestrata.web import (
 
 repository_pages = [
     path("", inbox.inbox, name="inbox"),
-    path("branches/<int:id>", branch.branch_page, name="branch"),
+    path("branches/<int:id>", branches.branch_page, name="branch"),
     path("branches/<int:id>/rollback", trunk.rollback_page, name="rollback"),
     re_path(
         r"^diff/(?P<old>[0-9a-f]{40})/(?P<new>[0-9a-f]{40})/(?P<index>[0-9]{1,9})$",

@@ -35,7 +35,7 @@ def clone_of(clones, repo):
 
 def replay(repository, commits, agent, human):
     """Lands each commit's tree as one branch. Gives the branches, and why any needed a human."""
-    from orchestrata.actions import promote, propose, tasks
+    from orchestrata.actions import promotions, proposals, tasks
     from orchestrata.actions.lock import locked
     from orchestrata.rules.tasks import Work
 
@@ -53,7 +53,7 @@ def replay(repository, commits, agent, human):
             push = {"ref": branch.ref, "old": "", "new": head, "steps": [{"branch": branch.pk}]}
             repository.intents.create(kind="push", actor=agent, **push)
             repository.git.write_ref(branch.ref, head)
-        propose.propose(repository, branch.pk, agent)
+        proposals.propose(repository, branch.pk, agent)
         branch.refresh_from_db()
         blockers = branch.known_blockers
         if any(each.code == "empty_change" for each in blockers):
@@ -63,7 +63,7 @@ def replay(repository, commits, agent, human):
         elif branch.why_only_a_human:
             for_humans[commit] = branch.why_only_a_human
         accept = [each.accept for each in blockers]
-        promote.promote(
+        promotions.promote(
             repository, branch.pk, human, branch.revision.number, accept=accept, reason="Replayed"
         )
         branches[commit] = branch.pk

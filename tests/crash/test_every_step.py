@@ -7,7 +7,7 @@ import signal
 import pytest
 from django.db import connection
 
-from orchestrata.actions import due_work, promote, rollback
+from orchestrata.actions import due_work, promotions, rollback
 from orchestrata.actions.verify import verify
 from orchestrata.git.repository import GitRepository
 from tests.crash.test_promotion import on_trunk_update
@@ -62,7 +62,7 @@ class Promotion:
         self.branch = world.builder.offer({name: ""}, {name: 1})
 
     def run(self):
-        promote.promote(self.world.repository, self.branch.id, self.world.reviewer.identity, 1)
+        promotions.promote(self.world.repository, self.branch.id, self.world.reviewer.identity, 1)
 
     def effects(self):
         world = self.world

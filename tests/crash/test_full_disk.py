@@ -10,7 +10,7 @@ from django.db import OperationalError, connection
 from django.test import Client
 from django.urls import reverse
 
-from orchestrata.actions import push
+from orchestrata.actions import pushes
 from orchestrata.models import Event
 from tests.clones import GitFailed
 from tests.crash.test_receipts import dispatch, promote, rollback
@@ -80,7 +80,7 @@ def test_a_page_says_whether_the_decision_stands(world):
 
 
 def test_a_push_is_reported_as_it_went(world, monkeypatch):
-    branch, receive = world.builder.start(), push.receive_push
+    branch, receive = world.builder.start(), pushes.receive_push
     for writes in range(4):
 
         def cramped(*arguments, writes=writes):

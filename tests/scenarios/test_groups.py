@@ -6,8 +6,8 @@ from django.db import connection, reset_queries
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from orchestrata.actions.propose import propose
-from orchestrata.actions.write import write
+from orchestrata.actions.proposals import propose
+from orchestrata.actions.state import write
 from orchestrata.models import Group
 from tests.world import FLAG_ON, Rejected, lines
 

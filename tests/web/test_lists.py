@@ -9,11 +9,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
 
 from orchestrata.actions import identities
-from orchestrata.actions.promote import promote
-from orchestrata.actions.propose import propose
+from orchestrata.actions.promotions import promote
+from orchestrata.actions.proposals import propose
+from orchestrata.actions.state import write
 from orchestrata.actions.steps.journal import record
 from orchestrata.actions.tasks import dispatch
-from orchestrata.actions.write import write
 from orchestrata.models import EventKind
 from orchestrata.rules.identity import Kind
 from orchestrata.rules.tasks import Work

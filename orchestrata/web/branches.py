@@ -7,10 +7,10 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import reselect, reswap, retarget
 
-from orchestrata.actions import checks, lease, pin, promote, reopen, review
+from orchestrata.actions import checks, leases, pins, promotions, reopen, reviews
 from orchestrata.models import Branch, Repository, Revision, Write
 from orchestrata.queries import comparisons, inbox, listings
-from orchestrata.queries.review import check_runs, checklist
+from orchestrata.queries.reviews import check_runs, checklist
 from orchestrata.rules.errors import Invalid
 from orchestrata.web.diffs import shown_diff
 from orchestrata.web.forms import DecisionForm, ReopenForm
@@ -51,30 +51,30 @@ def _carry_out(request: PageRequest, repository: Repository, id: int, form: Deci
     sent, notes = form.values(), form.line_comments()
     who, revision, comment = request.user, sent["revision"] or 0, sent["comment"]
     if sent["wait_for"]:
-        pin.pin(repository, id, who, sent["wait_for"])
+        pins.pin(repository, id, who, sent["wait_for"])
         return f"Pinned #{id} to #{sent['wait_for']}. It can land only after that."
     if sent["rerun"]:
         return f"Asked for {checks.rerun(repository, sent['rerun'], who).spec.name} again."
     if sent["release"]:
-        return f"Released {pin.release(repository, sent['release'], who, comment)}."
+        return f"Released {pins.release(repository, sent['release'], who, comment)}."
     match sent["decision"]:
         case "request-changes":
-            review.request_changes(repository, id, who, revision, comment, notes)
+            reviews.request_changes(repository, id, who, revision, comment, notes)
             return f"Sent #{id} back with your comments."
         case _ if notes:
             raise Invalid(
                 "comments", "Line comments go with a request for changes. Send or remove them."
             )
         case "promote":
-            promote.promote(repository, id, who, revision, accept=sent["accept"], reason=comment)
+            promotions.promote(repository, id, who, revision, accept=sent["accept"], reason=comment)
             if repository.branches.get(pk=id).commit:
                 return f"Promoted #{id} to {repository.trunk}."
             return f"Approved #{id}. It lands as soon as the gate allows."
         case "hand-over":
-            review.hand_over(repository, id, who, revision, accept=sent["accept"], reason=comment)
+            reviews.hand_over(repository, id, who, revision, accept=sent["accept"], reason=comment)
             return f"Handed #{id} to a reviewer agent."
         case "abandon":
-            lease.abandon(repository, id, who, comment)
+            leases.abandon(repository, id, who, comment)
             return f"Abandoned #{id}."
     raise Invalid("decision", "Choose one of the buttons.")
 
