@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from orchestrata import facts
-from orchestrata.actions import checks, rollback
+from orchestrata.actions import checks, rollbacks
 from orchestrata.actions.lock import locked, moving_trunk, on_branch
 from orchestrata.actions.steps import groups, promotions, queue, reevaluation, trunk
 from orchestrata.facts.gate import Case
@@ -112,7 +112,7 @@ def _land(branch: Branch, case: Case) -> bool:
 def _advance_queue(repository: Repository) -> bool:
     for waiting in repository.waiting_rollbacks.select_related("actor"):
         if not CheckRun.objects.unfinished().filter(repository=repository, tree=waiting.tree):
-            rollback.retry_waiting(repository, waiting)
+            rollbacks.retry_waiting(repository, waiting)
     if not repository.checks or not repository.branches.filter(state=BranchState.APPROVED).exists():
         return False
     # The poll keeps up with the upstream, and a lost lease makes up for the time between polls.

@@ -21,7 +21,7 @@ from orchestrata.git import trees
 from orchestrata.models import Branch, EventKind, Identity, Repository, Task
 from orchestrata.rules.errors import Invalid, refuse_if_any
 from orchestrata.rules.pins import PinKind, PlannedPin
-from orchestrata.rules.rollback import require_reopenable
+from orchestrata.rules.rollbacks import require_reopenable
 from orchestrata.rules.states import BranchState, TaskState
 from orchestrata.rules.tasks import require_may_dispatch
 

@@ -5,13 +5,13 @@ from ninja import Query, Router, Status
 from orchestrata import facts
 from orchestrata.actions import pins as pinning
 from orchestrata.actions import reopen as reopening
-from orchestrata.actions import rollback
+from orchestrata.actions import rollbacks
 from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest
 from orchestrata.api.branches import reply
 from orchestrata.models import Repository
 from orchestrata.queries import listings
-from orchestrata.queries import rollback as previews
+from orchestrata.queries import rollbacks as previews
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import Subject, clean_key
 
@@ -64,7 +64,7 @@ def roll_back(
 ) -> Status[replies.Branch]:
     """Revert it with a new commit, unless that would strand a dependent. 202 waits for checks."""
     repository = Repository.objects.named(repo)
-    rollback.roll_back(repository, id, _order(request, body))
+    rollbacks.roll_back(repository, id, _order(request, body))
     branch = reply(repository, id)
     return Status(_status(branch), branch)
 
@@ -93,7 +93,7 @@ def roll_back_identity(
 ) -> Status[list[replies.Branch]]:
     """Roll back exactly the set that the preview showed, all or nothing."""
     repository = Repository.objects.named(repo)
-    gone = rollback.roll_back_identity(
+    gone = rollbacks.roll_back_identity(
         repository, _order(request, body), identity=body.identity, since=body.since
     )
     branches = [
@@ -102,8 +102,8 @@ def roll_back_identity(
     return Status(_status(branches[0]), branches)
 
 
-def _order(request: ApiRequest, body: bodies.Rollback) -> rollback.Order:
-    return rollback.Order(request.auth, body.reason, body.cascade, body.accept)
+def _order(request: ApiRequest, body: bodies.Rollback) -> rollbacks.Order:
+    return rollbacks.Order(request.auth, body.reason, body.cascade, body.accept)
 
 
 def _status(branch: replies.Branch) -> int:

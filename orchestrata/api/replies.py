@@ -11,7 +11,7 @@ from orchestrata.rules.groups import GroupState
 from orchestrata.rules.path_matches import Match
 from orchestrata.rules.pins import PinKind
 from orchestrata.rules.refusals import Refusal
-from orchestrata.rules.rollback import Stranding
+from orchestrata.rules.rollbacks import Stranding
 from orchestrata.rules.routing import Route
 from orchestrata.rules.states import BranchState, PinState, TaskState
 

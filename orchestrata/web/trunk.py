@@ -5,10 +5,10 @@ from typing import Any
 from django.http import HttpResponse
 from django.urls import reverse
 
-from orchestrata.actions import pins, rollback
+from orchestrata.actions import pins, rollbacks
 from orchestrata.models import Identity, Repository
 from orchestrata.queries import graph, listings
-from orchestrata.queries import rollback as previews
+from orchestrata.queries import rollbacks as previews
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.wording import numbered
@@ -32,7 +32,7 @@ def _roll_back(request: PageRequest, repository: Repository, id: int) -> HttpRes
     if sent["release"]:
         return _release(request, repository, sent)
     return _rolled_back(
-        request, repository, rollback.roll_back(repository, id, _order(request, sent))
+        request, repository, rollbacks.roll_back(repository, id, _order(request, sent))
     )
 
 
@@ -48,7 +48,7 @@ def _roll_back_identity(request: PageRequest, repository: Repository) -> HttpRes
     sent, whose = RollbackForm(request.POST).values(), LandingsForm(request.GET).values()
     if sent["release"]:
         return _release(request, repository, sent)
-    gone = rollback.roll_back_identity(repository, _order(request, sent), **whose)
+    gone = rollbacks.roll_back_identity(repository, _order(request, sent), **whose)
     return _rolled_back(request, repository, gone)
 
 
@@ -68,8 +68,8 @@ def identity_rollback_page(request: PageRequest, repository: Repository) -> Http
     return show(request, "trunk/identity_rollback.html", repository, context)
 
 
-def _order(request: PageRequest, sent: dict[str, Any]) -> rollback.Order:
-    return rollback.Order(request.user, sent["reason"], sent["cascade"], sent["accept"])
+def _order(request: PageRequest, sent: dict[str, Any]) -> rollbacks.Order:
+    return rollbacks.Order(request.user, sent["reason"], sent["cascade"], sent["accept"])
 
 
 def _release(request: PageRequest, repository: Repository, sent: dict[str, Any]) -> HttpResponse:

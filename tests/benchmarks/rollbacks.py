@@ -72,7 +72,7 @@ def replay(repository, commits, agent, human):
 
 def measure(number, window, clone, scratch, players):
     from orchestrata.actions.repositories import add_repository
-    from orchestrata.queries import rollback
+    from orchestrata.queries import rollbacks
 
     source = f"{scratch}/source-{number}"
     git(scratch, "init", "--quiet", "--bare", source)
@@ -91,7 +91,7 @@ def measure(number, window, clone, scratch, players):
         for commit, detail in found.items():
             print(f"{word} {window['repo']} {commit[:10]}: {detail}", file=sys.stderr)
     for case in window["cases"]:
-        blockers = rollback.of_branch(repository, branches[case["commit"]]).blockers
+        blockers = rollbacks.of_branch(repository, branches[case["commit"]]).blockers
         counts.update({case["label"]: 1, f"{case['label']}_refused": bool(blockers)})
         if bool(blockers) != (case["label"] == "breaks"):
             outcome = blockers[0].detail if blockers else f"missed {case.get('names', '')}"

@@ -7,7 +7,7 @@ import signal
 import pytest
 from django.db import connection
 
-from orchestrata.actions import due_work, promotions, rollback
+from orchestrata.actions import due_work, promotions, rollbacks
 from orchestrata.actions.verify import verify
 from orchestrata.git.repository import GitRepository
 from tests.crash.test_promotion import on_trunk_update
@@ -77,8 +77,8 @@ class Cascade:
         self.dependent = world.land({name: ""}, requires=[{"state": name, "exists": True}])
 
     def run(self):
-        order = rollback.Order(self.world.reviewer.identity, "Bad", [self.dependent.id])
-        rollback.roll_back(self.world.repository, self.provider.id, order)
+        order = rollbacks.Order(self.world.reviewer.identity, "Bad", [self.dependent.id])
+        rollbacks.roll_back(self.world.repository, self.provider.id, order)
 
     def effects(self):
         world, undone = self.world, self.world.repository.moves.filter(kind="rollback")

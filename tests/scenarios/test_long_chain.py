@@ -1,5 +1,5 @@
 from orchestrata import facts
-from orchestrata.actions import identities, repositories, rollback
+from orchestrata.actions import identities, repositories, rollbacks
 from orchestrata.actions.steps import branches, moves, pins, tasks, writes
 from orchestrata.rules.identity import Kind
 from orchestrata.rules.pins import PlannedPin, providers_first
@@ -33,8 +33,8 @@ def test_a_chain_of_a_thousand_pins_is_previewed_and_rolled_back(db, home, tmp_p
         chain.append(seed_link(repository, human, link, chain[-1]))
     repository.git.write_ref(repository.trunk_ref, repository.tip)
 
-    cascade = facts.rollback.plan(repository, [chain[1]]).candidate.dependents
-    rollback.roll_back(repository, chain[1].pk, rollback.Order(human, "A bad start", cascade))
+    cascade = facts.rollbacks.plan(repository, [chain[1]]).candidate.dependents
+    rollbacks.roll_back(repository, chain[1].pk, rollbacks.Order(human, "A bad start", cascade))
 
     assert cascade == [branch.pk for branch in chain[:1:-1]]
     assert not repository.branches.exclude(state="rolled_back").exists()

@@ -9,7 +9,7 @@ from django.db.models import F
 from orchestrata import facts
 from orchestrata.actions.steps import branches, moves, pins, preconditions, traces
 from orchestrata.actions.steps.journal import mark_due, record
-from orchestrata.facts.rollback import RollbackPlan
+from orchestrata.facts.rollbacks import RollbackPlan
 from orchestrata.models import (
     Branch,
     EventKind,

@@ -11,9 +11,9 @@ from orchestrata import facts
 from orchestrata.actions.lock import Request, current_branch, locked, moving_trunk
 from orchestrata.actions.steps import branches, checks, rollbacks, trunk
 from orchestrata.actions.steps.journal import record
-from orchestrata.facts.rollback import RollbackPlan
+from orchestrata.facts.rollbacks import RollbackPlan
 from orchestrata.models import Branch, EventKind, Identity, Notice, Repository, WaitingRollback
-from orchestrata.rules import rollback as rules
+from orchestrata.rules import rollbacks as rules
 from orchestrata.rules.checks import CheckState
 from orchestrata.rules.errors import Invalid, Refused, refuse_if_any
 from orchestrata.rules.identity import require_human_reviewer
@@ -43,7 +43,7 @@ def roll_back_identity(
     whose = Identity.objects.named(identity, field="identity")
 
     def landed() -> list[Branch]:
-        if not (targets := facts.rollback.landed_by(repository, whose, since)):
+        if not (targets := facts.rollbacks.landed_by(repository, whose, since)):
             raise Invalid("identity", f"Nothing that {whose} landed since then is still on trunk.")
         return targets
 
@@ -93,7 +93,7 @@ def _judge_and_move(
         targets = find()
         request.about = targets[0] if len(targets) == 1 else repository
         require_human_reviewer(order.actor.actor, "roll back")
-        plan = facts.rollback.plan(repository, targets, order.accept)
+        plan = facts.rollbacks.plan(repository, targets, order.accept)
         leaving = list(plan.candidate.leaving)
         if not alone and leaving and set(order.cascade) != set(leaving):
             raise Refused(rules.outdated_preview(leaving))

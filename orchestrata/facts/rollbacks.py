@@ -15,7 +15,7 @@ from orchestrata.models import Branch, Identity, Move, Pin, Repository
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.pins import PinKind
-from orchestrata.rules.rollback import RollbackCandidate, Stranding
+from orchestrata.rules.rollbacks import RollbackCandidate, Stranding
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import Subject, SubjectKind
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from orchestrata import facts
-from orchestrata.facts.rollback import RollbackPlan
+from orchestrata.facts.rollbacks import RollbackPlan
 from orchestrata.models import Identity, Repository
 from orchestrata.queries import listings
-from orchestrata.rules import rollback
+from orchestrata.rules import rollbacks
 from orchestrata.rules.refusals import Refusal
 
 KEYS_SHOWN = 100
@@ -23,14 +23,14 @@ class Preview:
 
 
 def of_branch(repository: Repository, branch_id: int) -> Preview:
-    plan = facts.rollback.plan(repository, [listings.branch(repository, branch_id)])
-    return Preview(plan, rollback.judge(plan.candidate), plan.candidate.dependents)
+    plan = facts.rollbacks.plan(repository, [listings.branch(repository, branch_id)])
+    return Preview(plan, rollbacks.judge(plan.candidate), plan.candidate.dependents)
 
 
 def of_identity(repository: Repository, name: str, since: datetime) -> Preview:
     identity = Identity.objects.named(name, field="identity")
-    plan = facts.rollback.plan(repository, facts.rollback.landed_by(repository, identity, since))
-    return Preview(plan, rollback.judge(plan.candidate), list(plan.candidate.leaving))
+    plan = facts.rollbacks.plan(repository, facts.rollbacks.landed_by(repository, identity, since))
+    return Preview(plan, rollbacks.judge(plan.candidate), list(plan.candidate.leaving))
 
 
 def key_changes(repository: Repository, leaving: Collection[int]) -> list[tuple[str, str, str]]:
