@@ -7,7 +7,7 @@ from hypothesis import settings as hypothesis_settings
 
 from orchestrata.home import Home
 from orchestrata.models import append_only
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 
 pytest.register_assert_rewrite("tests.invariants", "tests.world", "tests.processes")
 

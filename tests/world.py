@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from orchestrata.actions import checks, due_work, identities, repositories, upstream
 from orchestrata.models import Branch, CheckRun, Event, Repository
-from orchestrata.rules.identity import Kind, Role
+from orchestrata.rules.identities import Kind, Role
 from tests.clones import Clone, GitFailed
 
 TRUNK = "mainline"

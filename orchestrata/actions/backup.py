@@ -27,7 +27,7 @@ from orchestrata.actions.lock import locked
 from orchestrata.git import storage
 from orchestrata.models import Identity, Repository
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.identity import clean_name
+from orchestrata.rules.identities import clean_name
 
 APP = "orchestrata"
 _MANIFEST = "manifest.json"

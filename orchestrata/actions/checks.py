@@ -14,7 +14,7 @@ from orchestrata.actions.lock import current_branch, locked
 from orchestrata.actions.steps import checks, reevaluation, revisions
 from orchestrata.models import CheckRun, Identity, Repository
 from orchestrata.rules.checks import CheckState, require_current, require_may_report
-from orchestrata.rules.identity import Role, require_role
+from orchestrata.rules.identities import Role, require_role
 from orchestrata.rules.states import IN_REVIEW
 from orchestrata.sandbox import runner
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from orchestrata import facts
 from orchestrata.actions.lock import locked
 from orchestrata.actions.steps import branches, tasks
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import EventKind, Group, Identity, Repository, Task
 from orchestrata.rules import groups as rules
 from orchestrata.rules.errors import refuse_if_any

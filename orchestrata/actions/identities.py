@@ -8,10 +8,10 @@ from django.conf import settings
 from django.db import transaction
 
 from orchestrata.actions.operators import require_operator
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import Credential, EventKind, Identity
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.identity import Kind, Role, clean_name, clean_principal, clean_roles
+from orchestrata.rules.identities import Kind, Role, clean_name, clean_principal, clean_roles
 from orchestrata.rules.wording import listed
 
 FIRST_OPERATOR = "admin"

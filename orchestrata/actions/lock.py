@@ -14,9 +14,9 @@ from django.utils import timezone
 
 from orchestrata import facts
 from orchestrata.actions.steps import branches, groups, intents, trunk
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import Branch, EventKind, Identity, Repository, Task
-from orchestrata.rules import history
+from orchestrata.rules import events
 from orchestrata.rules.errors import Forbidden, Refused
 from orchestrata.rules.refusals import in_flight_upstream
 
@@ -46,10 +46,10 @@ def recording_refusals(
         if (
             actor
             and not actor.is_human
-            and (today := facts.history.refusals_today(actor)) >= history.MAX_REPEATS
+            and (today := facts.events.refusals_today(actor)) >= events.MAX_REPEATS
         ):
-            repeats = facts.history.repeats(actor, summary)
-            history.require_within_budget(actor.name, repeats=repeats, refusals=today)
+            repeats = facts.events.repeats(actor, summary)
+            events.require_within_budget(actor.name, repeats=repeats, refusals=today)
         if refused.about:
             request.about = Branch.objects.get(pk=refused.about)
         refused.event = record(
@@ -58,7 +58,7 @@ def recording_refusals(
             summary,
             actor=actor,
             code=refused.first.code,
-            **history.clipped({"refusals": [each.as_json() for each in refused.refusals], **data}),
+            **events.clipped({"refusals": [each.as_json() for each in refused.refusals], **data}),
         ).pk
         raise
 

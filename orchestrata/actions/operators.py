@@ -1,6 +1,6 @@
 from orchestrata.actions.lock import recording_refusals
 from orchestrata.models import Identity
-from orchestrata.rules.identity import Role, require_role
+from orchestrata.rules.identities import Role, require_role
 
 
 def require_operator(actor: Identity | None, to: str) -> None:

@@ -6,11 +6,11 @@ from django.db import transaction
 
 from orchestrata.actions.lock import moving_trunk, on_branch
 from orchestrata.actions.steps import approvals, promotions, queue, reevaluation, trunk
-from orchestrata.actions.steps.journal import wake
+from orchestrata.actions.steps.events import wake
 from orchestrata.models import Branch, EventKind, Identity, Repository
 from orchestrata.rules import gate
 from orchestrata.rules.errors import refuse_if_any
-from orchestrata.rules.identity import Role, require_role
+from orchestrata.rules.identities import Role, require_role
 from orchestrata.rules.text import clean_text
 
 

@@ -13,7 +13,7 @@ from orchestrata.actions import notifications
 from orchestrata.actions.checks import hidden_from_checks
 from orchestrata.actions.lock import locked
 from orchestrata.actions.operators import require_operator
-from orchestrata.actions.steps.journal import mark_due, record
+from orchestrata.actions.steps.events import mark_due, record
 from orchestrata.facts import files
 from orchestrata.git import importing
 from orchestrata.git.remotes import Progress, TransferWatch, without_credentials
@@ -23,7 +23,7 @@ from orchestrata.models.repositories import BRANCH_REFS
 from orchestrata.rules import settings as rules
 from orchestrata.rules.checks import Check
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.identity import clean_name
+from orchestrata.rules.identities import clean_name
 from orchestrata.sandbox import bubblewrap
 
 # A file in an import's scratch folder, so that any process of the server can stop the import.

@@ -7,13 +7,13 @@ from django.db import transaction
 from orchestrata import facts
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import branches, reevaluation, traces
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.git import diffs, trees
 from orchestrata.models import Branch, EventKind, Identity, Notice, Repository
 from orchestrata.rules import gate, routing
 from orchestrata.rules.comments import LineComment, Side, clean_comments
 from orchestrata.rules.errors import refuse_if_any
-from orchestrata.rules.identity import Role, require_human_reviewer, require_role
+from orchestrata.rules.identities import Role, require_human_reviewer, require_role
 from orchestrata.rules.refusals import Code
 from orchestrata.rules.text import clean_text
 

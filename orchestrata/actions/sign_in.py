@@ -8,7 +8,7 @@ from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import Credential, EventKind, FailedSignIn, Identity
 from orchestrata.models.prepared import prepared
 from orchestrata.rules.errors import Throttled

@@ -5,7 +5,7 @@ from django.db import transaction
 from orchestrata import facts
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import reevaluation, related, revisions, writes
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import EventKind, Identity, Repository
 from orchestrata.rules.assignments import require_may_write
 from orchestrata.rules.errors import Invalid

@@ -7,13 +7,13 @@ from django.db import transaction
 from orchestrata import facts
 from orchestrata.actions.lock import locked, require_not_landing
 from orchestrata.actions.steps import branches, groups, tasks
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import EventKind, Identity, Repository, Task
 from orchestrata.rules import refusals
 from orchestrata.rules import tasks as rules
 from orchestrata.rules.errors import NotFound, Refused, refuse_if_any
 from orchestrata.rules.groups import Reconciliation
-from orchestrata.rules.identity import Role, require_role
+from orchestrata.rules.identities import Role, require_role
 from orchestrata.rules.states import TaskState
 from orchestrata.rules.text import clean_text
 

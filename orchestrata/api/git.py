@@ -28,7 +28,7 @@ from orchestrata.actions import pushes, sign_in
 from orchestrata.api.uploads import waiting_for_sender
 from orchestrata.git import transport
 from orchestrata.models import Identity, Repository
-from orchestrata.queries import pushes as pushe_queries
+from orchestrata.queries import pushes as push_queries
 from orchestrata.rules.errors import NotFound
 
 MAX_FETCH_REQUEST_BYTES = 16 * 1024**2
@@ -69,7 +69,7 @@ def advertise(request: HttpRequest, repository: Repository, actor: Identity) -> 
         # Git shows the text of an error here, and only the status of one that follows the upload.
         if not outages.disk_has_room():
             return _unavailable(outages.DISK_FULL)
-        refs = pushe_queries.advertisement(repository, actor)
+        refs = push_queries.advertisement(repository, actor)
     else:
         refs = transport.advertise_for_fetch(repository.git, _protocol(request))
     return HttpResponse(refs, content_type=f"application/x-{service}-advertisement")

@@ -4,7 +4,7 @@ import typer
 
 from orchestrata.cli.home import link_url, opened_home
 from orchestrata.cli.output import AsJson, emit, table
-from orchestrata.rules.identity import Kind, Role
+from orchestrata.rules.identities import Kind, Role
 
 if TYPE_CHECKING:
     from orchestrata.actions.identities import Issued

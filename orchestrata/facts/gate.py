@@ -24,7 +24,7 @@ from orchestrata.models import Approval, Branch, Revision
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import gate, paths
 from orchestrata.rules.gate import Attempt, Candidate
-from orchestrata.rules.identity import Actor
+from orchestrata.rules.identities import Actor
 from orchestrata.rules.provenance import Reliance
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.staleness import Drift

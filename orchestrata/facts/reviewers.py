@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from orchestrata.models import Identity
 from orchestrata.models.prepared import prepared
-from orchestrata.rules.identity import Actor, Role
+from orchestrata.rules.identities import Actor, Role
 from orchestrata.rules.routing import PRESENCE
 
 

@@ -5,7 +5,7 @@ from orchestrata.models.checks import CheckRun, WaitingRollback
 from orchestrata.models.events import Event, EventKind, RefusalCount
 from orchestrata.models.groups import Group
 from orchestrata.models.identities import Credential, FailedSignIn, Identity, Receipt
-from orchestrata.models.names import NameChange, Usage
+from orchestrata.models.inference import NameChange, Usage
 from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.repositories import Repository
 from orchestrata.models.reviews import Approval, Party, Revision

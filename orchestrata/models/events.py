@@ -9,7 +9,7 @@ from orchestrata.models.branches import Branch
 from orchestrata.models.identities import Identity
 from orchestrata.models.repositories import Repository
 from orchestrata.models.tasks import Task
-from orchestrata.rules import history
+from orchestrata.rules import events
 
 
 class EventKind(StrEnum):
@@ -96,7 +96,7 @@ class Event(Row):
         return self.summary
 
     def linked_to(self, previous: str) -> str:
-        return history.link(previous, self.as_json() | {"id": None})
+        return events.link(previous, self.as_json() | {"id": None})
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from orchestrata.models.base import Row, choices
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.identity import Actor, Kind, Role
+from orchestrata.rules.identities import Actor, Kind, Role
 
 
 class IdentityManager(BaseUserManager["Identity"]):

@@ -10,7 +10,7 @@ from orchestrata.models import Branch, Group, Identity, Party, Repository, Task
 from orchestrata.models.branches import fetched
 from orchestrata.models.prepared import prepared
 from orchestrata.queries import groups, review_order
-from orchestrata.rules.identity import Kind, Role
+from orchestrata.rules.identities import Kind, Role
 from orchestrata.rules.routing import SINGLE_IDENTITY, Route
 from orchestrata.rules.states import LIVE, BranchState, TaskState
 

@@ -17,7 +17,7 @@ from orchestrata.models.branches import fetched
 from orchestrata.models.prepared import prepared
 from orchestrata.rules.errors import NotFound
 from orchestrata.rules.gate import Candidate
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from orchestrata.rules.states import LIVE_TASK, TaskState
 
 TIMELINE_LENGTH = 100

@@ -10,7 +10,7 @@ from orchestrata import facts
 from orchestrata.models import Branch, CheckRun, Identity
 from orchestrata.rules import content, gate, routing
 from orchestrata.rules.checks import CheckState, overall
-from orchestrata.rules.identity import Actor, Role
+from orchestrata.rules.identities import Actor, Role
 from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.wording import listed

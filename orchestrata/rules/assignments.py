@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from orchestrata.rules.errors import Forbidden, Refused
-from orchestrata.rules.identity import Actor, Role, require_role
+from orchestrata.rules.identities import Actor, Role, require_role
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.states import LIVE, BranchState
 from orchestrata.rules.wording import spoken

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from orchestrata.rules.errors import Invalid, Refused
-from orchestrata.rules.identity import Actor, Role, require_role
+from orchestrata.rules.identities import Actor, Role, require_role
 from orchestrata.rules.refusals import Code, Refusal
 
 MAX_CHECKS = 20

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from orchestrata.rules import checks, content, groups, inference, provenance, refusals
-from orchestrata.rules.identity import Actor, Kind, Role
+from orchestrata.rules.identities import Actor, Kind, Role
 from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
 from orchestrata.rules.staleness import Drift
 from orchestrata.rules.states import IN_REVIEW, LIVE, BranchState

@@ -9,7 +9,7 @@ from graphlib import TopologicalSorter
 from orchestrata.rules.assignments import Assignment, require_may_end, require_may_write
 from orchestrata.rules.errors import Refused
 from orchestrata.rules.groups import never_alone
-from orchestrata.rules.identity import Actor, require_human_reviewer
+from orchestrata.rules.identities import Actor, require_human_reviewer
 from orchestrata.rules.inference import Evidence, by_branch, said
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.states import LIVE, BranchState, PinState

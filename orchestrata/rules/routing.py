@@ -6,7 +6,7 @@ from datetime import timedelta
 from enum import StrEnum, auto
 
 from orchestrata.rules import gate
-from orchestrata.rules.identity import Actor
+from orchestrata.rules.identities import Actor
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.wording import listed
 

@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from orchestrata.rules import paths
 from orchestrata.rules.errors import Forbidden, Invalid, Refused
-from orchestrata.rules.identity import Actor, Role, require_role
+from orchestrata.rules.identities import Actor, Role, require_role
 from orchestrata.rules.path_matches import TASK_PATHS_COUNTED, Files, require_plausible
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.staleness import Drift

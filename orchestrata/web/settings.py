@@ -12,7 +12,7 @@ from orchestrata.facts import halts
 from orchestrata.models import Identity, Repository
 from orchestrata.queries import imports, path_matches
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from orchestrata.rules.path_matches import Questioned
 from orchestrata.rules.settings import PATH_SETTINGS, ChangedMeanwhile, shown
 from orchestrata.web.pages import PageRequest, done, on_post, page, show

@@ -7,7 +7,7 @@ from django import forms
 
 from orchestrata.models import Repository
 from orchestrata.models.base import choices
-from orchestrata.rules.identity import Kind, Role
+from orchestrata.rules.identities import Kind, Role
 from orchestrata.web.forms import Form, Lines, OptionalJson
 
 

@@ -109,7 +109,7 @@ def main(cases, clones):
             os.environ.pop(name, None)
         with opened_home():
             from orchestrata.actions.identities import add_identity
-            from orchestrata.rules.identity import Kind
+            from orchestrata.rules.identities import Kind
 
             players = [add_identity(None, kind, kind).identity for kind in (Kind.AGENT, Kind.HUMAN)]
             totals = Counter()

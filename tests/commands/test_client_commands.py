@@ -1,6 +1,6 @@
 import json
 
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from tests.clones import Clone
 from tests.world import FLAG_ON, TRUNK
 

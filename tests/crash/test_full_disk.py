@@ -87,7 +87,7 @@ def test_a_push_is_reported_as_it_went(world, monkeypatch):
             with room_for(writes):
                 return receive(*arguments)
 
-        monkeypatch.setattr(push, "receive_push", cramped)
+        monkeypatch.setattr(pushes, "receive_push", cramped)
         said = ""
         try:
             world.builder.push(branch, {"a": str(writes)})

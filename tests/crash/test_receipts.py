@@ -10,7 +10,7 @@ from orchestrata.api import outcomes
 from orchestrata.api.urls import api
 from orchestrata.git import upstream
 from orchestrata.models import Event, Intent, Receipt
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from tests import invariants
 from tests.crash.test_every_step import in_a_worker
 from tests.crash.test_promotion import on_trunk_update

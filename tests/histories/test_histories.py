@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from tests.histories.history import History
 
 BATCH = 50

@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from orchestrata.rules import history
+from orchestrata.rules import events
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_a_throttled_reply_is_not_kept_for_its_idempotency_key(world, monkeypatc
     world.builder.dispatch("Same")
     sent = {"json": {"requirement": "Same"}, "headers": {"Idempotency-Key": "k"}}
     with monkeypatch.context() as patch:
-        patch.setattr(history, "MAX_REPEATS", 0)
+        patch.setattr(events, "MAX_REPEATS", 0)
         assert world.builder.request("POST", "/tasks", **sent).status_code == 429
 
     assert world.builder.request("POST", "/tasks", **sent).status_code == 409

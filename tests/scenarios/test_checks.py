@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from orchestrata.models import CheckRun
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from tests.world import FLAG_ON, TRUNK, eventually, lines
 
 ONE_NEXT_MIGRATION = 'test "$(ls | grep -c ^0002)" -le 1 || { echo Two heads; exit 1; }'

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from tests.world import lines
 
 

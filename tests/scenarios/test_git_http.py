@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from orchestrata.models import Branch
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from tests.clones import GitFailed
 from tests.world import TRUNK
 

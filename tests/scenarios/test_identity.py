@@ -7,7 +7,7 @@ from django.utils import timezone
 from orchestrata.actions import identities
 from orchestrata.actions.steps import approvals
 from orchestrata.models import Branch, Credential, Identity
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from tests.world import TRUNK
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from orchestrata.actions.resume import resume
 from orchestrata.models import Intent
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from tests import invariants
 from tests.forge import HANG_UP, forge_for
 from tests.world import TRUNK, World

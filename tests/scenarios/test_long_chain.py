@@ -1,7 +1,7 @@
 from orchestrata import facts
 from orchestrata.actions import identities, repositories, rollbacks
 from orchestrata.actions.steps import branches, moves, pins, tasks, writes
-from orchestrata.rules.identity import Kind
+from orchestrata.rules.identities import Kind
 from orchestrata.rules.pins import PlannedPin, providers_first
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.tasks import Work

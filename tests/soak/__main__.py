@@ -30,7 +30,7 @@ def enrol(cluster, source, history, seed):
         from django.db import connection
 
         from orchestrata.actions import identities, repositories
-        from orchestrata.rules.identity import Kind, Role
+        from orchestrata.rules.identities import Kind, Role
 
         def player(kind, name, *arguments, **options):
             token = identities.add_identity(

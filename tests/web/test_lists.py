@@ -12,10 +12,10 @@ from orchestrata.actions import identities
 from orchestrata.actions.promotions import promote
 from orchestrata.actions.proposals import propose
 from orchestrata.actions.state import write
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.actions.tasks import dispatch
 from orchestrata.models import EventKind
-from orchestrata.rules.identity import Kind
+from orchestrata.rules.identities import Kind
 from orchestrata.rules.tasks import Work
 from tests.world import FLAG_ON, lines
 

@@ -13,7 +13,7 @@ from django.test import Client
 
 from orchestrata.actions import sign_in
 from orchestrata.models import Event
-from orchestrata.rules import history
+from orchestrata.rules import events
 from orchestrata.web.admission import RUNNING_FOR_ONE, Admission
 from tests.processes import Server
 from tests.rules.test_predicates import bomb
@@ -76,11 +76,11 @@ def test_a_looping_agent_stops_adding_refusals_and_can_still_work(world):
 
     statuses = [
         world.builder.request("POST", "/tasks", json={"requirement": "Taken"}).status_code
-        for _ in range(history.MAX_REPEATS + 10)
+        for _ in range(events.MAX_REPEATS + 10)
     ]
 
-    assert statuses == [409] * (history.MAX_REPEATS - 1) + [429] * 11
-    assert len(world.events("dispatch.refused")) == history.MAX_REPEATS
+    assert statuses == [409] * (events.MAX_REPEATS - 1) + [429] * 11
+    assert len(world.events("dispatch.refused")) == events.MAX_REPEATS
     assert world.refused(world.builder.promote, world.builder.offer({"a": ""})).code == "self_merge"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import Approval, Branch, EventKind, Identity, Party, Revision
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.states import BranchState

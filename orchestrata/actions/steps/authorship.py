@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from orchestrata.actions.steps import approvals, traces
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.facts import commits, sources
 from orchestrata.models import Branch, EventKind, Flag, Identity, Party, Revision, Task
 

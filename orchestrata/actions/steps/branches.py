@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from orchestrata.actions.steps import approvals, pins, related, traces
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import Branch, EventKind, Identity, Notice, Task
 from orchestrata.rules.refusals import Code
 from orchestrata.rules.staleness import Drift

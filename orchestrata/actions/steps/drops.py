@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from orchestrata import facts
 from orchestrata.actions.steps import moves, pins, preconditions, rollbacks
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import Branch, EventKind, Identity, Move
 from orchestrata.rules.subjects import Subject
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from orchestrata import facts
-from orchestrata.actions.steps import names
-from orchestrata.actions.steps.journal import mark_due
+from orchestrata.actions.steps import inference
+from orchestrata.actions.steps.events import mark_due
 from orchestrata.git import trees
 from orchestrata.models import Branch, Identity, Move, Repository, Touch
 from orchestrata.rules.subjects import Subject
@@ -33,7 +33,7 @@ def advance(
     changes = trees.changes(repository.git, move.parent, commit)
     subjects = [*(Subject.file(change.path) for change in changes), *map(Subject.state, keys)]
     add_touches(move, subjects)
-    names.index_move(move)
+    inference.index_move(move)
     repository.update(tip=commit, last_move=move.number)
     if (affected := facts.affected.by(move, subjects)) is not None:
         mark_due(repository, affected)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from orchestrata import facts
 from orchestrata.actions.steps import moves, pins, preconditions
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import EventKind, Identity, Intent, Move, Pin, Repository
 from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.pins import PinKind

@@ -7,7 +7,7 @@ from typing import Any
 from orchestrata import facts
 from orchestrata.actions.steps import moves, pins, preconditions, related, traces, writes
 from orchestrata.actions.steps.branches import OUT_OF_REVIEW
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.facts.gate import Case
 from orchestrata.models import (
     Approval,
@@ -75,7 +75,7 @@ def _commit(branch: Branch, case: Case, parent: str) -> str:
         branch=branch.pk,
         authors=authors,
         promoter=promoter,
-        history=facts.history.anchor(branch.repository),
+        history=facts.events.anchor(branch.repository),
     )
     author = branch.assignee.name if branch.assignee.name in authors else authors[0]
     return branch.repository.git.commit(

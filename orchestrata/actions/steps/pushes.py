@@ -2,7 +2,7 @@
 
 from orchestrata import facts
 from orchestrata.actions.steps import authorship, related, revisions, traces, writes
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.git import trees
 from orchestrata.models import Branch, BranchCommit, EventKind, Identity, Intent, Repository
 from orchestrata.models.prepared import in_batches

@@ -10,18 +10,18 @@ from orchestrata.actions.steps import (
     authorship,
     branches,
     checks,
-    names,
+    inference,
     pins,
     preconditions,
     related,
     revisions,
 )
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.facts.gate import Case
 from orchestrata.models import Approval, Branch, EventKind, Identity, Notice, Revision
 from orchestrata.rules import gate, routing
 from orchestrata.rules.checks import CheckState
-from orchestrata.rules.identity import Actor, Role
+from orchestrata.rules.identities import Actor, Role
 from orchestrata.rules.refusals import Refusal, accept_token
 from orchestrata.rules.states import BranchState
 
@@ -46,7 +46,7 @@ def reevaluate(branch: Branch, author: Identity | None = None) -> Case:
         if case.candidate.awaits_decision:
             _note_verdict(branch, branch.revision, case.candidate)
     elif branch.state == BranchState.WORKING:
-        names.index_head(branch)
+        inference.index_head(branch)
         _warn_if_stale(branch)
         if branch.due:
             related.mark_dependents_due(branch)

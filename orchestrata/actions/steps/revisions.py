@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from orchestrata.actions.steps import approvals, authorship, branches, names, related, writes
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps import approvals, authorship, branches, related, writes
+from orchestrata.actions.steps import inference as inference_steps
+from orchestrata.actions.steps.events import record
 from orchestrata.facts import builds, inference, provenance, providers, staleness, state
 from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import diffs, trees
@@ -53,7 +54,9 @@ def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> 
     build = builds.build(branch)
     # The old revision may conflict where the head does not, as when commits in it have landed.
     rebuilt = drift.with_conflicts(build.merge.conflicts)
-    analysis = {} if build.merge.conflicts else names.index(branch, build.onto, build.merge.tree)
+    analysis = (
+        {} if build.merge.conflicts else inference_steps.index(branch, build.onto, build.merge.tree)
+    )
     if analysis.get("has_names"):
         rebuilt |= staleness.of_names(branch, inference.losses(branch, build.merge.tree))
     if drift := rebuilt or drift:

@@ -8,7 +8,7 @@ from django.db.models import F
 
 from orchestrata import facts
 from orchestrata.actions.steps import branches, moves, pins, preconditions, traces
-from orchestrata.actions.steps.journal import mark_due, record
+from orchestrata.actions.steps.events import mark_due, record
 from orchestrata.facts.rollbacks import RollbackPlan
 from orchestrata.models import (
     Branch,
@@ -29,7 +29,7 @@ from orchestrata.rules.wording import listed
 def intend(
     repository: Repository, plan: RollbackPlan, actor: Identity, reason: str, unchecked: bool
 ) -> Intent:
-    tip, history = repository.tip, facts.history.anchor(repository)
+    tip, history = repository.tip, facts.events.anchor(repository)
     reverts: list[dict[str, Any]] = []
     for step in plan.steps:
         message = messages.rollback(

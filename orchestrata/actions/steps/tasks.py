@@ -2,11 +2,11 @@
 
 from orchestrata import facts
 from orchestrata.actions.steps import authorship, branches
-from orchestrata.actions.steps.journal import record
+from orchestrata.actions.steps.events import record
 from orchestrata.models import EventKind, Identity, Repository, Task
 from orchestrata.rules import scope_index
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.identity import Role
+from orchestrata.rules.identities import Role
 from orchestrata.rules.states import LIVE, TaskState
 from orchestrata.rules.tasks import Work, predecessors
 

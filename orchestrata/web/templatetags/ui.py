@@ -16,7 +16,7 @@ from django.utils.safestring import SafeString, mark_safe
 from orchestrata.models import Branch, Identity, Repository
 from orchestrata.queries import highlighting
 from orchestrata.rules import wording
-from orchestrata.rules.identity import Actor
+from orchestrata.rules.identities import Actor
 
 register = template.Library()
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from orchestrata.models import Event, Identity, RefusalCount, Repository
 from orchestrata.models.prepared import prepared
-from orchestrata.rules import history
+from orchestrata.rules import events
 
 
 def head(repository_id: int | None) -> str:
@@ -38,6 +38,6 @@ def refusals_today(actor: Identity) -> int:
 
 
 def repeats(actor: Identity, summary: str) -> int:
-    since = timezone.now() - history.REPEATS_WINDOW
+    since = timezone.now() - events.REPEATS_WINDOW
     latest = Event.objects.filter(actor=actor).order_by("-pk").values_list("summary", "at")
-    return sum(said == summary and at >= since for said, at in latest[: 3 * history.MAX_REPEATS])
+    return sum(said == summary and at >= since for said, at in latest[: 3 * events.MAX_REPEATS])

@@ -38,7 +38,7 @@ def record(
             # Every other chain is under its repository's lock, and SQLite has one writer.
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_SERVER_CHAIN_LOCK])
-        event.link = event.linked_to(facts.history.head(event.repository_id))
+        event.link = event.linked_to(facts.events.head(event.repository_id))
         event.save()
         if event.is_refusal:
             _count(event)
