@@ -7,14 +7,17 @@ from ninja.openapi.schema import OpenAPISchema
 from orchestrata.api import (
     branches,
     checks,
+    events,
     git,
     groups,
     hooks,
+    pins,
     problems,
-    provenance,
     replies,
     repositories,
     reviews,
+    rollbacks,
+    state,
     tasks,
 )
 from orchestrata.api.auth import Token
@@ -51,7 +54,18 @@ api = Api(
     urls_namespace="api",
 )
 api.add_decorator(envelope, mode="view")
-for door in (repositories, tasks, branches, reviews, provenance, groups, checks):
+for door in (
+    repositories,
+    tasks,
+    branches,
+    reviews,
+    state,
+    pins,
+    rollbacks,
+    groups,
+    checks,
+    events,
+):
     api.add_router("/repos", door.router)
 for error in problems.EXPECTED:
     api.add_exception_handler(error, problems.respond)

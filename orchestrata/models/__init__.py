@@ -1,7 +1,7 @@
 """Rows and their constraints. Only `orchestrata.actions` writes them."""
 
 from orchestrata.models.branches import Branch, BranchCommit, Notice, Write
-from orchestrata.models.checks import CheckRun, WaitingRollback
+from orchestrata.models.checks import CheckRun
 from orchestrata.models.events import Event, EventKind, RefusalCount
 from orchestrata.models.groups import Group
 from orchestrata.models.identities import Credential, FailedSignIn, Identity, Receipt
@@ -9,6 +9,7 @@ from orchestrata.models.inference import NameChange, Usage
 from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.repositories import Repository
 from orchestrata.models.reviews import Approval, Party, Revision
+from orchestrata.models.rollbacks import WaitingRollback
 from orchestrata.models.tasks import Flag, Task
 from orchestrata.models.traces import Trace
 from orchestrata.models.trunk import DroppedPush, Intent, Move, Touch

@@ -6,26 +6,9 @@ from orchestrata.models.base import Row, choices
 from orchestrata.models.branches import Branch
 from orchestrata.models.identities import Identity
 from orchestrata.models.repositories import Repository
+from orchestrata.models.rollbacks import WaitingRollback
 from orchestrata.rules.checks import Check, CheckState, Result
 from orchestrata.rules.states import IN_REVIEW
-
-
-class WaitingRollback(Row):
-    """A rollback that the gate has allowed, and that waits for checks on the tree it leaves."""
-
-    repository = models.ForeignKey(Repository, models.CASCADE, related_name="waiting_rollbacks")
-    targets = models.JSONField()
-    leaving = models.JSONField()
-    actor = models.ForeignKey(Identity, models.PROTECT, related_name="+")
-    reason = models.TextField()
-    accept = models.JSONField(default=list)
-    tree = models.CharField(max_length=40)
-
-    class Meta:
-        ordering = ["id"]
-
-    def __str__(self) -> str:
-        return f"rollback of {self.targets}"
 
 
 class CheckRunQuerySet(models.QuerySet["CheckRun"]):

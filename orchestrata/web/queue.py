@@ -1,12 +1,10 @@
-"""The landing queue, and each run of a check."""
+"""The landing queue."""
 
 from django.http import HttpResponse
-from django.urls import reverse
 
 from orchestrata import facts
-from orchestrata.actions import checks
 from orchestrata.models import Repository
-from orchestrata.web.pages import PageRequest, done, older, on_post, page, show
+from orchestrata.web.pages import PageRequest, older, page, show
 
 
 @page
@@ -24,18 +22,3 @@ def queue_page(request: PageRequest, repository: Repository) -> HttpResponse:
         "older_than": older_than,
     }
     return show(request, "queue/queue.html", repository, context)
-
-
-def _rerun(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
-    run = checks.rerun(repository, id, request.user)
-    return done(
-        request,
-        f"Asked for {run.spec.name} again.",
-        reverse("check", args=[repository.name, run.pk]),
-    )
-
-
-@page
-@on_post(_rerun)
-def check_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
-    return show(request, "queue/check.html", repository, {"run": facts.checks.run(repository, id)})

@@ -4,6 +4,7 @@ from django.urls import include, path, re_path
 from orchestrata.web import (
     account,
     branches,
+    checks,
     diffs,
     events,
     groups,
@@ -11,6 +12,7 @@ from orchestrata.web import (
     inbox,
     provenance,
     queue,
+    rollbacks,
     settings,
     tasks,
     trunk,
@@ -19,7 +21,7 @@ from orchestrata.web import (
 repository_pages = [
     path("", inbox.inbox, name="inbox"),
     path("branches/<int:id>", branches.branch_page, name="branch"),
-    path("branches/<int:id>/rollback", trunk.rollback_page, name="rollback"),
+    path("branches/<int:id>/rollback", rollbacks.rollback_page, name="rollback"),
     re_path(
         r"^diff/(?P<old>[0-9a-f]{40})/(?P<new>[0-9a-f]{40})/(?P<index>[0-9]{1,9})$",
         diffs.file_diff,
@@ -29,9 +31,9 @@ repository_pages = [
     path("groups/<int:id>", groups.group_page, name="group"),
     path("settings", settings.gate_page, name="gate-settings"),
     path("queue", queue.queue_page, name="queue"),
-    path("checks/<int:id>", queue.check_page, name="check"),
+    path("checks/<int:id>", checks.check_page, name="check"),
     path("trunk", trunk.history, name="trunk"),
-    path("trunk/rollback", trunk.identity_rollback_page, name="identity-rollback"),
+    path("trunk/rollback", rollbacks.identity_rollback_page, name="identity-rollback"),
     path("provenance", provenance.graph_page, name="provenance"),
     path("state", provenance.state_page, name="state"),
     path("state/<path:key>", provenance.key_page, name="state-key"),

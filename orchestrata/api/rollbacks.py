@@ -1,9 +1,7 @@
-"""State, pins and rollback."""
+"""Previewing and ordering a rollback, and reopening what it took."""
 
 from ninja import Query, Router, Status
 
-from orchestrata import facts
-from orchestrata.actions import pins as pinning
 from orchestrata.actions import reopen as reopening
 from orchestrata.actions import rollbacks
 from orchestrata.api import bodies, replies
@@ -13,41 +11,8 @@ from orchestrata.models import Repository
 from orchestrata.queries import listings
 from orchestrata.queries import rollbacks as previews
 from orchestrata.rules.states import BranchState
-from orchestrata.rules.subjects import Subject, clean_key
 
-router = Router(tags=["Provenance"])
-
-
-@router.get("/{repo}/state/{path:key}", response=replies.State)
-def get_state(request: ApiRequest, repo: str, key: str) -> replies.State:
-    """The committed value. What unlanded branches have written is listed apart."""
-    repository, key = Repository.objects.named(repo), clean_key("key", key)
-    write = facts.state.committed(repository, key)
-    return replies.State(
-        exists=bool(write and write.encoded),
-        value=write.value if write else None,
-        branch=write.branch_id if write else None,
-        speculative=[
-            replies.PendingValue(branch=one.branch_id, exists=bool(one.encoded), value=one.value)
-            for one in facts.state.speculative(repository, Subject.state(key))
-        ],
-    )
-
-
-@router.post("/{repo}/branches/{int:id}/pins", response=replies.Branch)
-def pin(request: ApiRequest, repo: str, id: int, body: bodies.Pin) -> replies.Branch:
-    """Build the branch on a provider's work, and land it only after that provider."""
-    repository = Repository.objects.named(repo)
-    pinning.pin(repository, id, request.auth, body.on)
-    return reply(repository, id)
-
-
-@router.post("/{repo}/pins/{int:id}/release", response=replies.Pin)
-def release_pin(request: ApiRequest, repo: str, id: int, body: bodies.Reason) -> replies.Pin:
-    """For a human reviewer, or for the dependent's assignee before it lands."""
-    return replies.Pin.of(
-        pinning.release(Repository.objects.named(repo), id, request.auth, body.reason)
-    )
+router = Router(tags=["Rollbacks"])
 
 
 @router.get("/{repo}/branches/{int:id}/rollback", response=replies.RollbackPreview)

@@ -1,0 +1,100 @@
+"""Previewing a rollback, and ordering it."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.urls import reverse
+
+from orchestrata.actions import pins, rollbacks
+from orchestrata.models import Identity, Repository
+from orchestrata.queries import graph, listings
+from orchestrata.queries import rollbacks as previews
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.states import BranchState
+from orchestrata.rules.wording import numbered
+from orchestrata.web.diffs import shown_diff
+from orchestrata.web.forms import LandingsForm, RollbackForm
+from orchestrata.web.pages import PageRequest, done, on_post, page, show
+
+STRANDINGS_SHOWN = 100
+
+
+def _roll_back(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
+    sent = RollbackForm(request.POST).values()
+    if sent["release"]:
+        return _release(request, repository, sent)
+    return _rolled_back(
+        request, repository, rollbacks.roll_back(repository, id, _order(request, sent))
+    )
+
+
+@page
+@on_post(_roll_back)
+def rollback_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
+    context = _preview(request, repository, previews.of_branch(repository, id))
+    context["branch"] = listings.branch(repository, id)
+    return show(request, "trunk/rollback.html", repository, context)
+
+
+def _roll_back_identity(request: PageRequest, repository: Repository) -> HttpResponse:
+    sent, whose = RollbackForm(request.POST).values(), LandingsForm(request.GET).values()
+    if sent["release"]:
+        return _release(request, repository, sent)
+    gone = rollbacks.roll_back_identity(repository, _order(request, sent), **whose)
+    return _rolled_back(request, repository, gone)
+
+
+@page
+@on_post(_roll_back_identity)
+def identity_rollback_page(request: PageRequest, repository: Repository) -> HttpResponse:
+    form = LandingsForm(request.GET or None)
+    form.offer("identity", Identity.objects.values_list("name", flat=True), nobody="Choose…")
+    context: dict[str, Any] = {"form": form}
+    try:
+        if form.is_bound:
+            whose = form.values()
+            preview = previews.of_identity(repository, whose["identity"], whose["since"])
+            context |= _preview(request, repository, preview)
+    except Invalid as failure:
+        request.failure = failure
+    return show(request, "trunk/identity_rollback.html", repository, context)
+
+
+def _order(request: PageRequest, sent: dict[str, Any]) -> rollbacks.Order:
+    return rollbacks.Order(request.user, sent["reason"], sent["cascade"], sent["accept"])
+
+
+def _release(request: PageRequest, repository: Repository, sent: dict[str, Any]) -> HttpResponse:
+    return done(
+        request,
+        f"Released {pins.release(repository, sent['release'], request.user, sent['reason'])}.",
+    )
+
+
+def _rolled_back(request: PageRequest, repository: Repository, gone: list[int]) -> HttpResponse:
+    if repository.branches.filter(pk__in=gone, state=BranchState.PROMOTED).exists():
+        return done(
+            request,
+            f"The rollback of {numbered(gone)} is under way.",
+            reverse("queue", args=[repository.name]),
+        )
+    return done(request, f"Rolled back {numbered(gone)}.", reverse("trunk", args=[repository.name]))
+
+
+def _preview(
+    request: PageRequest, repository: Repository, preview: previews.Preview
+) -> dict[str, Any]:
+    candidate, steps = preview.plan.candidate, preview.plan.steps
+    links = (graph.Link(one.provider, one.dependent, one.reason) for one in candidate.strandings)
+    leaving = repository.branches.select_related("task", "assignee").filter(
+        pk__in=candidate.leaving
+    )
+    return {
+        "preview": preview,
+        "candidate": candidate,
+        "leaving": leaving.order_by("-landed_move"),
+        "strandings": candidate.strandings[:STRANDINGS_SHOWN],
+        "graph": graph.draw(repository, links),
+        "diff": steps and shown_diff(request, repository, repository.tip, steps[-1].tree),
+        "keys": previews.key_changes(repository, candidate.leaving),
+    }
