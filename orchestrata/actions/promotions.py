@@ -6,7 +6,7 @@ from django.db import transaction
 
 from orchestrata.actions.lock import moving_trunk, on_branch
 from orchestrata.actions.steps import approvals, promotions, queue, reevaluation, trunk
-from orchestrata.actions.steps.events import wake
+from orchestrata.actions.steps.jobs import wake
 from orchestrata.models import Branch, EventKind, Identity, Repository
 from orchestrata.rules import gate
 from orchestrata.rules.errors import refuse_if_any

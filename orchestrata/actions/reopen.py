@@ -16,7 +16,8 @@ from orchestrata.actions.steps import (
     tasks,
     writes,
 )
-from orchestrata.actions.steps.events import mark_due, record
+from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.git import trees
 from orchestrata.models import Branch, EventKind, Identity, Repository, Task
 from orchestrata.rules.errors import Invalid, refuse_if_any

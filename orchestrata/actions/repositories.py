@@ -13,7 +13,8 @@ from orchestrata.actions import notifications
 from orchestrata.actions.checks import hidden_from_checks
 from orchestrata.actions.lock import locked
 from orchestrata.actions.operators import require_operator
-from orchestrata.actions.steps.events import mark_due, record
+from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.facts import files
 from orchestrata.git import importing
 from orchestrata.git.remotes import Progress, TransferWatch, without_credentials

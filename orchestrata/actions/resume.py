@@ -9,7 +9,8 @@ from orchestrata import facts
 from orchestrata.actions.lock import locked, moving_trunk
 from orchestrata.actions.operators import require_operator
 from orchestrata.actions.steps import drops, intents, late_pushes
-from orchestrata.actions.steps.events import mark_due, record
+from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.facts import halts
 from orchestrata.facts.rewrites import Losses
 from orchestrata.git.upstream import Unreachable, fetch

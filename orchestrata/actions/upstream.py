@@ -1,7 +1,7 @@
 """Keeping up with the upstream between promotions."""
 
 from orchestrata.actions.lock import moving_trunk
-from orchestrata.actions.steps.events import wake
+from orchestrata.actions.steps.jobs import wake
 from orchestrata.models import Repository
 
 

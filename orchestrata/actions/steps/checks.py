@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from orchestrata import facts
 from orchestrata.actions.steps import branches
-from orchestrata.actions.steps.events import mark_due, record, wake
+from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.jobs import mark_due, wake
 from orchestrata.models import Branch, CheckRun, EventKind, Identity, Notice, Repository
 from orchestrata.rules.checks import Check, CheckState, clean_log
 from orchestrata.rules.refusals import Code

@@ -1,14 +1,12 @@
-"""Recording events, and waking the background job."""
+"""Recording events, each linked into its hash chain."""
 
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 
 from orchestrata import facts
-from orchestrata.celery import app
 from orchestrata.models import Branch, Event, EventKind, Identity, RefusalCount, Repository, Task
-from orchestrata.rules.states import LIVE
 
 _SERVER_CHAIN_LOCK = 0x6F726368
 
@@ -55,16 +53,3 @@ def _count(refusal: Event) -> None:
     }
     if not RefusalCount.objects.filter(**alike).update(count=F("count") + 1):
         RefusalCount.objects.create(**alike, count=1)
-
-
-def wake(repository: Repository, job: str = "process_due") -> None:
-    """A message that is lost costs only time: the next sweep finds the same rows."""
-    transaction.on_commit(
-        lambda: app.send_task(f"orchestrata.{job}", [repository.name], ignore_result=True),
-        robust=True,
-    )
-
-
-def mark_due(repository: Repository, branches: QuerySet[Branch]) -> None:
-    if branches.filter(state__in=LIVE).update(due=True):
-        wake(repository)

@@ -14,7 +14,8 @@ from orchestrata.actions.steps import (
     reevaluation,
     related,
 )
-from orchestrata.actions.steps.events import mark_due, record
+from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.facts import builds
 from orchestrata.git import trees
 from orchestrata.models import Branch, EventKind, Group, Identity

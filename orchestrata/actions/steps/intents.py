@@ -10,7 +10,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from orchestrata.actions.steps import effects, late_pushes, promotions, pushes, rollbacks
-from orchestrata.actions.steps.events import mark_due, record
+from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.git.process import GitError
 from orchestrata.models import EventKind, Intent, Repository
 from orchestrata.models.prepared import prepared

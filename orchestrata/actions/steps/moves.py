@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from orchestrata import facts
 from orchestrata.actions.steps import inference
-from orchestrata.actions.steps.events import mark_due
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.git import trees
 from orchestrata.models import Branch, Identity, Move, Repository, Touch
 from orchestrata.rules.subjects import Subject

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from orchestrata import facts
-from orchestrata.actions.steps.events import mark_due, record
+from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.models import Branch, EventKind, Identity, Pin, Repository
 from orchestrata.rules import pins as rules
 from orchestrata.rules.pins import PinKind, PlannedPin

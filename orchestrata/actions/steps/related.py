@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from orchestrata.actions.steps.events import mark_due
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.models import Branch, BranchCommit, NameChange, Pin, Precondition, Usage, Write
 from orchestrata.models.prepared import prepared
 from orchestrata.rules.provenance import Provenance

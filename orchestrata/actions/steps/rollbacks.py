@@ -8,7 +8,8 @@ from django.db.models import F
 
 from orchestrata import facts
 from orchestrata.actions.steps import branches, moves, pins, preconditions, traces
-from orchestrata.actions.steps.events import mark_due, record
+from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.facts.rollbacks import RollbackPlan
 from orchestrata.models import (
     Branch,

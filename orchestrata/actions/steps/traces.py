@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from django.db.models import Count
 
 from orchestrata import facts
-from orchestrata.actions.steps.events import mark_due
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.git import edits
 from orchestrata.models import Branch, Identity, Repository, Trace
 from orchestrata.models.prepared import in_batches

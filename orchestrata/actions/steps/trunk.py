@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from orchestrata import facts
 from orchestrata.actions.steps import approvals, branches, intents, late_pushes, outside, rollbacks
-from orchestrata.actions.steps.events import mark_due
+from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.git import upstream
 from orchestrata.git.upstream import Pushed, PushResult
 from orchestrata.models import Intent, Notice, Repository

@@ -1,0 +1,21 @@
+"""Marking branches for the background job, and waking it."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from orchestrata.celery import app
+from orchestrata.models import Branch, Repository
+from orchestrata.rules.states import LIVE
+
+
+def wake(repository: Repository, job: str = "process_due") -> None:
+    """A message that is lost costs only time: the next sweep finds the same rows."""
+    transaction.on_commit(
+        lambda: app.send_task(f"orchestrata.{job}", [repository.name], ignore_result=True),
+        robust=True,
+    )
+
+
+def mark_due(repository: Repository, branches: QuerySet[Branch]) -> None:
+    if branches.filter(state__in=LIVE).update(due=True):
+        wake(repository)
