@@ -16,11 +16,28 @@ from orchestrata.models.tasks import Task
 from orchestrata.rules.assignments import Assignment
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.routing import Route
-from orchestrata.rules.states import IN_REVIEW, LIVE, BranchState, WriteStatus
+from orchestrata.rules.states import (
+    IN_REVIEW,
+    LIVE,
+    BranchState,
+    IllegalMove,
+    WriteStatus,
+    require_legal_move,
+)
 
 if TYPE_CHECKING:
     from orchestrata.models.pins import Pin, Precondition
     from orchestrata.models.reviews import Revision
+
+# A branch that is out of review has no verdict of the gate's, and waits for none.
+_NO_VERDICT = {
+    "blockers": [],
+    "is_blocked": False,
+    "is_incomplete": False,
+    "route": "",
+    "route_reason": "",
+    "due": False,
+}
 
 
 class Branch(Row):
@@ -94,6 +111,16 @@ class Branch(Row):
 
     def get_absolute_url(self) -> str:
         return reverse("branch", args=[self.repository.name, self.pk])
+
+    def become(self, state: BranchState, **values: Any) -> None:
+        """Change the state, with any other fields. Nothing else changes a branch's state."""
+        require_legal_move(self.pk, BranchState(self.state), state)
+        super().update(state=state, **({} if state in IN_REVIEW else _NO_VERDICT) | values)
+
+    def update(self, **values: Any) -> None:
+        if "state" in values:
+            raise IllegalMove("Call `become` to change a branch's state.")
+        super().update(**values)
 
     @property
     def ref(self) -> str:

@@ -37,3 +37,28 @@ class PinState(StrEnum):
 LIVE_TASK = (TaskState.OPEN, TaskState.IN_FLIGHT)
 IN_REVIEW = (BranchState.PROPOSED, BranchState.APPROVED)
 LIVE = (BranchState.WORKING, *IN_REVIEW)
+
+_ENDED_EARLY = (BranchState.ABANDONED, BranchState.FAILED)
+
+# Where a branch may go from each state. A live one may also stay, as when it gets a new revision.
+BRANCH_MOVES: dict[BranchState, tuple[BranchState, ...]] = {
+    # It skips `proposed` only when a push that the gate had given up on reaches the upstream.
+    BranchState.WORKING: (*LIVE, *_ENDED_EARLY),
+    BranchState.PROPOSED: (*LIVE, *_ENDED_EARLY, BranchState.RECONCILED),
+    # Its approval is voided, which makes it `proposed`, before it is sent back or ended.
+    BranchState.APPROVED: (*IN_REVIEW, BranchState.PROMOTED),
+    BranchState.PROMOTED: (BranchState.ROLLED_BACK,),
+    # Again for such a late push, whose approval is put back so that it can be booked.
+    **dict.fromkeys(_ENDED_EARLY, (BranchState.APPROVED,)),
+    BranchState.ROLLED_BACK: (),
+    BranchState.RECONCILED: (),
+}
+
+
+class IllegalMove(Exception):
+    """A fault in the calling code. What a user may not do is refused before it comes to this."""
+
+
+def require_legal_move(branch: int, old: BranchState, new: BranchState) -> None:
+    if new not in BRANCH_MOVES[old]:
+        raise IllegalMove(f"#{branch} cannot go from {old} to {new}.")

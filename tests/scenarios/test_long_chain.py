@@ -17,7 +17,8 @@ def seed_link(repository, human, link, provider):
     commit = repository.git.scaffold(repository.tip, repository.tip)
     move, _ = moves.advance(repository, "promotion", commit, branch=branch, actor=human)
     branch.writes.update(status="committed", move=move.number)
-    branch.update(state="promoted", commit=commit, landed_move=move.number)
+    branch.become("approved")
+    branch.become("promoted", commit=commit, landed_move=move.number)
     if provider:
         needs = Predicate.of(state=f"link/{link - 1}", exists=True)
         pins.create(branch, PlannedPin("precondition", provider.pk, "Needs it", needs.encoded))

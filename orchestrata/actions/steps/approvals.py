@@ -23,7 +23,7 @@ def grant(
         reason=reason,
     )
     # Due, so that the job finishes the landing if this process dies first.
-    branch.update(state=BranchState.APPROVED, due=True)
+    branch.become(BranchState.APPROVED, due=True)
     accepting = f", accepting {len(accepted)} of the gate's findings: {reason}" if accepted else "."
     record(
         EventKind.BRANCH_APPROVED,
@@ -45,4 +45,4 @@ def carry_over(branch: Branch, old: Revision, new: Revision) -> None:
 def void(branch: Branch) -> None:
     if branch.state == BranchState.APPROVED:
         branch.parties.filter(side=Party.Side.PROMOTER).delete()
-        branch.update(state=BranchState.PROPOSED)
+        branch.become(BranchState.PROPOSED)

@@ -11,15 +11,6 @@ from orchestrata.rules.staleness import Drift
 from orchestrata.rules.states import LIVE, BranchState, PinState, TaskState, WriteStatus
 from orchestrata.rules.wording import spoken
 
-OUT_OF_REVIEW = {
-    "blockers": [],
-    "is_blocked": False,
-    "is_incomplete": False,
-    "route": "",
-    "route_reason": "",
-    "due": False,
-}
-
 
 def open_for(task: Task, assignee: Identity, **particulars: Any) -> Branch:
     repository = task.repository
@@ -68,7 +59,7 @@ def notify(
 def send_back(branch: Branch) -> None:
     approvals.void(branch)
     lease = branch.repository.new_lease()
-    branch.update(state=BranchState.WORKING, lease_expires_at=lease, **OUT_OF_REVIEW)
+    branch.become(BranchState.WORKING, lease_expires_at=lease)
     if branch.unclaimed:
         branch.task.update(state=TaskState.OPEN)
 
@@ -76,7 +67,7 @@ def send_back(branch: Branch) -> None:
 def end(branch: Branch, state: BranchState, why: str, actor: Identity | None) -> None:
     """Its commits stay on its ref, and its task is open again unless it is a group's."""
     approvals.void(branch)
-    branch.update(state=state, error=branch.error or why, **OUT_OF_REVIEW)
+    branch.become(state, error=branch.error or why)
     branch.writes.update(status=WriteStatus.RETRACTED)
     if not branch.group_id:
         branch.task.update(state=TaskState.OPEN)

@@ -90,7 +90,7 @@ def _settle(group: Group, members: list[Branch]) -> None:
         else:
             merge = merge_nodes.create(group, members, together.tree, outcome.writes)
     for member in members:
-        member.update(state=BranchState.RECONCILED, **branches.OUT_OF_REVIEW)
+        member.become(BranchState.RECONCILED)
         related.mark_related_due(member)
         member.writes.update(status=WriteStatus.RETRACTED)
         pins.release_all(member, None, "Its group has settled.")

@@ -80,7 +80,7 @@ def _promote(branch: Branch, approval: Approval, step: dict[str, Any]) -> None:
         principal=approval.promoter.principal, side=Party.Side.PROMOTER
     )
     approval.save()
-    branch.update(state=BranchState.APPROVED, revision=approval.revision, error="", lapsed=False)
+    branch.become(BranchState.APPROVED, revision=approval.revision, error="", lapsed=False)
     promotions.finish(Intent(repository=branch.repository, steps=[step]))
 
 

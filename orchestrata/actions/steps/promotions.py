@@ -6,7 +6,6 @@ from typing import Any
 
 from orchestrata import facts
 from orchestrata.actions.steps import moves, pins, preconditions, related, traces, writes
-from orchestrata.actions.steps.branches import OUT_OF_REVIEW
 from orchestrata.actions.steps.events import record
 from orchestrata.facts.gate import Case
 from orchestrata.models import (
@@ -112,9 +111,7 @@ def _book(branch: Branch, approval: Approval, commit: str) -> None:
     if facts.staleness.written(branch) != set(touched):
         writes.set_files(branch, paths_in(touched))
     branch.writes.update(status=WriteStatus.COMMITTED, move=move.number)
-    branch.update(
-        state=BranchState.PROMOTED, commit=commit, landed_move=move.number, **OUT_OF_REVIEW
-    )
+    branch.become(BranchState.PROMOTED, commit=commit, landed_move=move.number)
     branch.task.update(state=TaskState.PROMOTED)
     record(
         EventKind.BRANCH_PROMOTED,

@@ -119,8 +119,12 @@ def _freeze(
     writes.add_files(branch, {path for file in files for path in (file.path, file.old_path)})
     if repository.checks:
         branch.check_runs.remove(*CheckRun.objects.unfinished().filter(branches=branch))
-    reviewed = branch.state if branch.in_review else BranchState.PROPOSED
-    branch.update(state=reviewed, revision=revision, base=repository.tip)
+    is_approved = branch.state == BranchState.APPROVED
+    branch.become(
+        BranchState.APPROVED if is_approved else BranchState.PROPOSED,
+        revision=revision,
+        base=repository.tip,
+    )
     note_providers(branch)
     authorship.adopt_sources(branch, revision)
     related.mark_related_due(branch)

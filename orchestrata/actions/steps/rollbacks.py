@@ -74,7 +74,7 @@ def finish(intent: Intent) -> None:
 def retract(branch: Branch, move: Move, actor: Identity | None, summary: str) -> None:
     """Notes that a move has taken the branch's work off trunk."""
     branch.writes.update(status=WriteStatus.RETRACTED)
-    branch.update(state=BranchState.ROLLED_BACK, rollback_move=move.number)
+    branch.become(BranchState.ROLLED_BACK, rollback_move=move.number)
     branch.task.update(state=TaskState.ROLLED_BACK)
     branch.repository.update(last_rollback=move.number)
     traces.veto(branch, actor)
