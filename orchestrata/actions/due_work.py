@@ -11,7 +11,7 @@ from django.utils import timezone
 from orchestrata import facts
 from orchestrata.actions import checks, rollbacks
 from orchestrata.actions.lock import locked, moving_trunk, on_branch
-from orchestrata.actions.steps import groups, promotions, queue, reevaluation, trunk
+from orchestrata.actions.steps import groups, promotions, queue, reevaluation, trunk, verdicts
 from orchestrata.facts.gate import Case
 from orchestrata.models import Branch, CheckRun, EventKind, Group, Repository
 from orchestrata.models.branches import fetched
@@ -154,5 +154,5 @@ def _follow_reviewer_agents(repository: Repository) -> None:
     )
     with transaction.atomic():
         for branch in in_review.prefetch_related(*fetched("author_list")):
-            reevaluation.set_route(branch, facts.gate.barred_principals(branch), present)
+            verdicts.set_route(branch, facts.gate.barred_principals(branch), present)
         repository.update(routed_for=names)

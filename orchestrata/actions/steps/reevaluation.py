@@ -1,12 +1,9 @@
 """Bringing a branch up to date with trunk, and noting what the gate then says of it."""
 
-from collections.abc import Collection, Sequence
-
 from django.utils import timezone
 
 from orchestrata import facts
 from orchestrata.actions.steps import (
-    approvals,
     authorship,
     branches,
     checks,
@@ -15,41 +12,26 @@ from orchestrata.actions.steps import (
     preconditions,
     related,
     revisions,
+    verdicts,
 )
-from orchestrata.actions.steps.events import record
 from orchestrata.facts.gate import Case
-from orchestrata.models import Approval, Branch, EventKind, Identity, Notice, Revision
-from orchestrata.rules import gate, routing
+from orchestrata.models import Approval, Branch, Identity, Notice
 from orchestrata.rules.checks import CheckState
-from orchestrata.rules.identities import Actor, Role
-from orchestrata.rules.refusals import Refusal, accept_token
 from orchestrata.rules.states import BranchState
 
 
 def reevaluate(branch: Branch, author: Identity | None = None) -> Case:
-    """Afterwards, a branch in review has a revision that is neither outdated nor stale."""
-    if branch.in_review and branch.revision and branch.revision.replaced:
-        revisions.propose(branch, author)
-    elif branch.in_review:
-        # Commits that it carries become its own when their branch ends.
-        authorship.adopt_carried_work(branch)
-        authorship.adopt_sources(branch, branch.current_revision)
-    case = facts.gate.load(branch)
-    if case.drift and branch.revision:
-        revisions.rebase(branch, branch.revision, case.drift)
-        case = facts.gate.load(branch)
-    if case.candidate.awaits_decision and branch.revision and branch.repository.checks:
-        _follow_checks(branch, branch.revision)
-    if branch.in_review and branch.revision:
-        pins.follow_carried(branch, case.carried)
-        preconditions.note(branch, case.candidate.reliance.standings)
-        if case.candidate.awaits_decision:
-            _note_verdict(branch, branch.revision, case.candidate)
-    elif branch.state == BranchState.WORKING:
-        inference.index_head(branch)
-        _warn_if_stale(branch)
-        if branch.due:
-            related.mark_dependents_due(branch)
+    """Bring a branch up to date, and store what the gate now says of it.
+
+    Call it after any change that could alter that answer. With nothing new it changes nothing.
+    `author` is whoever has just changed the branch, and is named as the maker of its new revision.
+    Any phase up to the checks can send the branch back, so each looks at the state afresh.
+    """
+    _take_in_changes(branch, author)
+    case = _catch_up_with_trunk(branch)
+    _follow_checks(branch)
+    _store_verdict(branch, case)
+    _keep_working_branch_informed(branch)
     if branch.due and not may_land(branch, case):
         branch.update(due=False)
     return case
@@ -61,8 +43,33 @@ def may_land(branch: Branch, case: Case) -> bool:
     return branch.state == BranchState.APPROVED and not waits
 
 
-def _follow_checks(branch: Branch, revision: Revision) -> None:
+def _take_in_changes(branch: Branch, author: Identity | None) -> None:
+    """Make a new revision if an author has changed the branch, or else update whose work it has."""
+    if not branch.in_review:
+        return
+    if branch.current_revision.replaced:
+        revisions.propose(branch, author)
+    else:
+        # Commits that it carries become its own when their branch ends.
+        authorship.adopt_carried_work(branch)
+        authorship.adopt_sources(branch, branch.current_revision)
+
+
+def _catch_up_with_trunk(branch: Branch) -> Case:
+    """Re-base a stale revision, which may void its approval or send it back over a conflict."""
+    case = facts.gate.load(branch)
+    if case.drift:
+        revisions.rebase(branch, branch.current_revision, case.drift)
+        case = facts.gate.load(branch)
+    return case
+
+
+def _follow_checks(branch: Branch) -> None:
+    """Ask for the revision's checks, and act on their results: queue it, or send it back."""
     repository = branch.repository
+    if not (repository.checks and branch.in_review) or branch.group_id:
+        return
+    revision = branch.current_revision
     runs = checks.request(repository, revision.tree, [branch.pk])
     state = facts.checks.state_of(repository, runs)
     where = f"on revision {revision.number}"
@@ -80,51 +87,24 @@ def _follow_checks(branch: Branch, revision: Revision) -> None:
         Approval.objects.filter(branch=branch).update(queued_at=None)
 
 
-def set_route(branch: Branch, barred: Collection[str], present: Sequence[Actor]) -> None:
-    chosen = routing.route(branch.why_only_a_human, barred, present)
-    if chosen.route != branch.route:
-        whom = "a reviewer agent" if chosen.route is routing.Route.AGENT else "the humans"
-        summary = f"{branch} was routed to {whom}: {chosen.reason}."
-        record(EventKind.BRANCH_ROUTED, branch, summary, route=chosen.route, reason=chosen.reason)
-    if (chosen.route, chosen.reason) != (branch.route, branch.route_reason):
-        branch.update(route=chosen.route, route_reason=chosen.reason)
+def _store_verdict(branch: Branch, case: Case) -> None:
+    """Keep its pins, provenance, blockers and route, so that lists need not ask the gate."""
+    if not branch.in_review:
+        return
+    pins.follow_carried(branch, case.carried)
+    preconditions.note(branch, case.candidate.reliance.standings)
+    if case.candidate.awaits_decision:
+        verdicts.store(branch, case.candidate)
 
 
-def _note_verdict(branch: Branch, revision: Revision, candidate: gate.Candidate) -> None:
-    if branch.state == BranchState.APPROVED and not _approval_stands(branch, candidate):
-        approvals.void(branch)
-    blockers = facts.gate.blockers(branch, candidate)
-    verdict = (blockers, gate.why_route_to_humans(candidate), bool(candidate.contents.lacks))
-    if verdict != (branch.known_blockers, branch.why_only_a_human, branch.is_incomplete):
-        branch.update(
-            blockers=[blocker.as_json() for blocker in blockers],
-            is_blocked=gate.is_blocked(blockers),
-            why_only_a_human=verdict[1],
-            is_incomplete=verdict[2],
-        )
-    _record_new_blockers(branch, revision, blockers)
-    set_route(branch, candidate.barred_principals, facts.reviewers.present_agents())
-
-
-def _approval_stands(branch: Branch, candidate: gate.Candidate) -> bool:
-    """It stands only while its promoter could give it again."""
-    attempt = facts.gate.approved_attempt(branch)
-    return Role.REVIEWER in attempt.promoter.roles and not gate.judge(candidate, attempt)
-
-
-def _record_new_blockers(branch: Branch, revision: Revision, blockers: Sequence[Refusal]) -> None:
-    for blocker in blockers:
-        finding = accept_token(blocker.code, blocker.detail)
-        if finding not in revision.recorded_blockers:
-            revision.update(recorded_blockers=[*revision.recorded_blockers, finding])
-            record(
-                EventKind.BRANCH_BLOCKED,
-                branch,
-                f"{branch} is blocked. {blocker.detail}",
-                code=blocker.code,
-                revision=revision.number,
-                refusals=[blocker.as_json()],
-            )
+def _keep_working_branch_informed(branch: Branch) -> None:
+    """Index the names in its head, warn its author if it is stale, and pass news to dependents."""
+    if branch.state != BranchState.WORKING:
+        return
+    inference.index_head(branch)
+    _warn_if_stale(branch)
+    if branch.due:
+        related.mark_dependents_due(branch)
 
 
 def _warn_if_stale(branch: Branch) -> None:
