@@ -15,6 +15,7 @@ from django.utils import timezone
 from orchestrata import facts
 from orchestrata.actions.steps import branches, groups, intents, trunk
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import held
 from orchestrata.models import Branch, EventKind, Identity, Repository, Task
 from orchestrata.rules import events
 from orchestrata.rules.errors import Forbidden, Refused
@@ -70,7 +71,7 @@ def locked(
     refusal: EventKind = EventKind.REQUEST_REFUSED,
     **data: object,
 ) -> Iterator[Request]:
-    with repository.git.locked():
+    with held(repository):
         repository.reload()
         intents.finish_open(repository)
         with recording_refusals(repository, actor, refusal, **data) as request:

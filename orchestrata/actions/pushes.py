@@ -9,6 +9,7 @@ from django.db import transaction
 from orchestrata import facts, outages
 from orchestrata.actions.lock import Request, current_branch, locked
 from orchestrata.actions.steps import intents, reevaluation
+from orchestrata.actions.steps.lock import released
 from orchestrata.git import transport
 from orchestrata.models import Branch, EventKind, Identity, Intent, Repository
 from orchestrata.models.repositories import BRANCH_REFS
@@ -52,7 +53,7 @@ def _decide(repository: Repository, actor: Identity, push: transport.Push) -> No
             )
         push.accept()
         intents.finish_open(repository)
-        with repository.git.unlocked():
+        with released(repository):
             for branch in branches:
                 facts.inference.prepare_head(repository, branch.pk)
         repository.reload()

@@ -15,6 +15,7 @@ from orchestrata.actions.lock import locked
 from orchestrata.actions.operators import require_operator
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
+from orchestrata.actions.steps.lock import unpublished
 from orchestrata.facts import files
 from orchestrata.git import importing
 from orchestrata.git.remotes import Progress, TransferWatch, without_credentials
@@ -71,7 +72,8 @@ def add_repository(
                 upstream=shown if upstream else "",
             )
             summary = f"{name} was imported from {shown}, with {trunk} at {tip[:10]}."
-            record(EventKind.REPOSITORY_ADDED, repository, summary, actor=actor, commit=tip)
+            with unpublished(repository):
+                record(EventKind.REPOSITORY_ADDED, repository, summary, actor=actor, commit=tip)
             copy.rename(folder)
     return repository
 

@@ -55,7 +55,7 @@ def seed(proposals, moves, events):
     from orchestrata.models import Event, RefusalCount, Repository
 
     repository = Repository.objects.get()
-    with repository.git.locked(), transaction.atomic():
+    with held(repository), transaction.atomic():
         waiting, _ = branches_like(repository.branches.get(state="proposed"), proposals - 1)
         landed, subjects = branches_like(repository.branches.get(state="promoted"), moves - 1)
         move = repository.moves.get()

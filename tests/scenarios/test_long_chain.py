@@ -1,6 +1,7 @@
 from orchestrata import facts
 from orchestrata.actions import identities, repositories, rollbacks
 from orchestrata.actions.steps import branches, moves, pins, tasks, writes
+from orchestrata.actions.steps.lock import held
 from orchestrata.rules.identities import Kind
 from orchestrata.rules.pins import PlannedPin, providers_first
 from orchestrata.rules.predicates import Predicate
@@ -30,8 +31,9 @@ def test_a_chain_of_a_thousand_pins_is_previewed_and_rolled_back(db, home, tmp_p
     source.commit({})
     repository = repositories.add_repository(None, "app", str(source.path))
     human, chain = identities.add_identity(None, "lead", Kind.HUMAN).identity, [None]
-    for link in range(LENGTH):
-        chain.append(seed_link(repository, human, link, chain[-1]))
+    with held(repository):
+        for link in range(LENGTH):
+            chain.append(seed_link(repository, human, link, chain[-1]))
     repository.git.write_ref(repository.trunk_ref, repository.tip)
 
     cascade = facts.rollbacks.plan(repository, [chain[1]]).candidate.dependents

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Approval, Branch, EventKind, Identity, Party, Revision
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.states import BranchState
 
 
+@needs_lock
 def grant(
     branch: Branch, revision: Revision, promoter: Identity, accepted: Sequence[Refusal], reason: str
 ) -> Approval:
@@ -37,11 +39,13 @@ def grant(
     return approval
 
 
+@needs_lock
 def carry_over(branch: Branch, old: Revision, new: Revision) -> None:
     if Approval.objects.filter(branch=branch).update(revision=new, queued_at=None):
         new.update(handed_over=old.handed_over)
 
 
+@needs_lock
 def void(branch: Branch) -> None:
     if branch.state == BranchState.APPROVED:
         branch.parties.filter(side=Party.Side.PROMOTER).delete()

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterable
 
 from orchestrata.actions.steps import approvals, traces
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.facts import commits, sources
 from orchestrata.models import Branch, EventKind, Flag, Identity, Party, Revision, Task
 
 
+@needs_lock
 def add_authors(branch: Branch, identities: Iterable[Identity]) -> None:
     newcomers = set(identities) - set(branch.author_list)
     if not newcomers:
@@ -19,6 +21,7 @@ def add_authors(branch: Branch, identities: Iterable[Identity]) -> None:
         branch.parties.get_or_create(principal=identity.principal, side=Party.Side.AUTHOR)
 
 
+@needs_lock
 def adopt_carried_work(branch: Branch) -> None:
     """Carrying someone's unlanded commit makes them an author, and brings its flags along."""
     unlanded = [origin for origin in commits.origins(branch) if not origin.has_landed]
@@ -28,6 +31,7 @@ def adopt_carried_work(branch: Branch) -> None:
     inherit_flags(branch.task, taken_over - {branch.task_id})
 
 
+@needs_lock
 def adopt_sources(branch: Branch, revision: Revision) -> None:
     """Having another branch's lines brings its authors and flags, however the lines got there."""
     repository = branch.repository
@@ -42,6 +46,7 @@ def adopt_sources(branch: Branch, revision: Revision) -> None:
         inherit_flags(branch.task, set(tasks) - {branch.task_id})
 
 
+@needs_lock
 def raise_flags(branch: Branch, actor: Identity, flags: Iterable[str]) -> None:
     known = {flag.text for flag in branch.task.flag_list if flag.raised_on_id == branch.pk}
     for text in flags:
@@ -52,6 +57,7 @@ def raise_flags(branch: Branch, actor: Identity, flags: Iterable[str]) -> None:
             record(EventKind.BRANCH_FLAGGED, branch, summary, actor=actor, flag=text)
 
 
+@needs_lock
 def inherit_flags(task: Task, sources: Collection[int]) -> None:
     for flag in Flag.objects.filter(task__in=sources) if sources else ():
         task.forget("flag_list")

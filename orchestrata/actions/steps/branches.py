@@ -5,6 +5,7 @@ from typing import Any
 
 from orchestrata.actions.steps import approvals, pins, related, traces
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, EventKind, Identity, Notice, Task
 from orchestrata.rules.refusals import Code
 from orchestrata.rules.staleness import Drift
@@ -12,6 +13,7 @@ from orchestrata.rules.states import LIVE, BranchState, PinState, TaskState, Wri
 from orchestrata.rules.wording import spoken
 
 
+@needs_lock
 def open_for(task: Task, assignee: Identity, **particulars: Any) -> Branch:
     repository = task.repository
     branch = repository.branches.create(
@@ -32,6 +34,7 @@ def open_for(task: Task, assignee: Identity, **particulars: Any) -> Branch:
     return branch
 
 
+@needs_lock
 def hand_to(task: Task, claimer: Identity) -> Branch:
     """A reopened branch, or a merge node that was sent back, goes to its claimer with its work."""
     if not (branch := task.repository.branches.filter(task=task, state__in=LIVE).first()):
@@ -41,6 +44,7 @@ def hand_to(task: Task, claimer: Identity) -> Branch:
     return branch
 
 
+@needs_lock
 def notify(
     branch: Branch,
     kind: Notice.Kind,
@@ -56,6 +60,7 @@ def notify(
     )
 
 
+@needs_lock
 def send_back(branch: Branch) -> None:
     approvals.void(branch)
     lease = branch.repository.new_lease()
@@ -64,6 +69,7 @@ def send_back(branch: Branch) -> None:
         branch.task.update(state=TaskState.OPEN)
 
 
+@needs_lock
 def end(branch: Branch, state: BranchState, why: str, actor: Identity | None) -> None:
     """Its commits stay on its ref, and its task is open again unless it is a group's."""
     approvals.void(branch)
@@ -76,6 +82,7 @@ def end(branch: Branch, state: BranchState, why: str, actor: Identity | None) ->
     let_down_dependents(branch)
 
 
+@needs_lock
 def let_down_dependents(provider: Branch) -> None:
     """It will not be on trunk, so the work that waits for it goes back to its authors."""
     related.mark_related_due(provider)
@@ -95,6 +102,7 @@ def let_down_dependents(provider: Branch) -> None:
             record(EventKind.BRANCH_REDISPATCHED, dependent, summary, **drift.as_json())
 
 
+@needs_lock
 def abandon(branch: Branch, actor: Identity, reason: str) -> None:
     summary = f"{actor} abandoned {branch}{f': {reason}' if reason else '.'}"
     if actor.is_human:
@@ -103,6 +111,7 @@ def abandon(branch: Branch, actor: Identity, reason: str) -> None:
     record(EventKind.BRANCH_ABANDONED, branch, summary, actor=actor, reason=reason)
 
 
+@needs_lock
 def fail(branch: Branch, actor: Identity | None, error: str) -> None:
     summary = f"{branch} failed: {error}"
     branch.update(error=error)
@@ -110,6 +119,7 @@ def fail(branch: Branch, actor: Identity | None, error: str) -> None:
     record(EventKind.BRANCH_FAILED, branch, summary, actor=actor, error=error)
 
 
+@needs_lock
 def lapse(branch: Branch) -> None:
     reopened = "" if branch.group_id else f", so {branch.task} is open again"
     summary = f"The lease of {branch.assignee} on {branch} lapsed{reopened}."

@@ -10,6 +10,7 @@ from orchestrata import facts
 from orchestrata.actions.steps import branches
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due, wake
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, CheckRun, EventKind, Identity, Notice, Repository
 from orchestrata.rules.checks import Check, CheckState, clean_log
 from orchestrata.rules.refusals import Code
@@ -18,6 +19,7 @@ from orchestrata.rules.wording import listed
 LOG_IN_NOTICE = 8000
 
 
+@needs_lock
 def request(
     repository: Repository, tree: str, of: Collection[int], *, for_landing: bool = False
 ) -> list[CheckRun]:
@@ -35,6 +37,7 @@ def request(
     return runs
 
 
+@needs_lock
 def create(
     repository: Repository, check: Check, tree: str, actor: Identity | None = None
 ) -> CheckRun:
@@ -57,6 +60,7 @@ def create(
     return run
 
 
+@needs_lock
 def finish(run: CheckRun, cause: str, log: str, reporter: Identity | None = None) -> None:
     """It passed if nothing caused it to fail."""
     state = CheckState.FAILED if cause else CheckState.PASSED
@@ -75,6 +79,7 @@ def finish(run: CheckRun, cause: str, log: str, reporter: Identity | None = None
     wake(run.repository)
 
 
+@needs_lock
 def tell_author(branch: Branch, run: CheckRun, where: str) -> None:
     said = f"The check {run.spec.name} failed {where}: {run.cause}."
     detail = f"{said}\n\n{run.log[-LOG_IN_NOTICE:]}".strip()
@@ -83,6 +88,7 @@ def tell_author(branch: Branch, run: CheckRun, where: str) -> None:
         branches.notify(branch, Notice.Kind.CHECK_FAILED, detail)
 
 
+@needs_lock
 def return_culprit(branch: Branch, runs: Collection[CheckRun], where: str) -> None:
     failed = [run for run in runs if run.state == CheckState.FAILED]
     for run in failed:

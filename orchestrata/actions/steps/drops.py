@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from orchestrata import facts
 from orchestrata.actions.steps import moves, pins, preconditions, rollbacks
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, EventKind, Identity, Move
 from orchestrata.rules.subjects import Subject
 
 
+@needs_lock
 def retract(rewrite: Move, gone: Sequence[Branch], operator: Identity | None) -> None:
     """They count as rolled back by that move. What rested on them has its pins broken."""
     repository, keys = rewrite.repository, set[str]()

@@ -6,6 +6,7 @@ from django.db import connection, transaction
 from django.db.models import F
 
 from orchestrata import facts
+from orchestrata.actions.steps.lock import require_held
 from orchestrata.models import Branch, Event, EventKind, Identity, RefusalCount, Repository, Task
 
 _SERVER_CHAIN_LOCK = 0x6F726368
@@ -21,6 +22,8 @@ def record(
     code: str = "",
     **data: Any,
 ) -> Event:
+    if about:
+        require_held(about, "record")
     event = Event(kind=kind, summary=summary, actor=actor, code=code, data=data)
     event.is_refusal = kind.endswith(".refused")
     match about:

@@ -16,6 +16,7 @@ from orchestrata.actions.steps import (
 )
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
+from orchestrata.actions.steps.lock import needs_lock, require_held
 from orchestrata.facts import builds
 from orchestrata.git import trees
 from orchestrata.models import Branch, EventKind, Group, Identity
@@ -27,6 +28,7 @@ from orchestrata.rules.wording import listed
 def settle_if_complete(group: Group | None) -> None:
     if group is None or group.settled_at:
         return
+    require_held(group, "settle_if_complete")
     members = group.repository.branches.filter(group=group).order_by("pk")
     silent = members.filter(state=BranchState.WORKING)
     overdue = group.deadline is not None and group.deadline <= timezone.now()
@@ -42,6 +44,7 @@ def settle_if_complete(group: Group | None) -> None:
     _settle(group, sorted(reported.all(), key=lambda member: member.member_name))
 
 
+@needs_lock
 def keep_late_flags(branch: Branch, actor: Identity, flags: Collection[str]) -> None:
     """A member's warning counts even when its work no longer can."""
     if branch.group_id and not branch.is_live and actor == branch.assignee:
@@ -54,6 +57,7 @@ def keep_late_flags(branch: Branch, actor: Identity, flags: Collection[str]) -> 
             mark_due(branch.repository, concerned)
 
 
+@needs_lock
 def close(group: Group, outcome: rules.Reconciliation, merge: Branch | None = None) -> None:
     group.task.forget("flag_list")
     group.update(

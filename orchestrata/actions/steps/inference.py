@@ -4,6 +4,7 @@ from itertools import islice
 from typing import Any
 
 from orchestrata.actions.steps import related
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.analysis import changes
 from orchestrata.analysis.changes import Names
 from orchestrata.models import Branch, Move, NameChange, Repository, Usage
@@ -11,6 +12,7 @@ from orchestrata.models import Branch, Move, NameChange, Repository, Usage
 UNANALYSED_KEPT = 50
 
 
+@needs_lock
 def index_head(branch: Branch) -> None:
     """So that a branch that is still working can be named as the source of a name."""
     if branch.analysed_head != branch.head:
@@ -18,6 +20,7 @@ def index_head(branch: Branch) -> None:
         related.mark_related_due(branch)
 
 
+@needs_lock
 def index(branch: Branch, old: str, new: str) -> dict[str, Any]:
     """Gives what a revision records of it."""
     repository = branch.repository
@@ -47,6 +50,7 @@ def index(branch: Branch, old: str, new: str) -> dict[str, Any]:
     }
 
 
+@needs_lock
 def index_move(move: Move) -> None:
     """A promotion's names are those of its revision, which are here already."""
     if move.branch and move.kind == Move.Kind.PROMOTION:

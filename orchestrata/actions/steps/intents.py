@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from orchestrata.actions.steps import effects, late_pushes, promotions, pushes, rollbacks
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.git.process import GitError
 from orchestrata.models import EventKind, Intent, Repository
 from orchestrata.models.prepared import prepared
@@ -28,6 +29,7 @@ _FINISH = {
 }
 
 
+@needs_lock
 def move_hosted_trunk(repository: Repository, intent: Intent) -> None:
     failure = None
     try:
@@ -42,6 +44,7 @@ def move_hosted_trunk(repository: Repository, intent: Intent) -> None:
         raise failure
 
 
+@needs_lock
 def finish_open(repository: Repository) -> None:
     for intent in _open(repository.pk):
         intent.repository = repository
@@ -64,6 +67,7 @@ def _open(repository: int) -> QuerySet[Intent]:
     return Intent.objects.filter(repository=repository)
 
 
+@needs_lock
 @transaction.atomic
 def halt(repository: Repository, what: str, found: str | None) -> None:
     reason = f"{what}, and the gate had left it at {repository.tip[:10]}."

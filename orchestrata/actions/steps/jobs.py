@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.celery import app
 from orchestrata.models import Branch, Repository
 from orchestrata.rules.states import LIVE
@@ -16,6 +17,7 @@ def wake(repository: Repository, job: str = "process_due") -> None:
     )
 
 
+@needs_lock
 def mark_due(repository: Repository, branches: QuerySet[Branch]) -> None:
     if branches.filter(state__in=LIVE).update(due=True):
         wake(repository)

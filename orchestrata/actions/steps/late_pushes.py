@@ -6,11 +6,13 @@ from typing import Any
 
 from orchestrata import facts
 from orchestrata.actions.steps import approvals, branches, outside, promotions, rollbacks
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Approval, Branch, Intent, Notice, Party, Repository
 from orchestrata.rules.late_pushes import BranchSincePush, why_not_promoted
 from orchestrata.rules.states import BranchState
 
 
+@needs_lock
 def remember(intent: Intent) -> None:
     """Call before dropping the intent, while its approvals still stand."""
     repository, steps = intent.repository, intent.steps
@@ -24,10 +26,12 @@ def remember(intent: Intent) -> None:
     )
 
 
+@needs_lock
 def finish(intent: Intent) -> None:
     take_in(intent.repository, [step["commit"] for step in intent.steps])
 
 
+@needs_lock
 def take_in(repository: Repository, commits: Sequence[str]) -> None:
     """Book the gate's own commits as what they are, and the rest as outside moves."""
     if not commits:

@@ -13,9 +13,11 @@ from orchestrata.actions.steps import (
     revisions,
     writes,
 )
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, Group, Identity, Pin, Precondition
 
 
+@needs_lock
 def create(group: Group, members: Sequence[Branch], tree: str, values: Mapping[str, str]) -> Branch:
     summaries = (f"{member.member_name}: {member.summary}" for member in members if member.summary)
     merge = branches.open_for(
@@ -37,6 +39,7 @@ def create(group: Group, members: Sequence[Branch], tree: str, values: Mapping[s
     return merge
 
 
+@needs_lock
 def propose(merge: Branch) -> None:
     revisions.propose(merge, None)
     reevaluation.reevaluate(merge)

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from orchestrata import facts
 from orchestrata.actions.steps import inference
 from orchestrata.actions.steps.jobs import mark_due
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.git import trees
 from orchestrata.models import Branch, Identity, Move, Repository, Touch
 from orchestrata.rules.subjects import Subject
 
 
+@needs_lock
 def advance(
     repository: Repository,
     kind: Move.Kind,
@@ -40,6 +42,7 @@ def advance(
     return move, subjects
 
 
+@needs_lock
 def add_touches(move: Move, subjects: Iterable[Subject]) -> None:
     Touch.objects.bulk_create((_touch(move, subject) for subject in subjects), batch_size=1000)
 

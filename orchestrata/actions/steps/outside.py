@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from orchestrata import facts
 from orchestrata.actions.steps import moves, pins, preconditions
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import EventKind, Identity, Intent, Move, Pin, Repository
 from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.pins import PinKind
 from orchestrata.rules.wording import headline
 
 
+@needs_lock
 def intend(repository: Repository, tip: str) -> Intent:
     commits = repository.git.commits_between(repository.tip, tip, first_parent=True)
     return repository.intents.create(
@@ -22,10 +24,12 @@ def intend(repository: Repository, tip: str) -> Intent:
     )
 
 
+@needs_lock
 def finish(intent: Intent) -> None:
     take_in(intent.repository, [step["commit"] for step in intent.steps])
 
 
+@needs_lock
 def take_in(repository: Repository, commits: Sequence[str], actor: Identity | None = None) -> None:
     before, first_move, touched = repository.tip, repository.last_move, set()
     for commit in commits:

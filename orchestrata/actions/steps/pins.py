@@ -6,6 +6,7 @@ from typing import Any
 from orchestrata import facts
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, EventKind, Identity, Pin, Repository
 from orchestrata.rules import pins as rules
 from orchestrata.rules.pins import PinKind, PlannedPin
@@ -15,6 +16,7 @@ from orchestrata.rules.states import BranchState, PinState, WriteStatus
 from orchestrata.rules.subjects import Subject
 
 
+@needs_lock
 def create(dependent: Branch, planned: PlannedPin, actor: Identity | None = None) -> Pin:
     pin = dependent.pins.create(repository=dependent.repository, **_fields(planned))
     on = f"#{planned.provider}" if planned.provider else "trunk"
@@ -22,6 +24,7 @@ def create(dependent: Branch, planned: PlannedPin, actor: Identity | None = None
     return pin
 
 
+@needs_lock
 def release(pin: Pin, actor: Identity | None, reason: str) -> None:
     pin.update(state=PinState.RELEASED)
     summary = (
@@ -31,17 +34,20 @@ def release(pin: Pin, actor: Identity | None, reason: str) -> None:
     _reconsider_writers(pin.dependent, [pin.digest])
 
 
+@needs_lock
 def forget_uses(pin: Pin) -> None:
     """A human has released it, so the names that tied the two no longer hold anything back."""
     if pin.provider and pin.dependent.state == BranchState.PROMOTED:
         pin.dependent.usages.filter(word__in=pin.provider.name_changes.values("word")).delete()
 
 
+@needs_lock
 def release_all(dependent: Branch, actor: Identity | None, reason: str) -> None:
     for pin in dependent.pins.filter(state=PinState.HELD):
         release(pin, actor, reason)
 
 
+@needs_lock
 def mark_broken(pin: Pin, cause: str) -> None:
     pin.update(state=PinState.BROKEN)
     _record(
@@ -49,6 +55,7 @@ def mark_broken(pin: Pin, cause: str) -> None:
     )
 
 
+@needs_lock
 def break_unmet(repository: Repository, subjects: Collection[Subject], when: str) -> None:
     """Breaks each pin on these subjects whose precondition trunk no longer meets."""
     trunk = facts.snapshots.trunk(repository)
@@ -57,6 +64,7 @@ def break_unmet(repository: Repository, subjects: Collection[Subject], when: str
             mark_broken(pin, f"it needs {predicate}, and {when}, {trunk.describe(predicate)}.")
 
 
+@needs_lock
 def break_stranded(provider: Branch) -> None:
     """Call when it has left trunk unasked. Breaks the pins that no other source can serve."""
     trunk = facts.snapshots.trunk(provider.repository)
@@ -65,6 +73,7 @@ def break_stranded(provider: Branch) -> None:
             mark_broken(pin, f"{provider} is no longer on trunk.")
 
 
+@needs_lock
 def follow_carried(branch: Branch, carried: Sequence[Branch]) -> None:
     """A branch is pinned to a promoted one for as long as it contains that one's commits."""
     landed = {owner.pk for owner in carried if owner.state == BranchState.PROMOTED}
@@ -80,6 +89,7 @@ def follow_carried(branch: Branch, carried: Sequence[Branch]) -> None:
             release(pin, None, "It no longer contains those commits.")
 
 
+@needs_lock
 def record_on_landing(branch: Branch, planned_pins: Sequence[PlannedPin]) -> None:
     """As it lands, a pin that it made in order to wait takes on the reason that it waited for."""
     if not planned_pins:
@@ -94,6 +104,7 @@ def record_on_landing(branch: Branch, planned_pins: Sequence[PlannedPin]) -> Non
     _reconsider_writers(branch, [_digest(planned) for planned in planned_pins])
 
 
+@needs_lock
 def move_to_other_sources(provider: Branch) -> None:
     """Call once its rollback is booked, when every pin still held on it holds on trunk."""
     held = provider.pins_provided.filter(state=PinState.HELD)

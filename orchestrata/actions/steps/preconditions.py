@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrata import facts
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, Precondition, Repository
 from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.provenance import Standing
@@ -12,6 +13,7 @@ def declared(branch: Branch) -> set[Predicate]:
     return {row.predicate for row in branch.precondition_list}
 
 
+@needs_lock
 def declare(branch: Branch, predicates: Sequence[Predicate]) -> bool:
     """Replaces them. Says whether that changed anything."""
     if declared(branch) == set(predicates):
@@ -25,6 +27,7 @@ def declare(branch: Branch, predicates: Sequence[Predicate]) -> bool:
     return True
 
 
+@needs_lock
 def note(branch: Branch, standings: Sequence[Standing]) -> None:
     for standing in standings:
         branch.preconditions.filter(encoded=standing.predicate.encoded).update(
@@ -32,6 +35,7 @@ def note(branch: Branch, standings: Sequence[Standing]) -> None:
         )
 
 
+@needs_lock
 def rejudge(repository: Repository, *, after_move: int) -> None:
     """Keeps true what landed branches show for needs that no pin protects any more."""
     for pin in facts.pins.lapsed_on_moves(repository, after_move):

@@ -7,6 +7,7 @@ from typing import Any
 from orchestrata import facts
 from orchestrata.actions.steps import moves, pins, preconditions, related, traces, writes
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.facts.gate import Case
 from orchestrata.models import (
     Approval,
@@ -24,6 +25,7 @@ from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 from orchestrata.rules.subjects import paths_in
 
 
+@needs_lock
 def intend(repository: Repository, landings: Sequence[tuple[Branch, Case]]) -> Intent:
     """A commit for each branch, with its case's tree, and one move of the ref for them all."""
     tip, steps = repository.tip, []
@@ -41,6 +43,7 @@ def intend(repository: Repository, landings: Sequence[tuple[Branch, Case]]) -> I
     )
 
 
+@needs_lock
 def finish(intent: Intent) -> None:
     for step in intent.steps:
         branch = facts.branches.one(intent.repository, step["branch"])

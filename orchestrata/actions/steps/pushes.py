@@ -3,11 +3,13 @@
 from orchestrata import facts
 from orchestrata.actions.steps import authorship, related, revisions, traces, writes
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.git import trees
 from orchestrata.models import Branch, BranchCommit, EventKind, Identity, Intent, Repository
 from orchestrata.models.prepared import in_batches
 
 
+@needs_lock
 def finish(intent: Intent) -> None:
     repository, git = intent.repository, intent.repository.git
     branch = repository.branches.get(pk=intent.branch_ids[0])

@@ -10,12 +10,14 @@ from django.utils import timezone
 
 from orchestrata import facts
 from orchestrata.actions.steps import checks, promotions, reevaluation, trunk
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.facts.queue import QueueEntry
 from orchestrata.models import Repository
 from orchestrata.rules.queue import Do
 from orchestrata.rules.states import BranchState
 
 
+@needs_lock
 def advance(repository: Repository) -> bool:
     """Take the queue one step on. Says whether there may be another to take at once."""
     if repository.halted or repository.waiting_rollbacks.exists():

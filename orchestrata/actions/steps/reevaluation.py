@@ -14,12 +14,14 @@ from orchestrata.actions.steps import (
     revisions,
     verdicts,
 )
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.facts.gate import Case
 from orchestrata.models import Approval, Branch, Identity, Notice
 from orchestrata.rules.checks import CheckState
 from orchestrata.rules.states import BranchState
 
 
+@needs_lock
 def reevaluate(branch: Branch, author: Identity | None = None) -> Case:
     """Bring a branch up to date, and store what the gate now says of it.
 

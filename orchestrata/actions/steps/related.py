@@ -7,12 +7,14 @@ from typing import Any
 from django.db.models import QuerySet
 
 from orchestrata.actions.steps.jobs import mark_due
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, BranchCommit, NameChange, Pin, Precondition, Usage, Write
 from orchestrata.models.prepared import prepared
 from orchestrata.rules.provenance import Provenance
 from orchestrata.rules.states import LIVE
 
 
+@needs_lock
 @contextmanager
 def editing(branch: Branch) -> Iterator[None]:
     """Around a change of its head or writes, which concerns those who saw either side of it."""
@@ -23,11 +25,13 @@ def editing(branch: Branch) -> Iterator[None]:
     mark_related_due(branch)
 
 
+@needs_lock
 def mark_related_due(branch: Branch) -> None:
     if concerned := set(_concerned(branch.repository_id, branch.pk)) - {branch.pk}:
         mark_due(branch.repository, Branch.objects.filter(pk__in=concerned))
 
 
+@needs_lock
 def mark_dependents_due(branch: Branch) -> None:
     """Whatever concerns a working branch reaches those that wait for it only through this."""
     waiting = branch.pins_provided.held().values("dependent")

@@ -6,6 +6,7 @@ from typing import Any
 from orchestrata.actions.steps import approvals, authorship, branches, related, writes
 from orchestrata.actions.steps import inference as inference_steps
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.facts import builds, inference, provenance, providers, staleness, state
 from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import diffs, trees
@@ -16,23 +17,27 @@ from orchestrata.rules.states import BranchState
 from orchestrata.rules.wording import listed
 
 
+@needs_lock
 def outdate(branch: Branch, author: Identity) -> None:
     """An author changed the branch, so its latest revision no longer shows it."""
     authorship.add_authors(branch, [author])
     supersede(branch)
 
 
+@needs_lock
 def supersede(branch: Branch) -> None:
     approvals.void(branch)
     if branch.revision:
         branch.revision.update(replaced=True)
 
 
+@needs_lock
 def note_providers(branch: Branch) -> None:
     if (now := providers.as_they_stand(branch, providers.unlanded(branch))) != branch.built_on:
         branch.update(built_on=now)
 
 
+@needs_lock
 def propose(branch: Branch, author: Identity | None) -> None:
     drift = staleness.of_branch(branch)
     if revision := _revise(branch, drift):
@@ -45,6 +50,7 @@ def propose(branch: Branch, author: Identity | None) -> None:
         )
 
 
+@needs_lock
 def rebase(branch: Branch, overtaken: Revision, drift: Drift) -> None:
     _revise(branch, drift, overtaken)
 
@@ -152,6 +158,7 @@ def _redispatch(branch: Branch, drift: Drift) -> None:
     record(EventKind.BRANCH_REDISPATCHED, branch, summary, **drift.as_json())
 
 
+@needs_lock
 def tell_of_conflicts(branch: Branch, conflicts: Sequence[str]) -> None:
     pinned = "".join(f" and #{provider}" for provider in providers.waiting_for(branch))
     detail = (

@@ -10,6 +10,7 @@ from orchestrata import facts
 from orchestrata.actions.steps import branches, moves, pins, preconditions, traces
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.facts.rollbacks import RollbackPlan
 from orchestrata.models import (
     Branch,
@@ -27,6 +28,7 @@ from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 from orchestrata.rules.wording import listed
 
 
+@needs_lock
 def intend(
     repository: Repository, plan: RollbackPlan, actor: Identity, reason: str, unchecked: bool
 ) -> Intent:
@@ -60,6 +62,7 @@ def intend(
     )
 
 
+@needs_lock
 def finish(intent: Intent) -> None:
     # The order is kept until now, so that no crash before trunk has moved can lose it.
     _end_waiting(intent.repository, intent.branch_ids)
@@ -71,6 +74,7 @@ def finish(intent: Intent) -> None:
     preconditions.rejudge(intent.repository, after_move=gone[0].rollback_move - 1)
 
 
+@needs_lock
 def retract(branch: Branch, move: Move, actor: Identity | None, summary: str) -> None:
     """Notes that a move has taken the branch's work off trunk."""
     branch.writes.update(status=WriteStatus.RETRACTED)
@@ -82,6 +86,7 @@ def retract(branch: Branch, move: Move, actor: Identity | None, summary: str) ->
     pins.release_all(branch, actor, f"{branch} was rolled back.")
 
 
+@needs_lock
 def let_go(repository: Repository, gone: Sequence[Branch]) -> None:
     """Sees to the work that rested on retracted branches."""
     for provider in gone:
@@ -91,6 +96,7 @@ def let_go(repository: Repository, gone: Sequence[Branch]) -> None:
     mark_due(repository, repository.branches.filter(start_move__lt=F("head_move")))
 
 
+@needs_lock
 @transaction.atomic
 def call_off(repository: Repository, leaving: Collection[int], refusal: Refusal) -> None:
     """Those that were told to expect a rollback learn that it is not coming."""

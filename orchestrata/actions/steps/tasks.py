@@ -3,6 +3,7 @@
 from orchestrata import facts
 from orchestrata.actions.steps import authorship, branches
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import EventKind, Identity, Repository, Task
 from orchestrata.rules import scope_index
 from orchestrata.rules.errors import Invalid
@@ -11,6 +12,7 @@ from orchestrata.rules.states import LIVE, TaskState
 from orchestrata.rules.tasks import Work, predecessors
 
 
+@needs_lock
 def create(
     repository: Repository, requester: Identity, work: Work, *, follows: Task | None = None
 ) -> Task:
@@ -61,6 +63,7 @@ def named(repository: Repository, field: str, task_id: int) -> Task:
     raise Invalid(field, f"{repository} has no task {task_id}.")
 
 
+@needs_lock
 def cancel(task: Task, actor: Identity, reason: str) -> None:
     for branch in task.repository.branches.filter(task=task, state__in=LIVE):
         branches.abandon(branch, actor, f"{task} was cancelled: {reason}")

@@ -6,6 +6,7 @@ from django.db.models import Count
 
 from orchestrata import facts
 from orchestrata.actions.steps.jobs import mark_due
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.git import edits
 from orchestrata.models import Branch, Identity, Repository, Trace
 from orchestrata.models.prepared import in_batches
@@ -17,6 +18,7 @@ from orchestrata.rules.states import BranchState
 MAX_COMMITS = 50
 
 
+@needs_lock
 def note_push(branch: Branch, new_commits: Sequence[str]) -> None:
     """Each commit counts by itself, as a later one may withdraw what another branch has copied."""
     repository, git = branch.repository, branch.repository.git
@@ -27,6 +29,7 @@ def note_push(branch: Branch, new_commits: Sequence[str]) -> None:
     _store(branch, changes)
 
 
+@needs_lock
 def veto(branch: Branch, human: Identity | None) -> None:
     """From now on the branch's work lands only through a human, whichever branch carries it."""
     writes = facts.state.written_by(branch)
@@ -44,6 +47,7 @@ def veto(branch: Branch, human: Identity | None) -> None:
     mark_due(repository, Branch.objects.filter(pk__in=alike.values("branch")).exclude(pk=branch.pk))
 
 
+@needs_lock
 def forget_landed(branch: Branch) -> None:
     """Its traces and its sources' that remain are of lines that were withdrawn on the way."""
     revision = branch.current_revision
@@ -52,6 +56,7 @@ def forget_landed(branch: Branch) -> None:
         Trace.objects.filter(branch__in=holders, digest__in=digests).delete()
 
 
+@needs_lock
 def catch_up(repository: Repository) -> None:
     """Traces the branches that were pushed before an upgrade. It takes one pass, once."""
     if repository.is_traced:

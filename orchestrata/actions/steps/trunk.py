@@ -15,6 +15,7 @@ from django.utils import timezone
 from orchestrata import facts
 from orchestrata.actions.steps import approvals, branches, intents, late_pushes, outside, rollbacks
 from orchestrata.actions.steps.jobs import mark_due
+from orchestrata.actions.steps.lock import needs_lock, released
 from orchestrata.git import upstream
 from orchestrata.git.upstream import Pushed, PushResult
 from orchestrata.models import Intent, Notice, Repository
@@ -31,6 +32,7 @@ class Overtaken(Exception):
     """The upstream moved first. Its commits are taken in, and the gate must be asked again."""
 
 
+@needs_lock
 def move(repository: Repository, intent: Intent) -> None:
     """Returns with trunk moved, or with the intent still open if the upstream has not answered."""
     if repository.upstream:
@@ -39,6 +41,7 @@ def move(repository: Repository, intent: Intent) -> None:
         intents.move_hosted_trunk(repository, intent)
 
 
+@needs_lock
 def catch_up(repository: Repository) -> None:
     """Learn what became of an open intent, and take in what others have pushed."""
     if not repository.upstream or repository.halted:
@@ -70,7 +73,7 @@ def too_busy() -> Refused:
 
 def _offer(repository: Repository, intent: Intent, *, again: bool) -> None:
     """`again` says that an earlier push of this intent has an unknown outcome."""
-    with repository.git.unlocked():
+    with released(repository):
         pushed = upstream.push(
             repository.git, intent.ref, intent.old, intent.new, settings.UPSTREAM_TIMEOUT
         )
@@ -142,7 +145,7 @@ def _follow(repository: Repository, tip: str) -> None:
 def _read(repository: Repository) -> str | None:
     tip, error = None, ""
     repository.update(upstream_read_at=timezone.now())
-    with repository.git.unlocked():
+    with released(repository):
         try:
             tip = upstream.fetch(repository.git, repository.trunk_ref, settings.UPSTREAM_TIMEOUT)
             facts.inference.prepare(repository, repository.tip, tip)

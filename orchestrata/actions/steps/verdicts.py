@@ -7,6 +7,7 @@ from orchestrata.actions.steps import (
     approvals,
 )
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, EventKind, Revision
 from orchestrata.rules import gate, routing
 from orchestrata.rules.identities import Actor, Role
@@ -14,6 +15,7 @@ from orchestrata.rules.refusals import Refusal, accept_token
 from orchestrata.rules.states import BranchState
 
 
+@needs_lock
 def set_route(branch: Branch, barred: Collection[str], present: Sequence[Actor]) -> None:
     chosen = routing.route(branch.why_only_a_human, barred, present)
     if chosen.route != branch.route:
@@ -24,6 +26,7 @@ def set_route(branch: Branch, barred: Collection[str], present: Sequence[Actor])
         branch.update(route=chosen.route, route_reason=chosen.reason)
 
 
+@needs_lock
 def store(branch: Branch, candidate: gate.Candidate) -> None:
     """Also voids an approval that its promoter could no longer give."""
     if branch.state == BranchState.APPROVED and not _approval_stands(branch, candidate):
