@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.actions.lock import current_branch, locked
 from orchestrata.actions.steps import checks, reevaluation, revisions
 from orchestrata.models import CheckRun, Identity, Repository
@@ -51,7 +51,12 @@ def report(
         expire(repository)
         run = facts.checks.run(repository, run_id)
         authors = Identity.objects.filter(pk__in=run.branches.values("authors"))
-        require_may_report(actor.actor, run.spec, CheckState(run.state), (a.actor for a in authors))
+        require_may_report(
+            access.actor_in(repository, actor),
+            run.spec,
+            CheckState(run.state),
+            (a.actor for a in authors),
+        )
         with transaction.atomic():
             checks.finish(run, "" if passed else f"{actor} reported a failure", log, actor)
         return run
@@ -59,7 +64,7 @@ def report(
 
 def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
     with locked(repository, actor), transaction.atomic():
-        require_role(actor.actor, Role.REVIEWER, "run a check again")
+        require_role(access.actor_in(repository, actor), Role.REVIEWER, "run a check again")
         old = facts.checks.run(repository, run_id)
         require_current(old.spec, repository.required_checks)
         new = checks.create(repository, old.spec, old.tree, actor)

@@ -145,7 +145,7 @@ def _settle_group(repository: Repository, group_id: int) -> bool:
 
 
 def _follow_reviewer_agents(repository: Repository) -> None:
-    present = facts.reviewers.present_agents()
+    present = facts.reviewers.present_agents(repository)
     names = [agent.name for agent in present]
     if names == repository.routed_for:
         return

@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.actions.lock import locked
 from orchestrata.actions.steps import branches, tasks
 from orchestrata.actions.steps.events import record
@@ -26,9 +26,9 @@ def dispatch_group(
         locked(repository, actor, EventKind.DISPATCH_REFUSED, **asdict(work)),
         transaction.atomic(),
     ):
-        require_may_dispatch(actor.actor)
+        require_may_dispatch(access.actor_in(repository, actor))
         assignees = [
-            tasks.assignable(member.assignee, field=f"members.{index}.assignee")
+            tasks.assignable(repository, member.assignee, field=f"members.{index}.assignee")
             for index, member in enumerate(plan.members)
         ]
         followed = tasks.followed(repository, follows)

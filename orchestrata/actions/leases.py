@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.utils import timezone
 
+from orchestrata import access
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import authorship, branches, groups
 from orchestrata.models import Branch, Identity, Repository
@@ -14,7 +15,7 @@ from orchestrata.rules.text import clean_flags, clean_text
 
 def heartbeat(repository: Repository, branch_id: int, actor: Identity) -> None:
     with on_branch(repository, branch_id, actor) as branch:
-        require_assignee(actor.actor, branch.assignment)
+        require_assignee(access.actor_in(repository, actor), branch.assignment)
 
 
 def renew_on_read(branch: Branch, actor: Identity) -> None:
@@ -29,7 +30,7 @@ def renew_on_read(branch: Branch, actor: Identity) -> None:
 def abandon(repository: Repository, branch_id: int, actor: Identity, reason: str = "") -> None:
     reason = clean_text("reason", reason)
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
-        require_may_end(actor.actor, branch.assignment)
+        require_may_end(access.actor_in(repository, actor), branch.assignment)
         branches.abandon(branch, actor, reason)
         groups.settle_if_complete(branch.group)
 
@@ -41,7 +42,7 @@ def fail(
     flags = clean_flags(flags)
     with on_branch(repository, branch_id, actor) as branch:
         groups.keep_late_flags(branch, actor, flags)
-        require_assignee(actor.actor, branch.assignment)
+        require_assignee(access.actor_in(repository, actor), branch.assignment)
         with transaction.atomic():
             authorship.raise_flags(branch, actor, flags)
             branches.fail(branch, actor, error)

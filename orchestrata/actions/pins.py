@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.actions.lock import current_branch, locked, on_branch
 from orchestrata.actions.steps import pins, reevaluation, related, revisions
 from orchestrata.models import Branch, Identity, Pin, Repository
@@ -15,7 +15,7 @@ from orchestrata.rules.text import clean_text
 def pin(repository: Repository, branch_id: int, actor: Identity, on: int) -> None:
     """Pinning the same provider again changes nothing."""
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
-        rules.require_may_pin(actor.actor, branch.assignment)
+        rules.require_may_pin(access.actor_in(repository, actor), branch.assignment)
         if not (provider := repository.branches.filter(pk=on).first()):
             raise Invalid("on", f"{repository} has no branch #{on}.")
         rules.require_pinnable(branch.pk, provider.assignment, facts.providers.unlanded(provider))
@@ -34,7 +34,10 @@ def release(repository: Repository, pin_id: int, actor: Identity, reason: str) -
         request.about = dependent = current_branch(repository, found.dependent_id, actor)
         found.refresh_from_db()
         rules.require_may_release(
-            actor.actor, found.pk, PinState(found.state), dependent.assignment
+            access.actor_in(repository, actor),
+            found.pk,
+            PinState(found.state),
+            dependent.assignment,
         )
         with transaction.atomic():
             pins.release(found, actor, reason)

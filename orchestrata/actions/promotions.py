@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
+from orchestrata import access
 from orchestrata.actions.lock import moving_trunk, on_branch
 from orchestrata.actions.steps import approvals, promotions, queue, reevaluation, trunk
 from orchestrata.actions.steps.jobs import wake
@@ -23,7 +24,7 @@ def promote(
     accept: Iterable[str] = (),
     reason: str = "",
 ) -> None:
-    attempt = gate.Attempt(actor.actor, revision, frozenset(accept))
+    attempt = gate.Attempt(access.actor_in(repository, actor), revision, frozenset(accept))
     reason = clean_text("reason", reason, required=bool(attempt.accepted))
     with moving_trunk(repository):
         for tries_left in reversed(range(trunk.ATTEMPTS)):
@@ -42,7 +43,7 @@ def _approve_and_land(branch: Branch, actor: Identity, attempt: gate.Attempt, re
     with transaction.atomic():
         case = reevaluation.reevaluate(branch)
     if actor.principal not in case.candidate.barred_principals:
-        require_role(actor.actor, Role.REVIEWER, "promote")
+        require_role(access.actor_in(repository, actor), Role.REVIEWER, "promote")
     refuse_if_any(gate.judge(case.candidate, attempt))
     trunk.require_in_step(repository)
     with transaction.atomic(durable=True):

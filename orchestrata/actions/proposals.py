@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import (
     authorship,
@@ -40,7 +40,7 @@ def propose(
         groups.keep_late_flags(branch, actor, flags)
         if _repeats_its_report(branch, actor, predicates):
             return
-        require_may_write(actor.actor, branch.assignment)
+        require_may_write(access.actor_in(repository, actor), branch.assignment)
         with transaction.atomic():
             authorship.add_authors(branch, [actor])
             authorship.raise_flags(branch, actor, flags)

@@ -6,7 +6,7 @@ from typing import IO
 
 from django.db import transaction
 
-from orchestrata import facts, outages
+from orchestrata import access, facts, outages
 from orchestrata.actions.lock import Request, current_branch, locked
 from orchestrata.actions.steps import intents, reevaluation
 from orchestrata.actions.steps.lock import released
@@ -80,7 +80,7 @@ def _admit(
     except NotFound:
         request.about = repository
         raise assignments.not_a_branch(update.ref) from None
-    assignments.require_may_write(actor.actor, branch.assignment)
+    assignments.require_may_write(access.actor_in(repository, actor), branch.assignment)
     if update.deletes:
         raise assignments.deleted_ref(update.ref)
     if update.entries > transport.MAX_ENTRIES:

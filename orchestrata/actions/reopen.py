@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from django.db import transaction
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.actions.lock import locked
 from orchestrata.actions.steps import (
     authorship,
@@ -33,8 +33,8 @@ def reopen(
     """Makes a new task for the same requirement. Asking for it makes nobody an author."""
     with locked(repository, actor, EventKind.DISPATCH_REFUSED) as request, transaction.atomic():
         request.about = old = facts.branches.one(repository, branch_id)
-        require_may_dispatch(actor.actor)
-        holder = tasks.holder(actor, assignee)
+        require_may_dispatch(access.actor_in(repository, actor))
+        holder = tasks.holder(repository, actor, assignee)
         require_reopenable(old.pk, BranchState(old.state))
         work = old.task.work
         refuse_if_any(facts.tasks.objections_to_reopening(old.task))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import branches, reevaluation, traces
 from orchestrata.actions.steps.events import record
@@ -29,7 +29,7 @@ def request_changes(
     comments = clean_comments(comments, revision)
     comment = clean_text("comment", comment, required=not comments) or "See the line comments."
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
-        require_role(actor.actor, Role.REVIEWER, "request changes")
+        require_role(access.actor_in(repository, actor), Role.REVIEWER, "request changes")
         candidate = facts.gate.on_record(branch)
         # What a reviewer said of the author's work still holds after the server re-bases it.
         refuse_if_any(
@@ -78,13 +78,15 @@ def hand_over(
     reason: str,
 ) -> None:
     """Let a distinct reviewer agent promote work that would otherwise need a human."""
-    attempt = gate.Attempt(actor.actor, revision, frozenset(accept))
+    attempt = gate.Attempt(access.actor_in(repository, actor), revision, frozenset(accept))
     reason = clean_text("reason", reason, required=True)
     with on_branch(repository, branch_id, actor) as branch:
-        require_human_reviewer(actor.actor, "hand work over")
+        require_human_reviewer(access.actor_in(repository, actor), "hand work over")
         with transaction.atomic():
             candidate = reevaluation.reevaluate(branch).candidate
-        refuse_if_any(routing.judge_hand_over(candidate, attempt, facts.reviewers.everyone()))
+        refuse_if_any(
+            routing.judge_hand_over(candidate, attempt, facts.reviewers.everyone(repository))
+        )
         accepted = gate.accepted(candidate, attempt)
         with transaction.atomic():
             branch.revision = branch.revisions.get(number=revision)

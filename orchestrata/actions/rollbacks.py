@@ -7,7 +7,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.actions.lock import Request, current_branch, locked, moving_trunk
 from orchestrata.actions.steps import branches, checks, rollbacks, trunk
 from orchestrata.actions.steps.events import record
@@ -92,7 +92,7 @@ def _judge_and_move(
     for _ in range(trunk.ATTEMPTS):
         targets = find()
         request.about = targets[0] if len(targets) == 1 else repository
-        require_human_reviewer(order.actor.actor, "roll back")
+        require_human_reviewer(access.actor_in(repository, order.actor), "roll back")
         plan = facts.rollbacks.plan(repository, targets, order.accept)
         leaving = list(plan.candidate.leaving)
         if not alone and leaving and set(order.cascade) != set(leaving):

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import reevaluation, related, revisions, writes
 from orchestrata.actions.steps.events import record
@@ -22,7 +22,7 @@ def write(
     """`encoded` is a value as JSON text, `DELETE`, or `WITHDRAW` to take the write back."""
     key = clean_key("key", key)
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
-        require_may_write(actor.actor, branch.assignment)
+        require_may_write(access.actor_in(repository, actor), branch.assignment)
         if branch.group and key in branch.group.reducers and encoded is not WITHDRAW:
             require_foldable(Reducer(branch.group.reducers[key]), key, encoded)
         written = facts.state.written_by(branch)

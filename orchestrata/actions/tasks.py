@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from django.db import transaction
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.actions.lock import locked, require_not_landing
 from orchestrata.actions.steps import branches, groups, tasks
 from orchestrata.actions.steps.events import record
@@ -37,8 +37,8 @@ def dispatch(
     work = rules.clean_work(work)
     asked = asdict(work)
     with locked(repository, actor, EventKind.DISPATCH_REFUSED, **asked), transaction.atomic():
-        rules.require_may_dispatch(actor.actor)
-        holder = tasks.holder(actor, assignee)
+        rules.require_may_dispatch(access.actor_in(repository, actor))
+        holder = tasks.holder(repository, actor, assignee)
         followed = tasks.followed(repository, follows)
         refuse_if_any(facts.tasks.objections(repository, work, base, follows is not None))
         task = tasks.create(repository, actor, work, follows=followed)
@@ -59,7 +59,7 @@ def dispatch(
 def claim(repository: Repository, actor: Identity, task_id: int | None = None) -> Task | None:
     """Take the named task, or else the oldest open one."""
     with locked(repository, actor) as request, transaction.atomic():
-        require_role(actor.actor, Role.AUTHOR, "claim a task")
+        require_role(access.actor_in(repository, actor), Role.AUTHOR, "claim a task")
         if repository.halted:
             raise Refused(refusals.halted(repository.halted))
         if task_id is not None:
@@ -80,7 +80,9 @@ def cancel(repository: Repository, task_id: int, actor: Identity, reason: str) -
         if not (task := repository.tasks.filter(pk=task_id).first()):
             raise NotFound(f"{repository} has no task {task_id}.")
         request.about = task
-        rules.require_may_cancel(actor.actor, task.known, task.requester.name)
+        rules.require_may_cancel(
+            access.actor_in(repository, actor), task.known, task.requester.name
+        )
         require_not_landing(repository, task.latest_branch_id)
         tasks.cancel(task, actor, reason)
         if group := repository.groups.filter(task=task, settled_at=None).first():

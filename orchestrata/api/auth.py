@@ -1,8 +1,9 @@
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
+from orchestrata import access
 from orchestrata.actions import sign_in
-from orchestrata.models import Identity
+from orchestrata.models import Identity, Repository
 
 
 class ApiRequest(HttpRequest):
@@ -13,3 +14,7 @@ class Token(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Identity | None:
         # The envelope of a write has looked the token up already.
         return getattr(request, "auth", None) or sign_in.with_token(token)
+
+
+def repository_for(request: ApiRequest, name: str) -> Repository:
+    return access.fetch(request.auth, name).repository

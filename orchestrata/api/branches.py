@@ -6,7 +6,7 @@ from orchestrata.actions import leases
 from orchestrata.actions import proposals as proposing
 from orchestrata.actions import state as writing
 from orchestrata.api import bodies, replies
-from orchestrata.api.auth import ApiRequest
+from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.paging import Page, Paging
 from orchestrata.models import Repository
 from orchestrata.queries import listings
@@ -33,7 +33,7 @@ def list_branches(
 ) -> Page[replies.Branch]:
     """Blockers here are the gate's last answer, which follows trunk within seconds."""
     wanted = filters.model_dump(include={"state", "route"}, exclude_none=True)
-    branches = listings.branches(Repository.objects.named(repo)).filter(**wanted)
+    branches = listings.branches(repository_for(request, repo)).filter(**wanted)
     if filters.assignee:
         branches = branches.filter(assignee__name__iexact=filters.assignee)
     return filters.page(branches, replies.Branch.of)
@@ -42,7 +42,7 @@ def list_branches(
 @router.get("/{repo}/branches/{int:id}", response=replies.Branch)
 def get_branch(request: ApiRequest, repo: str, id: int) -> replies.Branch:
     """Blockers here are the gate's answer at this moment."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     branch, _ = listings.judged_branch(repository, id)
     leases.renew_on_read(branch, request.auth)
     return replies.Branch.of(branch)
@@ -51,7 +51,7 @@ def get_branch(request: ApiRequest, repo: str, id: int) -> replies.Branch:
 @router.post("/{repo}/branches/{int:id}/heartbeat", response=replies.Branch)
 def heartbeat(request: ApiRequest, repo: str, id: int) -> replies.Branch:
     """Renew the lease, as any other call on the branch by its assignee does."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     leases.heartbeat(repository, id, request.auth)
     return reply(repository, id)
 
@@ -59,7 +59,7 @@ def heartbeat(request: ApiRequest, repo: str, id: int) -> replies.Branch:
 @router.post("/{repo}/branches/{int:id}/writes", response=replies.Branch)
 def write(request: ApiRequest, repo: str, id: int, body: bodies.Write) -> replies.Branch:
     """Write or delete a state key on the branch, or withdraw the branch's write to it."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     encoded = writing.DELETE if body.delete else encode_value("value", body.value)
     writing.write(
         repository, id, request.auth, body.key, writing.WITHDRAW if body.withdraw else encoded
@@ -70,7 +70,7 @@ def write(request: ApiRequest, repo: str, id: int, body: bodies.Write) -> replie
 @router.post("/{repo}/branches/{int:id}/propose", response=replies.Branch)
 def propose(request: ApiRequest, repo: str, id: int, body: bodies.Propose) -> replies.Branch:
     """Put the branch up for review. One that conflicts with trunk comes back `working`."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     proposing.propose(repository, id, request.auth, **body.model_dump(exclude_unset=True))
     return reply(repository, id)
 
@@ -78,7 +78,7 @@ def propose(request: ApiRequest, repo: str, id: int, body: bodies.Propose) -> re
 @router.post("/{repo}/branches/{int:id}/fail", response=replies.Branch)
 def fail(request: ApiRequest, repo: str, id: int, body: bodies.Fail) -> replies.Branch:
     """Report that the work could not be done. Its task is open again."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     leases.fail(repository, id, request.auth, body.error, body.flags)
     return reply(repository, id)
 
@@ -86,6 +86,6 @@ def fail(request: ApiRequest, repo: str, id: int, body: bodies.Fail) -> replies.
 @router.post("/{repo}/branches/{int:id}/abandon", response=replies.Branch)
 def abandon(request: ApiRequest, repo: str, id: int, body: bodies.Abandon) -> replies.Branch:
     """Give the branch up. Its writes are retracted and its task is open again."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     leases.abandon(repository, id, request.auth, body.reason)
     return reply(repository, id)

@@ -5,9 +5,9 @@ from ninja import Query, Router
 from orchestrata import facts
 from orchestrata.actions import checks
 from orchestrata.api import bodies, replies
-from orchestrata.api.auth import ApiRequest
+from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.paging import Page, Paging
-from orchestrata.models import CheckRun, Repository
+from orchestrata.models import CheckRun
 
 router = Router(tags=["Checks"])
 
@@ -16,24 +16,24 @@ router = Router(tags=["Checks"])
 def list_checks(request: ApiRequest, repo: str, paging: Query[Paging]) -> Page[replies.CheckRun]:
     """The runs that await an outside checker's report. Fetch `ref` to get the commit."""
     awaited = CheckRun.objects.awaited().filter(
-        repository=Repository.objects.named(repo), is_outside=True
+        repository=repository_for(request, repo), is_outside=True
     )
     return paging.page(awaited, replies.CheckRun.of)
 
 
 @router.get("/{repo}/checks/{int:id}", response=replies.CheckRun)
 def get_check(request: ApiRequest, repo: str, id: int) -> replies.CheckRun:
-    return replies.CheckRun.of(facts.checks.run(Repository.objects.named(repo), id))
+    return replies.CheckRun.of(facts.checks.run(repository_for(request, repo), id))
 
 
 @router.post("/{repo}/checks/{int:id}", response=replies.CheckRun)
 def report_check(request: ApiRequest, repo: str, id: int, body: bodies.Report) -> replies.CheckRun:
     """Needs the checker role, and no principal in common with an author."""
-    run = checks.report(Repository.objects.named(repo), id, request.auth, body.passed, body.log)
+    run = checks.report(repository_for(request, repo), id, request.auth, body.passed, body.log)
     return replies.CheckRun.of(run)
 
 
 @router.post("/{repo}/checks/{int:id}/rerun", response=replies.CheckRun)
 def rerun_check(request: ApiRequest, repo: str, id: int) -> replies.CheckRun:
     """For a reviewer. Gives the new run, and the old result no longer counts."""
-    return replies.CheckRun.of(checks.rerun(Repository.objects.named(repo), id, request.auth))
+    return replies.CheckRun.of(checks.rerun(repository_for(request, repo), id, request.auth))

@@ -6,10 +6,10 @@ from ninja import Query, Router
 from pydantic import Field
 
 from orchestrata.api import replies
-from orchestrata.api.auth import ApiRequest
+from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.bodies import Text
 from orchestrata.api.paging import Page, Paging
-from orchestrata.models import EventKind, Repository
+from orchestrata.models import EventKind
 from orchestrata.models.base import MAX_ID
 from orchestrata.queries import events
 from orchestrata.rules.refusals import Code
@@ -35,7 +35,7 @@ def list_events(
 ) -> Page[replies.Event]:
     """Everything that happened or was refused, oldest first."""
     wanted = events.Filters(**filters.model_dump(exclude={"limit", "after", "latest"}))
-    found = events.matching(Repository.objects.named(repo), wanted)
+    found = events.matching(repository_for(request, repo), wanted)
     if filters.latest:
         found = found.filter(
             pk__in=list(found.order_by("-pk").values_list("pk", flat=True)[: filters.limit])

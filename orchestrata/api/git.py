@@ -23,7 +23,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
-from orchestrata import outages
+from orchestrata import access, outages
 from orchestrata.actions import pushes, sign_in
 from orchestrata.api.uploads import waiting_for_sender
 from orchestrata.git import transport
@@ -44,7 +44,7 @@ def git_service(service: Service) -> Callable[[HttpRequest, str], HttpResponseBa
         try:
             if not (identity := sign_in.with_token(_token(request))):
                 return _unauthorized()
-            return service(request, Repository.objects.named(repo), identity)
+            return service(request, access.fetch(identity, repo).repository, identity)
         except NotFound as error:
             return _plain(404, str(error))
         except RequestDataTooBig as error:

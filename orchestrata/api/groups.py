@@ -2,9 +2,8 @@ from ninja import Query, Router
 
 from orchestrata.actions.groups import dispatch_group
 from orchestrata.api import bodies, replies
-from orchestrata.api.auth import ApiRequest
+from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.paging import Page, Paging
-from orchestrata.models import Repository
 from orchestrata.queries import listings
 from orchestrata.rules.groups import GroupPlan, Member
 
@@ -17,7 +16,7 @@ def plan_group(request: ApiRequest, repo: str, body: bodies.Group) -> replies.Gr
     sent = body.model_dump(exclude={"follows"})
     members = [Member(**member) for member in sent.pop("members")]
     group = dispatch_group(
-        Repository.objects.named(repo),
+        repository_for(request, repo),
         request.auth,
         GroupPlan(members=members, **sent),
         follows=body.follows,
@@ -27,9 +26,9 @@ def plan_group(request: ApiRequest, repo: str, body: bodies.Group) -> replies.Gr
 
 @router.get("/{repo}/groups", response=Page[replies.Group])
 def list_groups(request: ApiRequest, repo: str, paging: Query[Paging]) -> Page[replies.Group]:
-    return paging.page(listings.groups(Repository.objects.named(repo)), replies.Group.of)
+    return paging.page(listings.groups(repository_for(request, repo)), replies.Group.of)
 
 
 @router.get("/{repo}/groups/{int:id}", response=replies.Group)
 def get_group(request: ApiRequest, repo: str, id: int) -> replies.Group:
-    return replies.Group.of(listings.group(Repository.objects.named(repo), id))
+    return replies.Group.of(listings.group(repository_for(request, repo), id))

@@ -4,9 +4,8 @@ from ninja import Router
 
 from orchestrata.actions import pins as pinning
 from orchestrata.api import bodies, replies
-from orchestrata.api.auth import ApiRequest
+from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.branches import reply
-from orchestrata.models import Repository
 
 router = Router(tags=["Pins"])
 
@@ -14,7 +13,7 @@ router = Router(tags=["Pins"])
 @router.post("/{repo}/branches/{int:id}/pins", response=replies.Branch)
 def pin(request: ApiRequest, repo: str, id: int, body: bodies.Pin) -> replies.Branch:
     """Build the branch on a provider's work, and land it only after that provider."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     pinning.pin(repository, id, request.auth, body.on)
     return reply(repository, id)
 
@@ -23,5 +22,5 @@ def pin(request: ApiRequest, repo: str, id: int, body: bodies.Pin) -> replies.Br
 def release_pin(request: ApiRequest, repo: str, id: int, body: bodies.Reason) -> replies.Pin:
     """For a human reviewer, or for the dependent's assignee before it lands."""
     return replies.Pin.of(
-        pinning.release(Repository.objects.named(repo), id, request.auth, body.reason)
+        pinning.release(repository_for(request, repo), id, request.auth, body.reason)
     )

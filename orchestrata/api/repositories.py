@@ -3,15 +3,14 @@
 from ninja import Router
 
 from orchestrata.api import replies
-from orchestrata.api.auth import ApiRequest
-from orchestrata.models import Repository
+from orchestrata.api.auth import ApiRequest, repository_for
 
 router = Router(tags=["Repository"])
 
 
 @router.get("/{repo}", response=replies.Repository)
 def get_repository(request: ApiRequest, repo: str) -> replies.Repository:
-    found = Repository.objects.named(repo)
+    found = repository_for(request, repo)
     return replies.Repository(
         name=found.name, trunk=found.trunk, commit=found.tip, halted=found.halted or None
     )

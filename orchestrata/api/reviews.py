@@ -5,9 +5,8 @@ from ninja import Router, Status
 from orchestrata.actions import promotions as promoting
 from orchestrata.actions import reviews
 from orchestrata.api import bodies, replies
-from orchestrata.api.auth import ApiRequest
+from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.branches import reply
-from orchestrata.models import Repository
 from orchestrata.rules.comments import LineComment
 
 router = Router(tags=["Review"])
@@ -20,7 +19,7 @@ def promote(
     request: ApiRequest, repo: str, id: int, body: bodies.Promote
 ) -> Status[replies.Branch]:
     """Approve the named revision and land it. 202 means that it is approved and waits."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     promoting.promote(
         repository, id, request.auth, body.revision, accept=body.accept, reason=body.reason
     )
@@ -33,7 +32,7 @@ def request_changes(
     request: ApiRequest, repo: str, id: int, body: bodies.RequestChanges
 ) -> replies.Branch:
     """Send the branch back to its assignee, with the comment as a notice."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     comments = [LineComment(**each.model_dump()) for each in body.comments]
     reviews.request_changes(repository, id, request.auth, body.revision, body.comment, comments)
     return reply(repository, id)
@@ -42,7 +41,7 @@ def request_changes(
 @router.post("/{repo}/branches/{int:id}/hand-over", response=replies.Branch)
 def hand_over(request: ApiRequest, repo: str, id: int, body: bodies.HandOver) -> replies.Branch:
     """Open the revision to a distinct reviewer agent, when every human reviewer is an author."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     reviews.hand_over(
         repository, id, request.auth, body.revision, accept=body.accept, reason=body.reason
     )

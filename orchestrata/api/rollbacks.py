@@ -5,9 +5,8 @@ from ninja import Query, Router, Status
 from orchestrata.actions import reopen as reopening
 from orchestrata.actions import rollbacks
 from orchestrata.api import bodies, replies
-from orchestrata.api.auth import ApiRequest
+from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.branches import reply
-from orchestrata.models import Repository
 from orchestrata.queries import listings
 from orchestrata.queries import rollbacks as previews
 from orchestrata.rules.states import BranchState
@@ -18,7 +17,7 @@ router = Router(tags=["Rollbacks"])
 @router.get("/{repo}/branches/{int:id}/rollback", response=replies.RollbackPreview)
 def preview_rollback(request: ApiRequest, repo: str, id: int) -> replies.RollbackPreview:
     """What rolling the branch back would meet. `cascade` is its dependents, newest first."""
-    return _preview(previews.of_branch(Repository.objects.named(repo), id))
+    return _preview(previews.of_branch(repository_for(request, repo), id))
 
 
 @router.post(
@@ -28,7 +27,7 @@ def roll_back(
     request: ApiRequest, repo: str, id: int, body: bodies.Rollback
 ) -> Status[replies.Branch]:
     """Revert it with a new commit, unless that would strand a dependent. 202 waits for checks."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     rollbacks.roll_back(repository, id, _order(request, body))
     branch = reply(repository, id)
     return Status(_status(branch), branch)
@@ -37,7 +36,7 @@ def roll_back(
 @router.post("/{repo}/branches/{int:id}/reopen", response={201: replies.Task})
 def reopen(request: ApiRequest, repo: str, id: int, body: bodies.Reopen) -> replies.Task:
     """Put a rolled-back branch's whole change on a new branch. Only a human may promote that."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     task = reopening.reopen(repository, id, request.auth, body.assignee)
     return replies.Task.of(listings.task(repository, task.pk))
 
@@ -48,7 +47,7 @@ def preview_identity_rollback(
 ) -> replies.RollbackPreview:
     """`cascade` is all that an identity wrote or promoted since a date, with its dependents."""
     return _preview(
-        previews.of_identity(Repository.objects.named(repo), query.identity, query.since)
+        previews.of_identity(repository_for(request, repo), query.identity, query.since)
     )
 
 
@@ -57,7 +56,7 @@ def roll_back_identity(
     request: ApiRequest, repo: str, body: bodies.IdentityRollback
 ) -> Status[list[replies.Branch]]:
     """Roll back exactly the set that the preview showed, all or nothing."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     gone = rollbacks.roll_back_identity(
         repository, _order(request, body), identity=body.identity, since=body.since
     )

@@ -4,8 +4,7 @@ from ninja import Router
 
 from orchestrata import facts
 from orchestrata.api import replies
-from orchestrata.api.auth import ApiRequest
-from orchestrata.models import Repository
+from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.rules.subjects import Subject, clean_key
 
 router = Router(tags=["State"])
@@ -14,7 +13,7 @@ router = Router(tags=["State"])
 @router.get("/{repo}/state/{path:key}", response=replies.State)
 def get_state(request: ApiRequest, repo: str, key: str) -> replies.State:
     """The committed value. What unlanded branches have written is listed apart."""
-    repository, key = Repository.objects.named(repo), clean_key("key", key)
+    repository, key = repository_for(request, repo), clean_key("key", key)
     write = facts.state.committed(repository, key)
     return replies.State(
         exists=bool(write and write.encoded),

@@ -2,9 +2,8 @@ from ninja import Query, Router, Status
 
 from orchestrata.actions import tasks as actions
 from orchestrata.api import bodies, replies
-from orchestrata.api.auth import ApiRequest
+from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.paging import Page, Paging
-from orchestrata.models import Repository
 from orchestrata.queries import listings, path_matches
 from orchestrata.rules.states import TaskState
 from orchestrata.rules.tasks import Work
@@ -19,7 +18,7 @@ class TaskFilters(Paging):
 @router.post("/{repo}/tasks", response={201: replies.DispatchedTask})
 def dispatch(request: ApiRequest, repo: str, body: bodies.Dispatch) -> replies.DispatchedTask:
     """Create a task, unless it is a duplicate or was planned on a stale trunk."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     done = actions.dispatch(
         repository,
         request.auth,
@@ -37,7 +36,7 @@ def dispatch(request: ApiRequest, repo: str, body: bodies.Dispatch) -> replies.D
 
 @router.get("/{repo}/tasks", response=Page[replies.Task])
 def list_tasks(request: ApiRequest, repo: str, filters: Query[TaskFilters]) -> Page[replies.Task]:
-    tasks = listings.tasks(Repository.objects.named(repo))
+    tasks = listings.tasks(repository_for(request, repo))
     chosen = tasks.filter(state=filters.state) if filters.state else tasks
     return filters.page(chosen, replies.Task.of)
 
@@ -45,7 +44,7 @@ def list_tasks(request: ApiRequest, repo: str, filters: Query[TaskFilters]) -> P
 @router.post("/{repo}/tasks/claim", response={200: replies.Task, 204: None})
 def claim(request: ApiRequest, repo: str, body: bodies.Claim) -> Status[replies.Task | None]:
     """Take the named task, or the oldest open one. 204 when none is open."""
-    repository = Repository.objects.named(repo)
+    repository = repository_for(request, repo)
     if task := actions.claim(repository, request.auth, body.task):
         return Status(200, replies.Task.of(listings.task(repository, task.pk)))
     return Status(204, None)
@@ -53,11 +52,11 @@ def claim(request: ApiRequest, repo: str, body: bodies.Claim) -> Status[replies.
 
 @router.get("/{repo}/tasks/{int:id}", response=replies.Task)
 def get_task(request: ApiRequest, repo: str, id: int) -> replies.Task:
-    return replies.Task.of(listings.task(Repository.objects.named(repo), id))
+    return replies.Task.of(listings.task(repository_for(request, repo), id))
 
 
 @router.post("/{repo}/tasks/{int:id}/cancel", response=replies.Task)
 def cancel(request: ApiRequest, repo: str, id: int, body: bodies.Reason) -> replies.Task:
     """End a task and abandon its branch. The same work may then be dispatched again."""
-    actions.cancel(Repository.objects.named(repo), id, request.auth, body.reason)
+    actions.cancel(repository_for(request, repo), id, request.auth, body.reason)
     return get_task(request, repo, id)

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from orchestrata import access
 from orchestrata.facts import (
     checks,
     commits,
@@ -98,7 +99,8 @@ def _approval(branch: int) -> QuerySet[Approval]:
 
 def approved_attempt(branch: Branch) -> Attempt:
     given = approval(branch)
-    return Attempt(given.promoter.actor, given.revision.number, frozenset(given.accepted))
+    promoter = access.actor_in(branch.repository, given.promoter)
+    return Attempt(promoter, given.revision.number, frozenset(given.accepted))
 
 
 def blockers(branch: Branch, candidate: Candidate) -> list[Refusal]:

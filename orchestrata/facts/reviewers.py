@@ -1,28 +1,30 @@
 """Who could review, and which reviewer agents are here now."""
 
+from collections.abc import Iterable
+
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from orchestrata.models import Identity
+from orchestrata import access
+from orchestrata.models import Identity, Repository
 from orchestrata.models.prepared import prepared
 from orchestrata.rules.identities import Actor, Role
 from orchestrata.rules.routing import PRESENCE
 
 
-def everyone() -> list[Actor]:
-    return [each.actor for each in _likely_reviewers() if Role.REVIEWER in each.actor.roles]
+def everyone(repository: Repository) -> list[Actor]:
+    return _reviewers(repository, _likely_reviewers())
 
 
-def present_agents() -> list[Actor]:
+def present_agents(repository: Repository) -> list[Actor]:
     recently = timezone.now() - PRESENCE
-    return [
-        each.actor
-        for each in _likely_reviewers()
-        if not each.is_human
-        and each.last_seen
-        and each.last_seen >= recently
-        and Role.REVIEWER in each.actor.roles
-    ]
+    agents = (each for each in _likely_reviewers() if not each.is_human)
+    return _reviewers(repository, (a for a in agents if a.last_seen and a.last_seen >= recently))
+
+
+def _reviewers(repository: Repository, identities: Iterable[Identity]) -> list[Actor]:
+    actors = (access.actor_in(repository, each) for each in identities)
+    return [actor for actor in actors if Role.REVIEWER in actor.roles]
 
 
 @prepared

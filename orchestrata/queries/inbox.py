@@ -1,11 +1,13 @@
 """What needs a reviewer, and what is waiting on someone else."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 from django.db.models import Case, Count, Q, QuerySet, Value, When
 
+from orchestrata import access
 from orchestrata.models import Branch, Group, Identity, Party, Repository, Task
 from orchestrata.models.branches import fetched
 from orchestrata.models.prepared import prepared
@@ -99,16 +101,21 @@ def queue(repository: Repository, viewer: Identity) -> list[int]:
     return review_order.load(repository).sort(_by_section(repository, viewer)["needs-you"])
 
 
-def counts(viewer: Identity) -> dict[int, int]:
-    """How many need the viewer, in each repository."""
-    return dict(_counts(viewer.pk, viewer.principal)) if Role.REVIEWER in viewer.actor.roles else {}
+def counts(viewer: Identity, repositories: Iterable[Repository]) -> dict[int, int]:
+    """How many need the viewer, in each of these repositories."""
+    waiting = dict(_counts(viewer.pk, viewer.principal))
+    return {
+        each.pk: waiting[each.pk]
+        for each in repositories
+        if each.pk in waiting and Role.REVIEWER in access.actor_in(each, viewer).roles
+    }
 
 
 def _by_section(repository: Repository, viewer: Identity) -> dict[str, list[int]]:
     found: dict[str, list[int]] = {key: [] for key in _TITLES}
     for pk, key in _sections(repository.pk, viewer.pk, viewer.principal):
         found[key].append(pk)
-    if Role.REVIEWER not in viewer.actor.roles:
+    if Role.REVIEWER not in access.actor_in(repository, viewer).roles:
         found["other-reviewers"] += found["needs-you"]
         found["needs-you"] = []
     return found

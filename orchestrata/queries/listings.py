@@ -2,7 +2,7 @@
 
 from django.db.models import Prefetch, QuerySet
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.models import (
     Branch,
     Event,
@@ -23,9 +23,8 @@ from orchestrata.rules.states import LIVE_TASK, TaskState
 TIMELINE_LENGTH = 100
 
 
-@prepared
-def repositories() -> QuerySet[Repository]:
-    return Repository.objects.only("name", "halted", "upstream_error")
+def repositories(viewer: Identity) -> list[Repository]:
+    return list(access.reachable(viewer).only("name", "halted", "upstream_error"))
 
 
 def branches(repository: Repository) -> QuerySet[Branch]:
@@ -63,8 +62,9 @@ def timeline(about: Branch | Task) -> QuerySet[Event]:
     return about.events.select_related("actor").order_by("-pk")[:TIMELINE_LENGTH]
 
 
-def author_names() -> list[str]:
-    return [each.name for each in Identity.objects.all() if Role.AUTHOR in each.actor.roles]
+def author_names(repository: Repository) -> list[str]:
+    actors = (access.actor_in(repository, each) for each in Identity.objects.all())
+    return [actor.name for actor in actors if Role.AUTHOR in actor.roles]
 
 
 def tasks(repository: Repository) -> QuerySet[Task]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.models import Branch, CheckRun, Identity
 from orchestrata.rules import content, gate, routing
 from orchestrata.rules.checks import CheckState, overall
@@ -55,13 +55,14 @@ class Checklist:
 
 
 def checklist(branch: Branch, candidate: gate.Candidate, viewer: Identity) -> Checklist:
-    attempt = gate.Attempt(viewer.actor, candidate.revision or 0, facts.gate.accepted_on(branch))
+    actor = access.actor_in(branch.repository, viewer)
+    attempt = gate.Attempt(actor, candidate.revision or 0, facts.gate.accepted_on(branch))
     failures = gate.judge(candidate, attempt)
     # An accepted finding no longer fails, but it has not passed either.
     raised = {refusal.code for refusal in (*failures, *gate.findings(candidate))}
-    reviewers = facts.reviewers.everyone()
+    reviewers = facts.reviewers.everyone(branch.repository)
     others = routing.distinct(reviewers, candidate.barred_principals)
-    may_review = Role.REVIEWER in viewer.actor.roles
+    may_review = Role.REVIEWER in actor.roles
     checks = overall([result.state for result in candidate.results], len(branch.repository.checks))
     return Checklist(
         failures=failures,

@@ -113,7 +113,11 @@ def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpRe
 
 def _reopening(request: PageRequest, branch: Branch) -> dict[str, Any]:
     form = ReopenForm(request.POST or None, initial={"assignee": branch.assignee.name})
-    form.offer("assignee", listings.author_names(), nobody="Nobody: leave it open to claim")
+    form.offer(
+        "assignee",
+        listings.author_names(branch.repository),
+        nobody="Nobody: leave it open to claim",
+    )
     return {"reopen_form": form, "successor": listings.successor(branch)}
 
 

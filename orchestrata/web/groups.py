@@ -48,7 +48,7 @@ def new_group(request: PageRequest, repository: Repository) -> HttpResponse:
 
 
 def _form(request: PageRequest, repository: Repository, sent: QueryDict | None) -> HttpResponse:
-    rows, authors = Members(sent), listings.author_names()
+    rows, authors = Members(sent), listings.author_names(repository)
     for row in rows:
         row.offer("assignee", authors, nobody="Choose…")
     return show(request, "groups/new.html", repository, {"form": GroupForm(sent), "rows": rows})

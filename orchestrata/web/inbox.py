@@ -2,6 +2,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
+from orchestrata import access
 from orchestrata.actions.promotions import promote
 from orchestrata.models import Repository
 from orchestrata.queries import inbox as queries
@@ -15,10 +16,9 @@ from orchestrata.web.settings_forms import RepositoryForm
 @page
 def home(request: PageRequest) -> HttpResponse:
     """The inbox in which most is waiting."""
-    waiting = queries.counts(request.user)
-    if repository := max(
-        Repository.objects.all(), key=lambda each: waiting.get(each.pk, 0), default=None
-    ):
+    reached = access.reachable(request.user)
+    waiting = queries.counts(request.user, reached)
+    if repository := max(reached, key=lambda each: waiting.get(each.pk, 0), default=None):
         return redirect(repository)
     return show(request, "welcome.html", None, {"repository_form": RepositoryForm()})
 

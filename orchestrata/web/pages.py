@@ -13,7 +13,7 @@ from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
-from orchestrata import outages
+from orchestrata import access, outages
 from orchestrata.actions import receipts
 from orchestrata.actions.steps.effects import Watch, watching
 from orchestrata.models import Identity, Repository
@@ -52,7 +52,7 @@ def page(view: View) -> View:
         if request.headers.get("Latest-Event") == str(request.latest_event):
             return HttpResponse(status=204)
         try:
-            repositories = [Repository.objects.named(repo)] if repo else []
+            repositories = [access.fetch(request.user, repo).repository] if repo else []
             response = view(request, *repositories, **arguments)
         except NotFound as error:
             response = show(request, "404.html", None, {"detail": str(error)}, status=404)
@@ -104,10 +104,10 @@ def show(
     status: int = 200,
 ) -> HttpResponse:
     repositories, failure = (
-        listings.repositories(),
+        listings.repositories(request.user),
         request.failure,
     )
-    waiting = inbox.counts(request.user)
+    waiting = inbox.counts(request.user, repositories)
     # Pages about the whole server keep the sidebar on the repository that was last open.
     last_open = request.COOKIES.get("repository")
     here = repository or min(repositories, key=lambda each: each.name != last_open, default=None)

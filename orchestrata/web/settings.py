@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.urls import reverse
 
+from orchestrata import access
 from orchestrata.actions import identities, repositories, resume
 from orchestrata.facts import halts
 from orchestrata.models import Identity, Repository
@@ -79,7 +80,7 @@ def _import(request: PageRequest) -> HttpResponse:
 def repositories_page(request: PageRequest) -> HttpResponse:
     context = {
         "repository_form": RepositoryForm(request.POST or None),
-        "hosted": Repository.objects.all(),
+        "hosted": access.reachable(request.user),
         "url": _url(request),
     }
     return show(request, "settings/repositories.html", None, context)

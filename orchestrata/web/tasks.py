@@ -30,7 +30,9 @@ def _dispatch(request: PageRequest, repository: Repository) -> HttpResponse:
 @on_post(_dispatch)
 def new_task(request: PageRequest, repository: Repository) -> HttpResponse:
     form = DispatchForm(request.POST or None)
-    form.offer("assignee", listings.author_names(), nobody="Nobody: leave it open to claim")
+    form.offer(
+        "assignee", listings.author_names(repository), nobody="Nobody: leave it open to claim"
+    )
     return show(request, "tasks/new.html", repository, {"form": form})
 
 

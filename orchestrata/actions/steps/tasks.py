@@ -1,6 +1,6 @@
 """Creating and cancelling tasks."""
 
-from orchestrata import facts
+from orchestrata import access, facts
 from orchestrata.actions.steps import authorship, branches
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.lock import needs_lock
@@ -32,18 +32,18 @@ def create(
     return task
 
 
-def holder(actor: Identity, assignee: str | None) -> Identity | None:
+def holder(repository: Repository, actor: Identity, assignee: str | None) -> Identity | None:
     """Who gets the task that the actor asks for. A human may leave it for anyone to claim."""
     if actor.is_human:
-        return assignable(assignee, field="assignee") if assignee else None
+        return assignable(repository, assignee, field="assignee") if assignee else None
     if assignee and assignee.lower() != actor.name.lower():
         raise Invalid("assignee", "An agent is its own assignee. Leave this out.")
     return actor
 
 
-def assignable(name: str, *, field: str) -> Identity:
+def assignable(repository: Repository, name: str, *, field: str) -> Identity:
     identity = Identity.objects.named(name, field=field)
-    if Role.AUTHOR not in identity.actor.roles:
+    if Role.AUTHOR not in access.actor_in(repository, identity).roles:
         raise Invalid(field, f"{identity} is revoked or lacks the author role. Choose another.")
     return identity
 

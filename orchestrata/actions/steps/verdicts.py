@@ -41,7 +41,9 @@ def store(branch: Branch, candidate: gate.Candidate) -> None:
             is_incomplete=verdict[2],
         )
     _record_new_blockers(branch, branch.current_revision, blockers)
-    set_route(branch, candidate.barred_principals, facts.reviewers.present_agents())
+    set_route(
+        branch, candidate.barred_principals, facts.reviewers.present_agents(branch.repository)
+    )
 
 
 def _approval_stands(branch: Branch, candidate: gate.Candidate) -> bool:
