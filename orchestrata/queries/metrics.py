@@ -10,25 +10,33 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from orchestrata.models import Branch, CheckRun, RefusalCount, Repository
+from orchestrata import access
+from orchestrata.models import Branch, CheckRun, Identity, RefusalCount
 from orchestrata.rules.states import BranchState
 
 Rows = Iterable[tuple[Any, ...]]
 
 
 class Gate(Collector):
+    """The figures of the repositories that the caller reaches."""
+
+    def __init__(self, caller: Identity) -> None:
+        self.repositories = access.reachable(caller).order_by()
+
     def collect(self) -> Iterator[Metric]:
-        hosted, now = Repository.objects.order_by(), timezone.now()
-        branches = (
-            Branch.objects.order_by().values_list("repository__name", "state").annotate(Count("pk"))
+        hosted, now = self.repositories, timezone.now()
+        theirs = Branch.objects.filter(repository__in=hosted).order_by()
+        branches = theirs.values_list("repository__name", "state").annotate(Count("pk"))
+        refusals = (
+            RefusalCount.objects.filter(repository__in=hosted)
+            .values_list("repository__name", "code")
+            .annotate(Sum("count"))
         )
-        refusals = RefusalCount.objects.values_list("repository__name", "code").annotate(
-            Sum("count")
-        )
-        proposed = Branch.objects.filter(state=BranchState.PROPOSED).order_by()
+        proposed = theirs.filter(state=BranchState.PROPOSED)
         oldest = proposed.values_list("repository__name").annotate(Min("proposed_at"))
         runs = (
             CheckRun.objects.awaited()
+            .filter(repository__in=hosted)
             .order_by()
             .values_list("repository__name")
             .annotate(Count("pk"))
@@ -64,8 +72,8 @@ class Gate(Collector):
         )
 
 
-def exposition() -> bytes:
-    return generate_latest(Gate())
+def exposition(caller: Identity) -> bytes:
+    return generate_latest(Gate(caller))
 
 
 def _gauge(name: str, meaning: str, rows: Rows, *labels: str, flag: bool = False) -> Metric:

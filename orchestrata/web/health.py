@@ -34,10 +34,11 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @require_safe
 @never_cache
 def metrics(request: HttpRequest) -> HttpResponse:
-    if not sign_in.with_token(request.headers.get("Authorization", "").removeprefix("Bearer ")):
+    token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+    if not (caller := sign_in.with_token(token)):
         return HttpResponse(status=401, headers={"WWW-Authenticate": "Bearer"})
     from orchestrata.queries import metrics as measured  # Only a server that is scraped loads it.
 
     return HttpResponse(
-        measured.exposition(), content_type="text/plain; version=0.0.4; charset=utf-8"
+        measured.exposition(caller), content_type="text/plain; version=0.0.4; charset=utf-8"
     )

@@ -52,6 +52,7 @@ def branches_like(model, count):
 def seed(proposals, moves, events):
     from django.db import connection, transaction
 
+    from orchestrata.actions.steps.lock import held
     from orchestrata.models import Event, RefusalCount, Repository
 
     repository = Repository.objects.get()

@@ -7,7 +7,9 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
+from orchestrata import access
 from orchestrata.actions import identities
+from orchestrata.rules.errors import NotFound
 
 PUBLIC, SIGNED_IN, TOKEN, SIGNED = "public", "signed in", "any token", "a signature"
 NOBODY = set()
@@ -192,3 +194,29 @@ def test_each_form_is_only_for_its_roles(callers):
     for route, needs in OTHER_POSTS.items():
         clients = callers.tokens if needs == SIGNED else callers.sessions
         assert callers.let_in(clients, "post", route) == NOBODY, route
+
+
+def test_every_route_of_a_repository_gets_it_from_access(callers, monkeypatch):
+    def out_of_reach(identity, name):
+        raise NotFound("Out of reach.")
+
+    monkeypatch.setattr(access, "fetch", out_of_reach)
+    session, token = callers.sessions["reviewer"], callers.tokens["reviewer"]
+    as_json = {"content_type": "application/json"}
+    replies = {
+        **{("GET", each): session.get(callers.url(each)) for each in READS[SIGNED_IN]},
+        **{("GET", each): token.get(callers.url(each)) for each in READS[TOKEN]},
+        **{("POST", each): session.post(callers.url(each), FORMS[each][1]) for each in FORMS},
+        **{
+            ("POST", f"{API}/{call}"): token.post(callers.url(f"{API}/{call}"), body, **as_json)
+            for call, (_, body) in CALLS.items()
+        },
+        **{
+            ("POST", each): token.post(callers.url(each))
+            for each, needs in OTHER_POSTS.items()
+            if needs == TOKEN
+        },
+    }
+
+    answered = [each for each, reply in replies.items() if reply.status_code != 404]
+    assert [each for each in answered if "<repo>" in each[1]] == []

@@ -14,7 +14,7 @@ from orchestrata.rules.wording import spoken
 
 
 @needs_lock
-def open_for(task: Task, assignee: Identity, **particulars: Any) -> Branch:
+def open_for(task: Task, /, assignee: Identity, **particulars: Any) -> Branch:
     repository = task.repository
     branch = repository.branches.create(
         task=task,
@@ -47,6 +47,7 @@ def hand_to(task: Task, claimer: Identity) -> Branch:
 @needs_lock
 def notify(
     branch: Branch,
+    /,
     kind: Notice.Kind,
     detail: str,
     *,
