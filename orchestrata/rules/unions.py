@@ -1,11 +1,10 @@
 """Merging a list, such as a changelog, in which changes that only sit side by side do not clash."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import Enum, auto
 
+from orchestrata.rules import sections
 from orchestrata.rules.edits import Hunk, Lines
-
-_BULLETS = (b"- ", b"* ", b"+ ")
 
 
 class Keep(Enum):
@@ -24,6 +23,7 @@ def merge(base: Lines, ours: Sequence[Hunk], theirs: Sequence[Hunk], keep: Keep)
     if any(_clash(one, other, keep) for one in ours for other in theirs):
         return None
     removed = {index for hunk in (*ours, *theirs) for index in range(hunk.start, hunk.end)}
+    removed -= _headings_in_use(base, ours, theirs)
     our_lines, their_lines = ({hunk.start: hunk for hunk in side} for side in (ours, theirs))
     merged: list[bytes] = []
     for index in range(len(base) + 1):
@@ -50,30 +50,16 @@ def _both(ours: Hunk | None, theirs: Hunk | None) -> Lines:
     if ours.removed and not theirs.removed:
         # The insertion stood before the line that the other side replaced.
         ours, theirs = theirs, ours
-    repeats = _repeatable(ours.added)
-    news = (entry for entry in _entries(theirs.added) if entry not in repeats)
-    return [*ours.added, *(line for entry in news for line in entry)]
+    return sections.combined(ours.added, theirs.added)
 
 
-def _repeatable(lines: Lines) -> list[list[bytes]]:
-    """The entries that the other side need not say again.
-
-    A heading is one only if it is the last, as the other side's entries will follow these lines.
-    """
-    entries = list(_entries(lines))
-    if not any(entry[0].startswith(_BULLETS) for entry in entries):
-        return entries
-    headings = [entry for entry in entries if entry[0].startswith(b"#")]
-    return [entry for entry in entries if entry[0].startswith(_BULLETS)] + headings[-1:]
-
-
-def _entries(lines: Lines) -> Iterator[list[bytes]]:
-    """Each line at the margin, with the indented and blank lines that follow it."""
-    entry: list[bytes] = []
-    for line in lines:
-        if entry and not line[:1].isspace():
-            yield entry
-            entry = []
-        entry.append(line)
-    if entry:
-        yield entry
+def _headings_in_use(base: Lines, ours: Sequence[Hunk], theirs: Sequence[Hunk]) -> set[int]:
+    """The indexes of the headings that one side deletes and the other has put entries under."""
+    return {
+        deletion.start + index
+        for deletions, insertions in ((ours, theirs), (theirs, ours))
+        for deletion in deletions
+        for insertion in insertions
+        if deletion.start < insertion.start <= deletion.end and not deletion.added
+        for index in sections.headings_over(base[deletion.start : insertion.start], insertion.added)
+    }
