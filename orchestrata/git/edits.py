@@ -57,7 +57,9 @@ def text_lines(git: GitRepository, entry: TreeEntry) -> list[bytes] | None:
 
 def with_last_break(lines: list[bytes]) -> list[bytes]:
     """Ends the last line like the others, so that appending to it does not count as changing it."""
-    return [*lines[:-1], lines[-1].removesuffix(b"\n") + b"\n"] if lines else lines
+    if not lines or lines[-1].endswith(b"\n"):
+        return lines
+    return [*lines[:-1], lines[-1] + (b"\r\n" if lines[0].endswith(b"\r\n") else b"\n")]
 
 
 def hunks(before: Lines, after: Lines, *, offset: int = 0) -> list[Hunk]:

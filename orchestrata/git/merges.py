@@ -123,7 +123,8 @@ class Merger:
         merged = unions.merge(base, edits.hunks(base, ours), edits.hunks(base, theirs), keep)
         if merged is None:
             return None
-        return b"".join(merged) if ends_in_break else b"".join(merged).removesuffix(b"\n")
+        content = b"".join(merged)
+        return content if ends_in_break else content.removesuffix(b"\n").removesuffix(b"\r")
 
     def _unmergeable(self, tree: str, ours: str, theirs: str) -> Iterator[str]:
         """The files that git has blended from both sides, although trunk says never to."""
