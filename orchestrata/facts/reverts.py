@@ -62,6 +62,8 @@ class Reverts:
         if conflicts:
             # Reverting a folder's rename moves what others have put in that folder since.
             involved = conflicts | (trees.changed_paths(self._git, tree, merge.tree) - its_files)
+            since = trees.changed_paths(self._git, branch.commit, tree)
+            involved |= {path for path in since if not conflicts.isdisjoint(lineage(path))}
             if culprits := self._culprits(branch, promotions, involved, leaving):
                 reason = f"Changed the same lines of {listed(merge.conflicts)} later"
                 return Revert(dependents=dict.fromkeys(culprits, reason))

@@ -156,7 +156,11 @@ def _merge_tree(repository: Path, ours: str, theirs: str) -> tuple[str, Mapping[
             conflicts[path].kinds.add(kind)
     if done.returncode and not conflicts:
         conflicts[RENAMED_FOLDER] = _Conflict()
-    return tree, dict(conflicts)
+    # Git moves a file that meets a folder to `path~commit`, which no user would know.
+    return tree, {
+        path.removesuffix(f"~{ours}").removesuffix(f"~{theirs}"): conflict
+        for path, conflict in conflicts.items()
+    }
 
 
 def _conflict_messages(fields: Iterator[str]) -> Iterator[tuple[list[str], str]]:
