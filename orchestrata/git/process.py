@@ -68,6 +68,12 @@ def text(raw: bytes) -> str:
     return raw.decode(errors="backslashreplace")
 
 
+def native(name: str) -> str:
+    """Undoes `text` for a name that goes back to pygit2."""
+    raw = re.sub(rb"\\x([89a-f][0-9a-f])", lambda hit: bytes([int(hit[1], 16)]), name.encode())
+    return os.fsdecode(raw)
+
+
 def require_recent_git() -> None:
     needed = f"Orchestrata needs git {OLDEST_VERSION[0]}.{OLDEST_VERSION[1]} or newer"
     try:

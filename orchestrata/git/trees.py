@@ -84,8 +84,9 @@ def _file(found: pygit2.Object | None) -> TreeEntry:
 
 
 def entry(git: GitRepository, commit_or_tree: str, path: str) -> TreeEntry:
+    tree = git.objects[commit_or_tree].peel(pygit2.Tree)
     try:
-        found = git.objects[commit_or_tree].peel(pygit2.Tree)[path]
+        found = tree[_spelled_in(tree, path)]
     except KeyError:
         return TreeEntry()
     return TreeEntry(f"{found.filemode:06o}", str(found.id))
@@ -99,11 +100,17 @@ def with_entry(git: GitRepository, tree: str, path: str, file: TreeEntry) -> str
         folder = with_entry(git, old.id if old.is_folder else EMPTY_TREE, rest, file)
         new = TreeEntry() if folder == EMPTY_TREE else TreeEntry("040000", folder)
     builder = git.objects.TreeBuilder(git.tree_of(tree))
+    name = _spelled_in(git.objects[tree].peel(pygit2.Tree), name)
     if new.exists:
         builder.insert(name, new.id, int(new.mode, 8))
     elif old.exists and (old.is_folder or not rest):
         builder.remove(name)
     return str(builder.write())
+
+
+def _spelled_in(tree: pygit2.Tree, path: str) -> str:
+    """A path's own bytes, unless the tree has a name that only looks escaped."""
+    return path if "\\x" not in path or path in tree else process.native(path)
 
 
 def listing(git: GitRepository, tree: str, folder: str) -> list[str]:
