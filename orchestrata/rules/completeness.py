@@ -42,7 +42,7 @@ class Comparison:
         result: Callable[[str], Collection[bytes]],
     ) -> None:
         """`result` gives a file's lines in the tree that would land."""
-        self._renames, self._result, self._moved = renames, result, Moved(edits)
+        self._renames, self._result, self._moved = renames, result, Moved(line_changes(edits))
         self._makers: defaultdict[LineChange, list[Change]] = defaultdict(list)
         for change in trunk:
             for made in renames.unify(line_changes(change.edits)):
@@ -105,7 +105,7 @@ def still_rolled_back(
 
     A hunk counts as mended, and not as missing, where the revision has its own version of it.
     """
-    moved = Moved(edits)
+    moved = Moved(line_changes(edits))
     return {
         each.mark.path
         for each in verdicts

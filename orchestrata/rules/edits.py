@@ -83,8 +83,8 @@ def line_changes(edits: Iterable[Edit]) -> Iterator[LineChange]:
 class Moved:
     """The lines that a change adds, for telling a line that it moves from one that it drops."""
 
-    def __init__(self, edits: Iterable[Edit]) -> None:
-        added = (change.line.strip() for change in line_changes(edits) if change.is_added)
+    def __init__(self, changes: Iterable[LineChange]) -> None:
+        added = (change.line.strip() for change in changes if change.is_added)
         self._added = {line for line in added if len(line) >= COINCIDENCE_BYTES}
 
     def __contains__(self, line: bytes) -> bool:

@@ -13,6 +13,7 @@ from orchestrata.rules.edits import (
     Lines,
     Moved,
     is_most_of,
+    line_changes,
     telling,
 )
 
@@ -56,7 +57,7 @@ class HunkFate:
 
 def of(trunk: Sequence[Change], edits: Sequence[Edit]) -> list[HunkFate]:
     """A verdict on each hunk that is still in effect when the revision's edits come."""
-    blame, revision, moved = Blame(trunk), Change(edits), Moved(edits)
+    blame, revision, moved = Blame(trunk), Change(edits), Moved(line_changes(edits))
     held, marks = blame.held_lines(edits), list(blame.marks)
     blame.apply(revision)
     return [

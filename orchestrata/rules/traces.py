@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from orchestrata.rules.edits import HASH, MODE, NAME, Edit, Hunk, telling
+from orchestrata.rules.edits import HASH, MODE, NAME, Edit, Hunk, Moved, line_changes, telling
 
 MAX_TRACES_OF_HUNK, MAX_TRACES = 32, 10_000
 # This many lines of a hunk identify it in its own file, however long it is.
@@ -38,25 +38,30 @@ class Sighting:
 
     path: str
     line: bytes = b""
+    is_added: bool = True
 
 
-def of_edits(edits: Iterable[Edit]) -> list[LineHash]:
-    """The traces by which to know these edits again."""
+def of_edits(edits: Iterable[Edit], *, in_full: bool = False) -> list[LineHash]:
+    """The traces by which to know these edits again.
+
+    `in_full` is for work that a human said no to, which must be known even by a small part.
+    """
     distinctive: list[list[LineHash]] = []
     commonplace: list[list[LineHash]] = []
     for edit in edits:
         repeated = set(edit.before)
-        for hunk, lines in _hunks(edit):
-            # A line that the file has already says something only together with its neighbour.
-            digests = {line: second if line in repeated else first for line, first, second in lines}
-            rare = [digest for line, digest in digests.items() if not _is_commonplace(line, hunk)]
-            (distinctive if rare else commonplace).append(
-                _sample(edit, rare or [*digests.values()])
-            )
+        for hunk in edit.hunks:
+            for digests in _ways_to_know(edit, hunk, repeated, in_full):
+                rare = [each for line, each in digests.items() if not _is_commonplace(line, hunk)]
+                (distinctive if rare else commonplace).append(
+                    _group(edit, rare or digests.values())
+                )
     hunks = distinctive or commonplace
-    if sum(map(len, hunks)) > MAX_TRACES:
-        hunks = [[LineHash(first.digest, first.path, first.hunk, 1)] for first, *_ in hunks]
-    return [trace for traces in hunks[:MAX_TRACES] for trace in traces]
+    for most in (MAX_TRACES if in_full else MAX_TRACES_OF_HUNK, MAX_TRACES_OF_HUNK, 1):
+        if sum(min(len(each), most) for each in hunks) <= MAX_TRACES:
+            break
+    samples = (each[:most] for each in hunks[:MAX_TRACES])
+    return [replace(trace, size=len(sample)) for sample in samples for trace in sample]
 
 
 def of_state(writes: Mapping[str, str]) -> list[LineHash]:
@@ -64,14 +69,22 @@ def of_state(writes: Mapping[str, str]) -> list[LineHash]:
     return [LineHash(digest, key, digest, 1) for key, digest in digests.items()]
 
 
-def sightings(edits: Iterable[Edit], writes: Mapping[str, str]) -> dict[int, list[Sighting]]:
+def sightings(edits: Sequence[Edit], writes: Mapping[str, str]) -> dict[int, list[Sighting]]:
     """Every trace that a revision could match, by its digest."""
-    found = defaultdict(list)
+    found, moved = defaultdict(list), Moved(line_changes(edits))
     for edit in edits:
-        for _, lines in _hunks(edit):
-            for line, *digests in lines:
-                for digest in set(digests):
+        repeated = set(edit.before)
+        for hunk in edit.hunks:
+            if hunk.added:
+                ways = [_alone(hunk), _below_neighbour(edit, hunk), _as_swaps(hunk, repeated)]
+                for line, digest in chain(*ways):
                     found[digest].append(Sighting(edit.path, line))
+            else:
+                found[_whole_removal(edit, hunk)].append(Sighting(edit.path))
+            if edit.after and len(hunk.removed) > len(hunk.added):
+                for line, digest in _removals(hunk):
+                    if line not in moved:
+                        found[digest].append(Sighting(edit.path, line, is_added=False))
     for trace in of_state(writes):
         found[trace.digest].append(Sighting(trace.path))
     return found
@@ -83,14 +96,14 @@ def recognised(
     is_same_file: Callable[[str, str], bool],
 ) -> set[str]:
     """The paths and keys at which a revision has a hunk of the branch that left these traces."""
-    matched: defaultdict[tuple[LineHash, str], set[bytes]] = defaultdict(set)
+    matched: defaultdict[tuple[LineHash, str], set[Sighting]] = defaultdict(set)
     for trace in traces:
         for sighting in seen[trace.digest]:
-            matched[replace(trace, digest=0), sighting.path].add(sighting.line)
+            matched[replace(trace, digest=0), sighting.path].add(sighting)
     found = set()
     for (hunk, path), lines in matched.items():
         is_most = 2 * len(lines) >= hunk.size
-        if (is_most and _is_unmistakable(lines)) or (
+        if (is_most and _is_unmistakable([each.line for each in lines if each.is_added])) or (
             (is_most or len(lines) >= _ENOUGH_LINES) and is_same_file(hunk.path, path)
         ):
             found.add(path)
@@ -102,40 +115,62 @@ def _is_unmistakable(lines: Collection[bytes]) -> bool:
     return is_long or any(line.startswith(HASH) for line in lines)
 
 
-def _hunks(edit: Edit) -> Iterator[tuple[Hunk, list[tuple[bytes, int, int]]]]:
-    """Each hunk's telling lines, with a line's digest by itself and with the line before it.
+def _ways_to_know(
+    edit: Edit, hunk: Hunk, repeated: Collection[bytes], in_full: bool
+) -> Iterator[dict[bytes, int]]:
+    """Each way is a digest for each of the hunk's lines, and is enough by itself."""
+    if not hunk.added:
+        # Any edit removes some line, so a removal is as a rule known only as a whole.
+        yield {b"": _whole_removal(edit, hunk)}
+        if in_full and edit.after:
+            yield dict(_removals(hunk))
+        return
+    # A line that the file has already says something only together with another line.
+    alone = dict(_alone(hunk))
+    yield alone | {line: each for line, each in _below_neighbour(edit, hunk) if line in repeated}
+    if swaps := dict(_as_swaps(hunk, repeated)):
+        yield alone | swaps
 
-    A hunk that only removes is known as a whole, since any edit removes some line.
-    """
-    for hunk in edit.hunks:
-        if not hunk.added:
-            removed = hunk.removed if edit.after else hunk.removed[:1]
-            digest = _digest(b"-", *removed)
-            yield hunk, [(b"-", digest, digest)]
-            continue
-        wanted = set(telling(hunk.added))
-        above = [b"", *edit.before[max(hunk.start - 1, 0) : hunk.start]][-1]
-        yield (
-            hunk,
-            [
-                (line, _digest(b"+", line), _digest(b"+", previous, line))
-                for previous, line in pairwise([above, *hunk.added])
-                if line in wanted
-            ],
-        )
+
+def _alone(hunk: Hunk) -> Iterator[tuple[bytes, int]]:
+    return ((line, _digest(b"+", line)) for line in telling(hunk.added))
+
+
+def _below_neighbour(edit: Edit, hunk: Hunk) -> Iterator[tuple[bytes, int]]:
+    wanted = set(telling(hunk.added))
+    above = edit.before[hunk.start - 1] if hunk.start else b""
+    for previous, line in pairwise([above, *hunk.added]):
+        if line in wanted:
+            yield line, _digest(b"+", previous, line)
+
+
+def _as_swaps(hunk: Hunk, repeated: Collection[bytes]) -> Iterator[tuple[bytes, int]]:
+    """The added lines that the file has elsewhere, each with the line that it replaces."""
+    wanted = set(telling(hunk.added))
+    for old, line in zip(hunk.removed, hunk.added, strict=False):
+        if line in wanted and line in repeated:
+            yield line, _digest(b"~", old, line)
+
+
+def _removals(hunk: Hunk) -> Iterator[tuple[bytes, int]]:
+    return ((line, _digest(b"--", line)) for line in telling(hunk.removed))
+
+
+def _whole_removal(edit: Edit, hunk: Hunk) -> int:
+    return _digest(b"-", *(hunk.removed if edit.after else hunk.removed[:1]))
 
 
 def _is_commonplace(line: bytes, hunk: Hunk) -> bool:
-    if not hunk.added:
+    if not line:
         return all(map(_COMMONPLACE.match, telling(hunk.removed)))
     is_empty_file = line.startswith((NAME, MODE)) and not hunk.removed
     return is_empty_file or bool(_COMMONPLACE.match(line))
 
 
-def _sample(edit: Edit, digests: Sequence[int]) -> list[LineHash]:
-    chosen = sorted(set(digests))[:MAX_TRACES_OF_HUNK]
-    hunk = _digest(edit.path.encode(), str(chosen).encode())
-    return [LineHash(digest, edit.path, hunk, len(chosen)) for digest in chosen]
+def _group(edit: Edit, digests: Iterable[int]) -> list[LineHash]:
+    ordered = sorted(set(digests))
+    hunk = _digest(edit.path.encode(), str(ordered).encode())
+    return [LineHash(digest, edit.path, hunk, len(ordered)) for digest in ordered]
 
 
 def _digest(*parts: bytes) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from django.db.models import Count
+from django.db.models import Count, Max
 
 from orchestrata import facts
 from orchestrata.actions.steps.jobs import mark_due
@@ -49,11 +49,19 @@ def veto(branch: Branch, human: Identity | None) -> None:
 
 @needs_lock
 def forget_landed(branch: Branch) -> None:
-    """Its traces and its sources' that remain are of lines that were withdrawn on the way."""
+    """Deletes the traces of the lines that a promotion has landed, whichever branch left them.
+
+    The traces that remain are of lines that were withdrawn on the way. They now stand for their
+    hunk by themselves, so the one line that a human had taken out is still recognised.
+    """
     revision = branch.current_revision
     holders = [branch.pk, *(source.branch for source in revision.source_list)]
     for digests in in_batches(traces.sightings(_landed(branch), revision.state_writes)):
         Trace.objects.filter(branch__in=holders, digest__in=digests).delete()
+    hunks = Trace.objects.filter(branch__in=holders).values("branch", "hunk", "is_vetoed")
+    for hunk in hunks.annotate(left=Count("pk")).filter(left__lt=Max("size")):
+        left = hunk.pop("left")
+        Trace.objects.filter(**hunk).update(size=left)
 
 
 @needs_lock
@@ -87,7 +95,8 @@ def _store(
     *,
     is_vetoed: bool = False,
 ) -> None:
-    found = dict.fromkeys([*(t for each in changes for t in traces.of_edits(each)), *others])
+    of_files = (trace for each in changes for trace in traces.of_edits(each, in_full=is_vetoed))
+    found = dict.fromkeys([*of_files, *others])
     rows = (
         Trace(repository_id=branch.repository_id, branch=branch, is_vetoed=is_vetoed, **vars(each))
         for each in found
