@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 from orchestrata.facts import authoring, moves, staleness
 from orchestrata.facts.provenance import Ground
 from orchestrata.git import edits, trees
-from orchestrata.models import Branch, Repository, Revision, Touch, Write
+from orchestrata.models import Branch, Notice, Repository, Revision, Touch, Write
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import authoring as authoring_rules
 from orchestrata.rules import completeness, erasure, fates
@@ -72,7 +72,9 @@ class Landing:
 
     def beginnings(self, history: Sequence[Change]) -> Beginnings:
         branch, renames = self.branch, self.renames(history)
-        return Beginnings(branch.start_move, branch.redispatch_move, self.commits, renames)
+        had_conflict = any(each.kind == Notice.Kind.CONFLICT for each in branch.notice_list)
+        sent_back = branch.redispatch_move if had_conflict else branch.dispatch_move
+        return Beginnings(branch.start_move, sent_back, self.commits, renames)
 
     def comparison(self) -> Comparison:
         """Its own commits beside what would land."""

@@ -62,8 +62,11 @@ def _gather_commits(merge: Branch, members: Sequence[Branch], tree: str) -> None
     )
     git.write_ref(merge.ref, merge.head)
     # The rows move, rather than being copied, because a commit belongs to its oldest row.
-    pushed = repository.pushed_commits.filter(branch__in=members, contained=True)
-    oldest = pushed.values("commit").annotate(first=Min("pk")).values("first")
-    pushed.filter(pk__in=oldest).update(branch=merge)
+    # Those that were forced off go too: they show what a member's work started from and meant.
+    for contained in (True, False):
+        pushed = repository.pushed_commits.filter(branch__in=members, contained=contained)
+        news = pushed.exclude(commit__in=merge.pushed_commits.values("commit"))
+        oldest = news.values("commit").annotate(first=Min("pk")).values("first")
+        pushed.filter(pk__in=oldest).update(branch=merge)
     author = next(member.assignee for member in members if member.head)
     merge.pushed_commits.create(repository=repository, commit=merge.head, pusher=author)
