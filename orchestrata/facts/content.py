@@ -3,6 +3,7 @@
 Most revisions meet no move on their files and no rollback, and then nothing here reads a file.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -82,7 +83,7 @@ class Landing:
         paths = {edit.path for commit in self.commits if commit.is_own for edit in commit.edits}
         history = self.history(paths, after=self.branch.start_move)
         renames = self.renames(history)
-        result = cache(lambda path: set(edits.lines_at(git, self.after, path)))
+        result = cache(lambda path: Counter(edits.lines_at(git, self.after, path)))
         intentions = authoring_rules.intentions(self.commits, renames)
         return Comparison(intentions, history, self.edits, renames, result)
 

@@ -1,11 +1,15 @@
 """Promotions that had already made some of a branch's change, so that it rests on them."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from orchestrata.facts import staleness
 from orchestrata.facts.content import Landing
+from orchestrata.git import edits
 from orchestrata.models import Branch
+from orchestrata.rules.edits import LineChange
 from orchestrata.rules.pins import PinKind, PlannedPin
+from orchestrata.rules.sections import heading_lines
 from orchestrata.rules.wording import listed
 
 
@@ -16,12 +20,20 @@ def pins_for(
     has_met_trunk = branch.start_move < branch.head_move
     if not (has_met_trunk or staleness.moves_on_written_files(branch, since=branch.start_move)):
         return
-    landing, merger = (
-        Landing(branch, branch.current_revision, before, after),
-        branch.repository.merger,
-    )
-    for provider, paths in sorted(landing.comparison().shared(branch.head_move).items()):
-        shared = sorted(path for path in paths if not merger.is_list(path))
+    landing, repository = Landing(branch, branch.current_revision, before, after), branch.repository
+
+    @cache
+    def headings(path: str) -> set[bytes]:
+        """Sharing a list's heading ties nothing together, as a rollback leaves one that is in use."""
+        is_list = repository.merger.is_list(path)
+        return heading_lines(edits.lines_at(repository.git, after, path)) if is_list else set()
+
+    for provider, lines in sorted(landing.comparison().shared(branch.head_move).items()):
+        shared = sorted({each.path for each in lines if _is_content(each, headings(each.path))})
         if shared and all(provider != owner.pk for owner in carried):
             reason = f"Changed {listed(shared)} exactly as #{provider} had"
             yield PlannedPin(PinKind.SAME_CHANGE, provider, reason)
+
+
+def _is_content(change: LineChange, headings: set[bytes]) -> bool:
+    return change.line not in headings and bool(change.line.strip())

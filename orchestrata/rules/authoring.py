@@ -1,5 +1,6 @@
 """What a branch's commits did, one by one. The revision's diff shows only where they ended up."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,8 @@ class Intention:
 
     change: LineChange
     commit: Commit
+    # How many such lines the commit left in the file, as a file can have a line more than once.
+    count: int
     # A removal that only made way for the commit's new lines.
     is_incidental: bool = False
 
@@ -41,15 +44,18 @@ def intentions(commits: Sequence[Commit], renames: Renames) -> list[Intention]:
     found: dict[tuple[str, bytes], Intention] = {}
     for commit in commits:
         for edit in commit.edits:
-            path, remaining = renames.one_name(edit.path), set(edit.after)
+            path = renames.one_name(edit.path)
+            had, has = Counter(edit.before), Counter(edit.after)
             for hunk in edit.hunks:
-                gone = [line for line in hunk.removed if line not in remaining]
+                gone = [line for line in hunk.removed if has[line] < had[line]]
                 for line in (*gone, *hunk.added):
                     found.pop((path, line), None)
                 if commit.is_own and not commit.is_merge:
                     for line in telling(gone):
                         removal = LineChange(path, line, False)
-                        found[path, line] = Intention(removal, commit, bool(hunk.added))
+                        found[path, line] = Intention(removal, commit, has[line], bool(hunk.added))
                     for line in telling(hunk.added):
-                        found[path, line] = Intention(LineChange(path, line, True), commit)
+                        if has[line] >= had[line]:
+                            addition = LineChange(path, line, True)
+                            found[path, line] = Intention(addition, commit, has[line])
     return list(found.values())

@@ -4,8 +4,8 @@ Merging a rollback takes that work out of a head as cleanly as it took it off tr
 the rollback of another branch that happened to make the same change.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from orchestrata.rules.authoring import Intention
@@ -39,9 +39,9 @@ class Comparison:
         trunk: Sequence[Change],
         edits: Sequence[Edit],
         renames: Renames,
-        result: Callable[[str], Collection[bytes]],
+        result: Callable[[str], Counter[bytes]],
     ) -> None:
-        """`result` gives a file's lines in the tree that would land."""
+        """`result` counts a file's lines in the tree that would land."""
         self._renames, self._result, self._moved = renames, result, Moved(line_changes(edits))
         self._makers: defaultdict[LineChange, list[Change]] = defaultdict(list)
         for change in trunk:
@@ -56,7 +56,7 @@ class Comparison:
             each
             for each in self._unshown
             if self._is_still_meant(each, head_move)
-            and not self._holds(each.change)
+            and not self._holds(each)
             and not self._is_superseded(each)
         ]
         return Lack(
@@ -64,22 +64,25 @@ class Comparison:
             commits=tuple(sorted({each.commit.id for each in missing})),
         )
 
-    def shared(self, head_move: int) -> dict[int, set[str]]:
-        """The promotions that made some of the branch's change first, each with the files."""
+    def shared(self, head_move: int) -> dict[int, set[LineChange]]:
+        """The promotions that made some of the branch's change first, each with those lines."""
         found = defaultdict(set)
         for each in self._unshown:
             if not each.is_incidental and self._is_still_meant(each, head_move):
                 for twin in self._since(each, each.change):
-                    if twin.is_promotion and not twin.is_rolled_back and self._holds(each.change):
-                        found[twin.branch or 0].add(each.change.path)
+                    if twin.is_promotion and not twin.is_rolled_back and self._holds(each):
+                        found[twin.branch or 0].add(each.change)
         return found
 
     def _since(self, intention: Intention, made: LineChange) -> list[Change]:
         return [each for each in self._makers.get(made, ()) if each.number > intention.commit.seen]
 
-    def _holds(self, change: LineChange) -> bool:
-        present = any(change.line in self._result(n) for n in self._renames.names(change.path))
-        return (present or change.line in self._moved) if change.is_added else not present
+    def _holds(self, intention: Intention) -> bool:
+        path, line, is_added = intention.change
+        count = max(self._result(name)[line] for name in self._renames.names(path))
+        if is_added:
+            return count >= intention.count or line in self._moved
+        return count <= intention.count
 
     def _is_still_meant(self, intention: Intention, head_move: int) -> bool:
         """A re-base drops what trunk has already, which is no sign that the author gave it up."""
