@@ -199,7 +199,7 @@ def _still_rolled_back(landing: Landing, source: Branch) -> tuple[tuple[str, ...
         each for each in fates.of(history, landing.edits) if each.change.number == rollback
     ]
     work = landing.beginnings(history)
-    missing = completeness.still_rolled_back(verdicts, landing.edits, work.has_chosen_too)
+    missing = completeness.still_rolled_back(verdicts, landing.edits, work)
     return tuple(sorted(map(work.renames.one_name, missing))), bool(paths and not verdicts)
 
 

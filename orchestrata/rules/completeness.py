@@ -7,10 +7,12 @@ the rollback of another branch that happened to make the same change.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from orchestrata.rules.authoring import Intention
 from orchestrata.rules.blame import Change
-from orchestrata.rules.edits import Edit, LineChange, Moved, Renames, line_changes
+from orchestrata.rules.edits import Edit, LineChange, Moved, Renames, line_changes, telling
+from orchestrata.rules.erasure import Beginnings
 from orchestrata.rules.fates import Fate, HunkFate
 from orchestrata.rules.refusals import Code, Refusal, accept_token
 from orchestrata.rules.wording import listed
@@ -100,23 +102,37 @@ class Comparison:
 
 
 def still_rolled_back(
-    verdicts: Iterable[HunkFate],
-    edits: Sequence[Edit],
-    is_deliberate: Callable[[HunkFate], bool],
+    of_rollback: Iterable[HunkFate], edits: Sequence[Edit], work: Beginnings
 ) -> set[str]:
-    """The files in which a revision leaves a hunk of a rollback as it is, without choosing to.
+    """The files in which a revision leaves some of a rollback as it is, without choosing to.
 
     A hunk counts as mended, and not as missing, where the revision has its own version of it.
     """
     moved = Moved(line_changes(edits))
-    return {
-        each.mark.path
-        for each in verdicts
-        if each.fate is Fate.KEPT
-        and not (each.is_replacing or each.removed or is_deliberate(each))
-        and not any(met.removed for met in each.mark.lasting_encounters())
-        and not moved.has_most_of(each.mark.hunk.removed)
-    }
+    has = {edit.old_path: set(edit.after) for edit in edits}
+
+    def is_accounted_for(path: str, line: bytes) -> bool:
+        names = work.renames.names(path)
+        is_there = line in moved or any(line in has.get(name, ()) for name in names)
+        return is_there or LineChange(work.renames.one_name(path), line, False) in work.deliberate
+
+    def is_missing(hunk: HunkFate) -> bool:
+        if any(met.removed for met in hunk.mark.lasting_encounters()) and not hunk.removed:
+            return False
+        if hunk.fate is Fate.UNDONE or hunk.is_replacing:
+            return not all(is_accounted_for(hunk.mark.path, line) for line in _left_out(hunk))
+        is_elsewhere = moved.has_most_of(hunk.mark.hunk.removed)
+        return not (hunk.removed or is_elsewhere or work.has_chosen_too(hunk))
+
+    return {each.mark.path for each in of_rollback if is_missing(each)}
+
+
+def _left_out(hunk: HunkFate) -> Iterator[bytes]:
+    """The rolled-back lines that a revision's version of the hunk has nothing in place of."""
+    gone = telling(hunk.mark.hunk.removed)
+    for kind, start, end, *_ in SequenceMatcher(None, gone, telling(hunk.added)).get_opcodes():
+        if kind == "delete":
+            yield from gone[start:end]
 
 
 def findings(branch: int, lacks: Iterable[Lack]) -> Iterator[Refusal]:
@@ -128,7 +144,7 @@ def findings(branch: int, lacks: Iterable[Lack]) -> Iterator[Refusal]:
         ]
         if lack.source:
             whose = f"the rolled-back work of #{lack.source}, which it continues"
-            way_on = f"Add what is missing, or reopen #{lack.source} to get all of it back"
+            way_on = f"Add what is missing, or abandon this branch and reopen #{lack.source}"
         else:
             whose, way_on = "what its own commits did", "Merge trunk, commit those again and push"
         yield Refusal(

@@ -60,9 +60,9 @@ class Beginnings:
         return authoring.changes_by(self.commits, self.renames)
 
     @cached_property
-    def deliberate_now(self) -> set[LineChange]:
+    def _opposites_in_head(self) -> set[LineChange]:
         in_head = (commit for commit in self.commits if not commit.is_replaced)
-        return authoring.changes_by(in_head, self.renames)
+        return {each.opposite for each in authoring.changes_by(in_head, self.renames)}
 
     @cached_property
     def dropped(self) -> set[LineChange]:
@@ -90,7 +90,7 @@ class Beginnings:
 
     def has_chosen_too(self, verdict: HunkFate) -> bool:
         """Whether its commits did what the hunk does, as when they drop a part that was bad."""
-        return self.covers({each.opposite for each in self.deliberate_now}, verdict)
+        return self.covers(self._opposites_in_head, verdict)
 
     def covers(self, made: set[LineChange], verdict: HunkFate) -> bool:
         """Whether those line changes undo the hunk."""
