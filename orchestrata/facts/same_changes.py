@@ -24,7 +24,7 @@ def pins_for(
 
     @cache
     def headings(path: str) -> set[bytes]:
-        """Sharing a list's heading ties nothing together, as a rollback leaves one that is in use."""
+        """A shared heading ties nothing together, as a rollback leaves one that is in use."""
         is_list = repository.merger.is_list(path)
         return heading_lines(edits.lines_at(repository.git, after, path)) if is_list else set()
 

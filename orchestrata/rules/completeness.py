@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 
 from orchestrata.rules.authoring import Intention
 from orchestrata.rules.blame import Change
-from orchestrata.rules.edits import Edit, LineChange, Moved, Renames, line_changes, telling
+from orchestrata.rules.edits import Edit, LineChange, Lines, Moved, Renames, line_changes, telling
 from orchestrata.rules.erasure import Beginnings
 from orchestrata.rules.fates import Fate, HunkFate
 from orchestrata.rules.refusals import Code, Refusal, accept_token
@@ -120,17 +120,18 @@ def still_rolled_back(
         if any(met.removed for met in hunk.mark.lasting_encounters()) and not hunk.removed:
             return False
         if hunk.fate is Fate.UNDONE or hunk.is_replacing:
-            return not all(is_accounted_for(hunk.mark.path, line) for line in _left_out(hunk))
+            gone = telling(hunk.mark.hunk.removed)
+            absent = {line for line in gone if not is_accounted_for(hunk.mark.path, line)}
+            return bool(absent) and not absent.isdisjoint(_left_out(gone, telling(hunk.added)))
         is_elsewhere = moved.has_most_of(hunk.mark.hunk.removed)
         return not (hunk.removed or is_elsewhere or work.has_chosen_too(hunk))
 
     return {each.mark.path for each in of_rollback if is_missing(each)}
 
 
-def _left_out(hunk: HunkFate) -> Iterator[bytes]:
-    """The rolled-back lines that a revision's version of the hunk has nothing in place of."""
-    gone = telling(hunk.mark.hunk.removed)
-    for kind, start, end, *_ in SequenceMatcher(None, gone, telling(hunk.added)).get_opcodes():
+def _left_out(gone: Lines, returning: Lines) -> Iterator[bytes]:
+    """The rolled-back lines that the returning version of a hunk has nothing in place of."""
+    for kind, start, end, *_ in SequenceMatcher(None, gone, returning).get_opcodes():
         if kind == "delete":
             yield from gone[start:end]
 

@@ -43,7 +43,7 @@ class _Section:
         return [heading.title for heading in self.headings]
 
     def add(self, entries: list[_Block]) -> None:
-        """Adds the entries, but for any that both begin with and any bullet that is here already."""
+        """Adds the entries, but for those that both begin with and any bullet that is here."""
         texts = [b"".join(entry.lines).strip() for entry in self.entries]
         is_shared = True
         for position, entry in enumerate(entries):

@@ -58,10 +58,10 @@ def forget_landed(branch: Branch) -> None:
     holders = [branch.pk, *(source.branch for source in revision.source_list)]
     for digests in in_batches(traces.sightings(_landed(branch), revision.state_writes)):
         Trace.objects.filter(branch__in=holders, digest__in=digests).delete()
-    hunks = Trace.objects.filter(branch__in=holders).values("branch", "hunk", "is_vetoed")
-    for hunk in hunks.annotate(left=Count("pk")).filter(left__lt=Max("size")):
-        left = hunk.pop("left")
-        Trace.objects.filter(**hunk).update(size=left)
+    hunks = Trace.objects.filter(branch__in=holders).values_list("branch", "hunk", "is_vetoed")
+    shrunk = hunks.annotate(left=Count("pk")).filter(left__lt=Max("size"))
+    for holder, hunk, is_vetoed, left in shrunk:
+        Trace.objects.filter(branch=holder, hunk=hunk, is_vetoed=is_vetoed).update(size=left)
 
 
 @needs_lock
