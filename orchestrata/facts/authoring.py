@@ -15,28 +15,39 @@ MAX_COMMITS = 200
 
 
 def commits_of(branch: Branch) -> list[Commit]:
-    """Those that were forced off, and then those of its head, each oldest first."""
+    """The commits that were forced off a branch, and then those of its head, each oldest first."""
     repository, git = branch.repository, branch.repository.git
     rows = branch.pushed_commits.order_by("-pk").values_list("commit", flat=True)
-    holding = Q(contained=True, branch__state__in=(*LIVE, BranchState.PROMOTED)) | Q(branch=branch)
-    held = repository.pushed_commits.filter(holding, commit__in=rows.order_by())
-    owners: dict[str, int] = {}
-    for commit, holder, state in held.values_list("commit", "branch", "branch__state"):
-        if (state == BranchState.PROMOTED and holder != branch.pk) or commit not in owners:
-            owners[commit] = holder
+    owner = owners(branch)
     return [
         Commit(
             commit,
             seen=last_move_in(repository, commit),
             edits=edits_of(repository, commit),
             is_merge=len(git.parents(commit)) > 1,
-            is_own=owners[commit] == branch.pk,
+            is_own=owner[commit] == branch.pk,
             is_replaced=not contained,
+            is_follow_up=[owner.get(parent) for parent in git.parents(commit)] == [branch.pk],
         )
         for contained in (False, True)
         for commit in reversed(list(rows.filter(contained=contained)[:MAX_COMMITS]))
         if git.find_commit(commit)
     ]
+
+
+def owners(branch: Branch) -> dict[str, int]:
+    """The id of the branch that owns each commit pushed to this one, in the order of pushing."""
+    holding = Q(contained=True, branch__state__in=(*LIVE, BranchState.PROMOTED)) | Q(branch=branch)
+    its_commits = branch.pushed_commits.order_by().values("commit")
+    held = branch.repository.pushed_commits.filter(holding, commit__in=its_commits).order_by("pk")
+    found: dict[str, int] = {}
+    in_order = []
+    for commit, holder, state in held.values_list("commit", "branch", "branch__state"):
+        if (state == BranchState.PROMOTED and holder != branch.pk) or commit not in found:
+            found[commit] = holder
+        if holder == branch.pk:
+            in_order.append(commit)
+    return {commit: found[commit] for commit in in_order}
 
 
 def last_move_in(repository: Repository, commit: str) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from orchestrata.facts import staleness
-from orchestrata.facts.content import Landing
+from orchestrata.facts.landings import Landing
 from orchestrata.git import edits
 from orchestrata.models import Branch
 from orchestrata.rules.edits import LineChange

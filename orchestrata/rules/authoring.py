@@ -19,6 +19,8 @@ class Commit:
     is_own: bool = True
     # True once a forced push has taken it off the branch.
     is_replaced: bool = False
+    # True for a plain commit on another of the branch's own. A squashed snapshot is never that.
+    is_follow_up: bool = False
 
 
 @dataclass(frozen=True)

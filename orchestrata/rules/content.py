@@ -13,6 +13,7 @@ from orchestrata.rules import completeness, erasure
 from orchestrata.rules.completeness import Lack
 from orchestrata.rules.erasure import Undo
 from orchestrata.rules.refusals import Refusal
+from orchestrata.rules.wording import listed
 
 
 class Veto(StrEnum):
@@ -55,6 +56,8 @@ class Content:
     sources: Sequence[Source] = ()
     # The latest moves that it reverses whole, in a way that its task may well have asked for.
     taken_back: Sequence[Undo] = ()
+    # The moves whose work in some files it replaces, as either an edit or a stale copy would.
+    in_doubt: Sequence[Undo] = ()
 
 
 def findings(branch: int, content: Content) -> Iterator[Refusal]:
@@ -73,4 +76,6 @@ def why_only_a_human(branch: int, content: Content) -> str:
             return f"it goes on with work of #{source.branch}, which a human turned down"
     for undo in content.taken_back:
         return f"it takes back all that {undo} did"
+    for undo in content.in_doubt:
+        return f"it keeps nothing of what {undo} did to {listed(undo.paths)}, as a stale copy would"
     return ""

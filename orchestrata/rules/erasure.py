@@ -6,14 +6,14 @@ side all merge cleanly, and all take landed work away without anyone having chos
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
 from orchestrata.rules import authoring, paths
 from orchestrata.rules.authoring import Commit
 from orchestrata.rules.blame import Change
-from orchestrata.rules.edits import Edit, LineChange, Renames, telling
+from orchestrata.rules.edits import Edit, LineChange, Moved, Renames, line_changes, telling
 from orchestrata.rules.fates import Fate, HunkFate
 from orchestrata.rules.refusals import Code, Refusal, accept_token
 from orchestrata.rules.wording import listed
@@ -21,7 +21,10 @@ from orchestrata.rules.wording import listed
 
 @dataclass(frozen=True)
 class Undo:
-    """A move whose work on some paths a revision would erase without a conflict."""
+    """A move whose work on some paths a revision would erase without a conflict.
+
+    Move 0 stands for the later commits of a branch that the revision is stacked on.
+    """
 
     move: int
     branch: int | None
@@ -79,6 +82,22 @@ class Beginnings:
         older = (commit for commit in self.commits if commit.seen < change.number)
         return authoring.changes_by(older, self.renames)
 
+    def moved_after(self, edits: Sequence[Edit], change: Change) -> Moved:
+        """A line that the branch had added before a move is not that move's line, moved."""
+        return Moved(self.renames.unify(line_changes(edits)) - self.made_before(change))
+
+    def by_hand(self, older: set[LineChange], *, with_new_lines: bool) -> set[LineChange]:
+        """What the head's follow-up commits change, but for hunks that put older lines back."""
+        found: set[LineChange] = set()
+        for commit in self.commits:
+            for edit in commit.edits if commit.is_follow_up and not commit.is_replaced else ():
+                for hunk in edit.hunks:
+                    made = self.renames.unify(line_changes([replace(edit, hunks=[hunk])]))
+                    added = (LineChange(edit.path, line, True) for line in telling(hunk.added))
+                    if not self.renames.unify(added) <= older if hunk.added else not with_new_lines:
+                        found |= made
+        return found
+
     def was_rewritten_over(self, change: Change) -> bool:
         return any(each.is_replaced and each.seen < change.number for each in self.commits)
 
@@ -98,49 +117,79 @@ class Beginnings:
         return any(2 * len(half & made) >= len(half) for half in halves)
 
 
-def erased(verdicts: Sequence[HunkFate], work: Beginnings) -> list[Undo]:
+@dataclass
+class Erasures:
+    certain: list[Undo] = field(default_factory=list)
+    # Moves of which a first commit replaces every hunk. That is an edit, or else a snapshot that
+    # was squashed before any push, and nothing in the commit tells which.
+    possible: list[Undo] = field(default_factory=list)
+
+
+def erased(hunks: Sequence[HunkFate], work: Beginnings) -> Erasures:
     by_move: defaultdict[Change, list[HunkFate]] = defaultdict(list)
-    for verdict in sorted(verdicts, key=lambda each: each.change.number):
-        by_move[verdict.change].append(verdict)
-    found: list[Undo] = []
+    for hunk in sorted(hunks, key=lambda each: each.change.number):
+        by_move[hunk.change].append(hunk)
+    found = Erasures()
     for change, its in by_move.items():
         lost = [each for each in its if each.fate is not Fate.KEPT and work.may_predate(each)]
         if not lost:
             continue
-        older = work.made_before(change)
-        # A stale copy of a file has none of a move's hunks. A fresh one keeps the rest of them.
-        is_in_doubt = found or work.was_rewritten_over(change)
-        fresh = () if is_in_doubt else {each.mark.path for each in its if each.is_proof}
-        unknown = [each for each in lost if not _is_knowing(each, work, older, fresh)]
+        older, proven = work.made_before(change), {each.mark.path for each in its if each.is_proof}
         # Work that lacks one move lacks the later ones, so what it overwrites of theirs is lost.
-        if unknown and (found or any(_is_erased(each, work, older) for each in unknown)):
-            found.append(Undo.of(change, (each.mark.path for each in unknown)))
+        is_behind = bool(found.certain)
+        unknown = _not_chosen(lost, work, older, fresh=() if is_behind else proven)
+        undo = Undo.of(change, (each.mark.path for each in unknown))
+        if unknown and (is_behind or any(_is_erased(each, work, older) for each in unknown)):
+            found.certain.append(undo)
+        elif not proven and change.number > work.redispatched:
+            if any(work.covers(work.deliberate, each) for each in unknown):
+                found.possible.append(undo)
     return found
 
 
-def _is_knowing(
-    verdict: HunkFate, work: Beginnings, older: set[LineChange], fresh: Collection[str]
-) -> bool:
-    """Whether the author had the move's work in hand, and chose to change it."""
-    number = verdict.change.number
-    # Changing those very lines before they landed means that it had them from their branch.
-    if number in work.reverses or work.covers(older, verdict):
-        return True
-    has_seen_it = number in work.builds_on or verdict.mark.path in fresh
-    return has_seen_it and work.covers(work.deliberate, verdict)
+def _not_chosen(
+    lost: Sequence[HunkFate], work: Beginnings, older: set[LineChange], fresh: Collection[str]
+) -> list[HunkFate]:
+    """Those hunks of one move of which nothing shows that the author had them and changed them.
+
+    `fresh` has the files in which the revision keeps other hunks of the move. A stale copy of a
+    file has none of them.
+    """
+    change = lost[0].change
+    if change.number in work.reverses:
+        return []
+    edited = work.by_hand(older, with_new_lines=True)
+    # A squash over the move can keep a hunk by chance, so only the commits after it count.
+    is_rewritten = work.was_rewritten_over(change)
+    in_fresh_file = work.by_hand(older, with_new_lines=False) if is_rewritten else work.deliberate
+
+    def is_chosen(hunk: HunkFate) -> bool:
+        return (
+            # Changing those very lines before they landed means that it had them from their branch.
+            work.covers(older, hunk)
+            or (change.number in work.builds_on and work.covers(work.deliberate, hunk))
+            or (hunk.mark.path in fresh and work.covers(in_fresh_file, hunk))
+            or (work.covers(edited, hunk) and not hunk.is_brought_back)
+        )
+
+    return [hunk for hunk in lost if not is_chosen(hunk)]
 
 
-def _is_erased(verdict: HunkFate, work: Beginnings, older: set[LineChange]) -> bool:
-    if verdict.fate is Fate.UNDONE:
+def _is_erased(hunk: HunkFate, work: Beginnings, older: set[LineChange]) -> bool:
+    if hunk.fate is Fate.UNDONE:
         return True
+    replaced = telling(hunk.mark.hunk.removed)
     # What the revision has in their place came later, and only looks like an edit of them.
-    if not verdict.mark.hunk.removed and work.covers(work.dropped, verdict):
+    if not replaced and work.covers(work.dropped, hunk):
         return True
-    # An author who was sent back over two edits of one line may settle on its own.
-    if verdict.mark.hunk.removed and verdict.change.number <= work.redispatched:
+    # An author who was sent back over two edits of a line may settle on its own, but may not drop
+    # further lines that the move added there.
+    if hunk.change.number <= work.redispatched and len(telling(hunk.removed)) <= len(replaced):
         return False
-    instead = (LineChange(verdict.mark.path, line, True) for line in telling(verdict.added))
-    return bool(verdict.added) and work.renames.unify(instead) <= older
+    # Either it has its older lines in their place, or it had deleted what the move went on to edit.
+    instead = telling(hunk.added) or replaced
+    made = (LineChange(hunk.mark.path, line, bool(hunk.added)) for line in instead)
+    return bool(instead) and work.renames.unify(made) <= older
 
 
 def taken_back(verdicts: Sequence[HunkFate], newest_first: Iterable[Change]) -> list[Change]:
@@ -154,6 +203,22 @@ def taken_back(verdicts: Sequence[HunkFate], newest_first: Iterable[Change]) -> 
         if fates:
             found.append(change)
     return found
+
+
+def stale_copies(
+    change: Change, hunks: Sequence[HunkFate], edits: Sequence[Edit]
+) -> Iterator[Undo]:
+    """The files in which a revision takes back all of a move while it changes something else."""
+    after, moved = {edit.old_path: edit.after for edit in edits}, Moved(line_changes(edits))
+    stale = [
+        edit.path
+        for edit in change.edits
+        if edit.before and after.get(edit.path) and after[edit.path] != edit.before
+        if (its := [each for each in hunks if each.mark.edit is edit])
+        and all(each.fate is Fate.UNDONE and not moved.has_most_of(each.removed) for each in its)
+    ]
+    if stale:
+        yield Undo.of(change, stale)
 
 
 def is_snapshot(
@@ -175,9 +240,10 @@ def findings(branch: int, undone: Iterable[Undo]) -> Iterator[Refusal]:
     for undo in undone:
         is_promotion = undo.branch and not undo.is_rollback
         which = undo.branch if is_promotion else f"move {undo.move}"
+        came = "landed" if undo.move else "was pushed"
         yield Refusal(
             Code.UNDOES_PROMOTION,
-            f"Would undo what {undo} did to {listed(undo.paths)}, which landed after this work "
+            f"Would undo what {undo} did to {listed(undo.paths)}, which {came} after this work "
             "began.",
             "Restore those changes and push, or have a human accept that they go.",
             branches=(undo.branch,) if undo.branch else (),

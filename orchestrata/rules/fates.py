@@ -1,6 +1,6 @@
 """What a revision does to each hunk that trunk's moves have made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import Enum, auto
@@ -43,6 +43,11 @@ class HunkFate:
         return self.mark.change
 
     @property
+    def is_brought_back(self) -> bool:
+        """Whether the revision has again the lines that the hunk removed."""
+        return is_most_of(self.added, self.mark.hunk.removed)
+
+    @property
     def is_proof(self) -> bool:
         """Whether this shows that the revision has the change, and is not just older than it."""
         return self.fate is Fate.KEPT and not self.mark.reverses
@@ -55,13 +60,25 @@ class HunkFate:
                 yield [LineChange(path, line, is_added) for line in telling(lines)]
 
 
-def of(trunk: Sequence[Change], edits: Sequence[Edit]) -> list[HunkFate]:
-    """A verdict on each hunk that is still in effect when the revision's edits come."""
-    blame, revision, moved = Blame(trunk), Change(edits), Moved(line_changes(edits))
+def of(
+    trunk: Sequence[Change],
+    edits: Sequence[Edit],
+    moved_after: Callable[[Change], Moved] | None = None,
+) -> list[HunkFate]:
+    """The fate of each hunk that is still in effect when the revision's edits come.
+
+    `moved_after` gives the lines that the revision can have moved out of a change. By default
+    those are all the lines that it adds.
+    """
+    blame, revision, added = Blame(trunk), Change(edits), Moved(line_changes(edits))
     held, marks = blame.held_lines(edits), list(blame.marks)
     blame.apply(revision)
+
+    def is_moved(line: bytes, change: Change) -> bool:
+        return line in added and (not moved_after or line in moved_after(change))
+
     return [
-        _verdict(mark, revision, held.get(mark, []), moved)
+        _fate(mark, revision, held.get(mark, []), is_moved)
         for mark in marks
         if not mark.change.is_rolled_back and _stands(mark, revision, is_held=mark in held)
     ]
@@ -75,7 +92,9 @@ def _stands(mark: Mark, revision: Change, *, is_held: bool) -> bool:
     return is_held or bool(mark.hunk.removed) or not is_most_of(lost, mark.hunk.added)
 
 
-def _verdict(mark: Mark, revision: Change, held: Lines, moved: Moved) -> HunkFate:
+def _fate(
+    mark: Mark, revision: Change, held: Lines, is_moved: Callable[[bytes, Change], bool]
+) -> HunkFate:
     encounters = [each for each in mark.encounters if each.change is revision]
     removed = [line for each in encounters for line in each.removed]
     added = [line for each in encounters for line in each.hunk.added]
@@ -83,7 +102,7 @@ def _verdict(mark: Mark, revision: Change, held: Lines, moved: Moved) -> HunkFat
     is_back = any(each.brings_back for each in encounters) and (is_removed or not held)
     if is_back or (encounters and _reads_as_before(mark, encounters[0].edit)):
         fate = Fate.UNDONE
-    elif not is_most_of((line for line in removed if line not in moved), held):
+    elif not is_most_of((line for line in removed if not is_moved(line, mark.change)), held):
         fate = Fate.KEPT
     elif mark.hunk.removed or _resemble(removed, added):
         fate = Fate.OVERWRITTEN

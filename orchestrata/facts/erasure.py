@@ -1,0 +1,114 @@
+"""The moves of trunk, and the commits of providers, whose work a revision would take away."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import dropwhile
+from typing import Any
+
+from django.db.models import QuerySet
+
+from orchestrata.facts import authoring, moves, staleness
+from orchestrata.facts.landings import Landing
+from orchestrata.git import trees
+from orchestrata.models import Branch, Move, Touch, Write
+from orchestrata.models.prepared import prepared
+from orchestrata.rules import erasure, fates, stacks
+from orchestrata.rules.blame import Change
+from orchestrata.rules.erasure import Beginnings, Erasures, Undo
+from orchestrata.rules.fates import Fate
+from orchestrata.rules.states import BranchState
+from orchestrata.rules.subjects import SubjectKind
+
+# How far back an old snapshot is followed, beyond the moves that its branch is known to predate.
+MAX_TAKEN_BACK = 20
+
+
+def since_its_start(landing: Landing, builds_on: list[int], reverses: list[int]) -> Erasures:
+    """Judges the moves that came after the work is known to have begun."""
+    branch, sources = landing.branch, landing.revision.source_list
+    copied: dict[str, int] = {}
+    for source in (each for each in sources if each.places):
+        start = Branch.objects.values_list("start_move", flat=True).get(pk=source.branch)
+        copied |= {path: min(start, copied.get(path, start)) for path in source.places}
+    since = min([branch.start_move, *copied.values()])
+    if not staleness.moves_on_written_files(branch, since=since):
+        return Erasures()
+    history = landing.history(landing.paths, after=since)
+
+    # Reading the branch's commits is the costly part, and most revisions keep every hunk.
+    @cache
+    def work() -> Beginnings:
+        known = landing.beginnings(history)
+        return replace(known, copied_from=copied, builds_on=builds_on, reverses=reverses)
+
+    moved_after = cache(lambda change: work().moved_after(landing.edits, change))
+    hunks = [each for each in fates.of(history, landing.edits, moved_after) if each.change.number]
+    if all(each.fate is Fate.KEPT for each in hunks):
+        return Erasures()
+    return erasure.erased(hunks, work())
+
+
+def of_providers(landing: Landing) -> Iterator[Undo]:
+    """Judges the commits that its providers pushed after it had begun on them."""
+    branch, owners = landing.branch, authoring.owners(landing.branch)
+    after_its_first = list(dropwhile(lambda commit: owners[commit] != branch.pk, owners))
+    for provider in sorted({owners[commit] for commit in after_its_first} - {branch.pk}):
+        read = {commit.id: commit for commit in landing.commits}
+        pushed = [read[commit] for commit in owners if commit in read]
+        late = [read[id] for id in after_its_first if id in read and owners[id] == provider]
+        first = pushed.index(late[0]) if late else len(pushed)
+        in_head = [commit for commit in pushed[first:] if not commit.is_replaced]
+        update = stacks.Update(provider, late, earlier=pushed[:first], later=in_head)
+        yield from stacks.erased(update, landing.edits, landing.renames([]))
+
+
+def recent_moves(landing: Landing) -> list[Move]:
+    """The last moves on its files that are in effect under its head, oldest first."""
+    last = landing.branch.head_move
+    if not (last and landing.branch.head):
+        return []
+    recent = moves.touching(
+        landing.repository, landing.paths, after=last - MAX_TAKEN_BACK, until=last
+    )
+    return [move for move in recent if not (move.branch and 0 < move.branch.rollback_move <= last)]
+
+
+def taken_back(landing: Landing, recent: list[Move]) -> list[Change]:
+    """The unbroken run of moves under its head of which it keeps nothing, newest first."""
+    branch, last = landing.branch, landing.branch.head_move
+    elsewhere = next(iter(_last_move_on_other_files(branch.repository_id, branch.pk, last)), 0)
+
+    def back_to(after: int) -> list[Change]:
+        history = landing.history(landing.paths, after=after)
+        lasting = (each for each in history[::-1] if 0 < each.number <= last and not each.undoes)
+        return erasure.taken_back(fates.of(history, landing.edits), lasting)
+
+    # The newest move is tried alone first, as nearly every revision keeps that one.
+    if recent[-1].number > elsewhere and back_to(recent[-1].number - 1):
+        return back_to(max(elsewhere, last - MAX_TAKEN_BACK))
+    return []
+
+
+def stale_copies(landing: Landing, recent: list[Move]) -> Iterator[Undo]:
+    """The files that may have been copied from a clone older than the branch's dispatch."""
+    git, unjudged = landing.repository.git, set(landing.paths)
+    for move in reversed(recent):
+        if not unjudged:
+            return
+        paths = unjudged & trees.changed_paths(git, move.parent, move.commit)
+        unjudged -= paths
+        if paths and move.number <= landing.branch.start_move:
+            history = landing.history(paths, after=move.number - 1)
+            ours = [edit for edit in landing.edits if edit.old_path in paths]
+            hunks = fates.of(history, ours)
+            yield from erasure.stale_copies(history[0], hunks, landing.edits)
+
+
+@prepared
+def _last_move_on_other_files(repository: int, branch: int, until: int) -> QuerySet[Any, int]:
+    its_files = Write.objects.filter(branch=branch).values("digest")
+    touches = Touch.objects.filter(repository=repository, kind=SubjectKind.FILE, number__lte=until)
+    others = touches.exclude(digest__in=its_files)
+    lasting = others.exclude(move__branch__state=BranchState.ROLLED_BACK)
+    return lasting.order_by("-number").values_list("number", flat=True)[:1]

@@ -1,0 +1,71 @@
+"""A revision as it would land, with its edits, commits and history read when first needed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from orchestrata.facts import authoring, moves
+from orchestrata.git import edits, trees
+from orchestrata.models import Branch, Notice, Repository, Revision
+from orchestrata.rules import authoring as authoring_rules
+from orchestrata.rules.authoring import Commit
+from orchestrata.rules.blame import Change
+from orchestrata.rules.completeness import Comparison
+from orchestrata.rules.edits import Edit, Renames
+from orchestrata.rules.erasure import Beginnings
+
+
+@dataclass
+class Landing:
+    """A revision as it would land: on `before`, which is trunk with any providers, as `after`."""
+
+    branch: Branch
+    revision: Revision
+    before: str
+    after: str
+
+    @property
+    def repository(self) -> Repository:
+        return self.branch.repository
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        return edits.between(self.repository.git, self.before, self.after)
+
+    @cached_property
+    def paths(self) -> set[str]:
+        return trees.changed_paths(self.repository.git, self.before, self.after)
+
+    @cached_property
+    def commits(self) -> list[Commit]:
+        return authoring.commits_of(self.branch)
+
+    def history(self, paths: set[str], *, after: int) -> list[Change]:
+        """The changes to some files that lead from a move to `before`."""
+        repository, revision = self.repository, self.revision
+        if self.before == repository.tip:
+            return moves.on_files(repository, paths, after=after)
+        landed = moves.on_files(repository, paths, after=after, until=revision.trunk_move)
+        provided = edits.between(repository.git, revision.trunk_commit, self.before)
+        return [*landed, Change(provided)]
+
+    def renames(self, history: Sequence[Change]) -> Renames:
+        changes: list[Commit | Change] = [*self.commits, *history]
+        return Renames([*(edit for each in changes for edit in each.edits), *self.edits])
+
+    def beginnings(self, history: Sequence[Change]) -> Beginnings:
+        branch, renames = self.branch, self.renames(history)
+        had_conflict = any(each.kind == Notice.Kind.CONFLICT for each in branch.notice_list)
+        sent_back = branch.redispatch_move if had_conflict else branch.dispatch_move
+        return Beginnings(branch.start_move, sent_back, self.commits, renames)
+
+    def comparison(self) -> Comparison:
+        """Its own commits beside what would land."""
+        git = self.repository.git
+        paths = {edit.path for commit in self.commits if commit.is_own for edit in commit.edits}
+        history = self.history(paths, after=self.branch.start_move)
+        renames = self.renames(history)
+        result = cache(lambda path: Counter(edits.lines_at(git, self.after, path)))
+        intentions = authoring_rules.intentions(self.commits, renames)
+        return Comparison(intentions, history, self.edits, renames, result)
