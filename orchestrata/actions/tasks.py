@@ -6,7 +6,7 @@ from django.db import transaction
 
 from orchestrata import access, facts
 from orchestrata.actions.lock import locked, require_not_landing
-from orchestrata.actions.steps import branches, groups, tasks
+from orchestrata.actions.steps import branches, groups, reopening, tasks
 from orchestrata.actions.steps.events import record
 from orchestrata.models import EventKind, Identity, Repository, Task
 from orchestrata.rules import refusals
@@ -69,7 +69,12 @@ def claim(repository: Repository, actor: Identity, task_id: int | None = None) -
             task = oldest
         else:
             return None
+        earlier = task.latest_branch_id
         branch = branches.hand_to(task, actor)
+        old = task.reopens
+        # A pruned commit must not stop the oldest open task from ever being claimed.
+        if old and branch.pk != earlier and repository.git.find_commit(old.commit):
+            reopening.copy_work(old, branch)
         record(EventKind.TASK_CLAIMED, branch, f"{actor} claimed {task} as {branch}.", actor=actor)
         return task
 

@@ -37,11 +37,23 @@ def objections(
     return found
 
 
-def objections_to_reopening(task: Task) -> list[Refusal]:
+def vacant_successor(task: Task) -> Task | None:
+    """An open task for the same work that has no live branch, as after an abandoned attempt."""
+    for later in successors(task):
+        if later.state == TaskState.OPEN and not (
+            later.latest_branch and later.latest_branch.is_live
+        ):
+            later.repository = task.repository
+            return later
+    return None
+
+
+def objections_to_reopening(task: Task, taking: Task | None) -> list[Refusal]:
     """Only a later task can be a duplicate. One that landed earlier was repeated on purpose."""
     repository = task.repository
     known = same_requirement(repository, task.work)
     others = [each for each in known if each.id > task.pk or each.state in LIVE_TASK]
+    others = [each for each in others if not (taking and each.id == taking.pk)]
     stopped = [halted(repository.halted)] if repository.halted else []
     return [*duplicates(task.work, others, on_purpose=False), *stopped]
 

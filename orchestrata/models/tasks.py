@@ -26,6 +26,13 @@ class Task(Row):
     state = models.CharField(max_length=16, choices=choices(TaskState))
     requester = models.ForeignKey(Identity, models.PROTECT, related_name="+")
     follows = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    reopens = models.ForeignKey(
+        "Branch",
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        help_text="The rolled-back branch whose change each attempt at this task starts with.",
+    )
     latest_branch = models.ForeignKey("Branch", models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 

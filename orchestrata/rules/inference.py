@@ -42,9 +42,9 @@ def findings(branch: int, inference: Inference) -> Iterator[Refusal]:
     for other, uses in by_branch(inference.unmet):
         why = f"only #{other} defines, and #{other} has ended" if other else "trunk no longer has"
         detail = f"It uses {said(uses)}, which {why}."
-        yield _finding(
-            Code.PRECONDITION_UNMET, branch, uses, detail, "Fetch trunk and mend the use"
-        )
+        bring_back = f"Reopen #{other} if it was rolled back, or fetch" if other else "Fetch"
+        hint = f"{bring_back} trunk and mend the use"
+        yield _finding(Code.PRECONDITION_UNMET, branch, uses, detail, hint)
     for other, uses in by_branch(inference.broken):
         detail = f"It removes what #{other} landed using, and leaves the use: {said(uses)}."
         yield _finding(Code.BREAKS_DEPENDENT, branch, uses, detail, "Keep the name or mend the use")

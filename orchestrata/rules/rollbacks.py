@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from orchestrata.rules import checks, refusals
 from orchestrata.rules.errors import Refused
 from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
-from orchestrata.rules.states import BranchState
+from orchestrata.rules.states import LIVE, BranchState
 from orchestrata.rules.wording import listed, numbered, spoken
 
 
@@ -89,11 +89,17 @@ def judge(
 
 def require_reopenable(branch: int, state: BranchState) -> None:
     if state is not BranchState.ROLLED_BACK:
+        if state is BranchState.PROMOTED:
+            hint = "Its work is on trunk. To change that work, dispatch a new task."
+        elif state in LIVE:
+            hint = "Go on with it as it is."
+        else:
+            hint = "To try again at work that never landed, claim its task."
         raise Refused(
             Refusal(
                 Code.WRONG_STATE,
                 f"#{branch} is {spoken(state)}, and only a rolled-back branch can be reopened.",
-                "To try again at work that never landed, claim its task.",
+                hint,
                 branches=(branch,),
             )
         )
