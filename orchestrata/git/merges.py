@@ -101,7 +101,7 @@ class Merger:
         return driver == "union" or bool(listed)
 
     def _driver(self, path: str) -> bool | str | None:
-        return self.git.objects.get_attr(process.native(path), "merge", _FROM_COMMIT, self.trunk)
+        return self.git.objects.get_attr(process.raw_name(path), "merge", _FROM_COMMIT, self.trunk)
 
     def _union(self, tree: str, path: str, conflict: _Conflict, reverting: bool) -> bytes | None:
         """The merged content of a list, or None if the conflict stands."""

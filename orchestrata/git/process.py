@@ -68,10 +68,9 @@ def text(raw: bytes) -> str:
     return raw.decode(errors="backslashreplace")
 
 
-def native(name: str) -> str:
+def raw_name(name: str) -> bytes:
     """Undoes `text` for a name that goes back to pygit2."""
-    raw = re.sub(rb"\\x([89a-f][0-9a-f])", lambda hit: bytes([int(hit[1], 16)]), name.encode())
-    return os.fsdecode(raw)
+    return re.sub(rb"\\x([89a-f][0-9a-f])", lambda hit: bytes([int(hit[1], 16)]), name.encode())
 
 
 def require_recent_git() -> None:

@@ -1,5 +1,6 @@
 """What differs between two trees, read raw so that no name or setting can hide a change."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pygit2
+from pygit2.enums import FileMode, ObjectType
 
 from orchestrata.git import process
 from orchestrata.git.process import text
@@ -99,18 +101,26 @@ def with_entry(git: GitRepository, tree: str, path: str, file: TreeEntry) -> str
     if rest:
         folder = with_entry(git, old.id if old.is_folder else EMPTY_TREE, rest, file)
         new = TreeEntry() if folder == EMPTY_TREE else TreeEntry("040000", folder)
-    builder = git.objects.TreeBuilder(git.tree_of(tree))
-    name = _spelled_in(git.objects[tree].peel(pygit2.Tree), name)
+    parent = git.objects[tree].peel(pygit2.Tree)
+    listed = {raw: (each.filemode, each.id.raw) for raw, each in _raw_listing(parent).items()}
+    raw_name = os.fsencode(_spelled_in(parent, name))
     if new.exists:
-        builder.insert(name, new.id, int(new.mode, 8))
+        listed[raw_name] = int(new.mode, 8), bytes.fromhex(new.id)
     elif old.exists and (old.is_folder or not rest):
-        builder.remove(name)
-    return str(builder.write())
+        del listed[raw_name]
+    return _write_tree(git, listed)
+
+
+def _write_tree(git: GitRepository, entries: dict[bytes, tuple[int, bytes]]) -> str:
+    """Writes git's own format, because pygit2's TreeBuilder takes only UTF-8 names."""
+    order = sorted(entries, key=lambda name: name + b"/" * (entries[name][0] == FileMode.TREE))
+    raw = b"".join(b"%o %b\0%b" % (entries[name][0], name, entries[name][1]) for name in order)
+    return str(git.objects.write(ObjectType.TREE, raw))
 
 
 def _spelled_in(tree: pygit2.Tree, path: str) -> str:
     """A path's own bytes, unless the tree has a name that only looks escaped."""
-    return path if "\\x" not in path or path in tree else process.native(path)
+    return path if "\\x" not in path or path in tree else os.fsdecode(process.raw_name(path))
 
 
 def listing(git: GitRepository, tree: str, folder: str) -> list[str]:
