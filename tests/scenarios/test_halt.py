@@ -104,7 +104,7 @@ def test_an_upstream_that_moved_after_its_rewrite_is_shown_again(mirrored):
 def test_with_an_upstream_a_hosted_trunk_that_was_moved_by_hand_is_put_back(mirrored):
     landed = mirrored.land({"a": ""})
     move_trunk_behind_the_gates_back(mirrored, {"b": ""})
-    mirrored.settle()
+    mirrored.run_jobs()
 
     assert adoption(mirrored.repository).commit == landed.commit
     resume(mirrored.repository, None)

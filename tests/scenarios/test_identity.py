@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from orchestrata.actions import identities
 from orchestrata.actions.steps import approvals
+from orchestrata.actions.steps.lock import held
 from orchestrata.models import Branch, Credential, Identity
 from orchestrata.rules.identities import Role
 from tests.world import TRUNK
@@ -70,7 +71,7 @@ def test_work_cannot_be_laundered_through_another_branch(world):
 def test_the_database_itself_refuses_an_approval_by_an_author(world):
     branch = Branch.objects.get(pk=world.reviewer.offer({"a": ""}).id)
 
-    with pytest.raises(IntegrityError):
+    with held(world.repository), pytest.raises(IntegrityError):
         approvals.grant(branch, branch.revision, world.reviewer.identity, [], "")
 
 

@@ -13,6 +13,7 @@ from orchestrata.actions.promotions import promote
 from orchestrata.actions.proposals import propose
 from orchestrata.actions.state import write
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.steps.lock import held
 from orchestrata.actions.tasks import dispatch
 from orchestrata.models import EventKind
 from orchestrata.rules.identities import Kind
@@ -92,7 +93,8 @@ def test_an_idle_poll_is_answered_with_no_content(world, browser):
 def test_a_formula_stays_text_in_the_export(world, browser):
     with_formula = world.builder.offer({"a": ""})
     world.builder.call(with_formula, "fail", error="x;=1+1\n@SUM(A1)")
-    record(EventKind.TASK_DISPATCHED, world.repository, " =HYPERLINK(1)")
+    with held(world.repository):
+        record(EventKind.TASK_DISPATCHED, world.repository, " =HYPERLINK(1)")
 
     def export(suffix):
         return b"".join(browser.get("/r/app/events", {"export": suffix}).streaming_content).decode(
