@@ -12,6 +12,7 @@ from orchestrata.rules import completeness, fates
 from orchestrata.rules.completeness import Lack
 from orchestrata.rules.fates import HunkFate
 from orchestrata.rules.pins import PinKind
+from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import SubjectKind
 
 
@@ -76,8 +77,10 @@ def _still_out(landing: Landing, source: Branch) -> _StillOut:
     ]
     work = landing.beginnings(history)
     missing = completeness.still_rolled_back(hunks, landing.edits, work)
-    since = [each.branch for each in history if each.is_promotion and not each.is_rolled_back]
-    promoted = Branch.objects.filter(pk__in=since).select_related("revision")
+    since = [each.branch for each in history if each.branch]
+    promoted = Branch.objects.filter(pk__in=since, state=BranchState.PROMOTED).select_related(
+        "revision"
+    )
     return _StillOut(
         paths=tuple(sorted(map(work.renames.one_name, missing))),
         is_back_on_trunk=bool(paths and not hunks),

@@ -139,11 +139,11 @@ def erased(hunks: Sequence[HunkFate], work: Beginnings) -> Erasures:
         is_behind = bool(found.certain)
         unknown = _not_chosen(lost, work, older, fresh=() if is_behind else proven)
         undo = Undo.of(change, (each.mark.path for each in unknown))
+        is_unproven = not proven and change.number > work.redispatched
         if unknown and (is_behind or any(_is_erased(each, work, older) for each in unknown)):
             found.certain.append(undo)
-        elif not proven and change.number > work.redispatched:
-            if any(work.covers(work.deliberate, each) for each in unknown):
-                found.possible.append(undo)
+        elif is_unproven and any(work.covers(work.deliberate, each) for each in unknown):
+            found.possible.append(undo)
     return found
 
 

@@ -128,3 +128,64 @@ def test_an_edit_beside_the_missing_lines_does_not_pass_for_them(world):
     again = world.builder.offer({"README.md": "# The app\n"}, requirement="Say how")
 
     assert findings(again) == [(LACKS, "README.md")]
+
+
+@pytest.mark.parametrize("early", ["title\n", "title\none\ntwo\n"])
+def test_part_of_a_rolled_back_file_does_not_pass_for_all_of_it(world, early):
+    branch = world.builder.start()
+    head = world.builder.push(branch, {"page.txt": early})
+    world.builder.push(branch, {"page.txt": "title\none\ntwo\nthree\n"})
+    world.reviewer.rollback(world.reviewer.promote(world.builder.propose(branch)))
+    world.builder.clone.git("checkout", "--detach", head)
+
+    assert findings(world.builder.offer_head()) == [(LACKS, "page.txt")]
+
+
+def test_a_lost_line_is_missed_although_the_file_has_another_like_it(world):
+    world.land({"views.txt": lines() + "check_auth()\n"})
+    fixed = "check_auth()\n" + lines() + "check_auth()\n"
+    mine = world.builder.start({"views.txt": fixed, "own.txt": "needs the fix\n"})
+    same = world.land({"views.txt": fixed, "bad.txt": "bad\n"})
+    world.builder.clone.git("rebase", world.builder.fetch())
+    world.reviewer.rollback(same)
+
+    assert findings(world.builder.offer_head(mine)) == [(LACKS, "views.txt")]
+
+
+def test_two_branches_that_removed_one_of_two_like_lines_are_pinned(world):
+    world.land({"c.txt": "skip_tests\n" + lines() + "skip_tests\n"})
+    fixed = lines() + "skip_tests\n"
+    mine = world.builder.offer({"c.txt": fixed, "own.txt": "needs the fix\n"})
+    same = world.land({"c.txt": fixed, "bad.txt": "bad\n"})
+    world.run_jobs()
+    world.reviewer.promote(world.show(mine))
+
+    assert world.reviewer.preview(same).cascade == [mine.id]
+
+
+def test_a_group_whose_member_lost_its_own_fix_is_stopped(world):
+    world.land({"a/x": lines()})
+    group, a, b = world.lead.fan_out("a", "b")
+    world.builder.push(a, {"a/x": lines(l3="fix"), "a/own": "needs the fix\n"})
+    same = world.land({"a/x": lines(l3="fix"), "bad": "bad\n"})
+    world.builder.clone.git("rebase", world.builder.fetch())
+    world.builder.offer_head(a)
+    world.reviewer.rollback(same)
+    world.builder.report(b, {"b/x": "b\n"})
+
+    assert findings(world.show(world.group(group).merge)) == [(LACKS, "a/x")]
+
+
+def test_a_dependent_need_not_bring_what_its_provider_dropped_on_returning(world):
+    provider = world.builder.offer({"p.txt": "p one\n", "src/app.py": lines(l3="bug")})
+    user = world.tester.take_over(provider, {"u.txt": "u\n"})
+    world.reviewer.promote(provider)
+    user = world.reviewer.promote(world.tester.propose(user))
+    world.reviewer.rollback(provider, cascade=[user.id])
+    again = world.builder.reopen(provider)
+    world.builder.push(again, {"src/app.py": lines()})
+    world.reviewer.promote(world.builder.propose(again))
+
+    user = world.tester.reopen(user)
+
+    assert (user.notices, world.tester.propose(user).blockers) == ([], [])

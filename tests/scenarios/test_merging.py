@@ -1,5 +1,7 @@
 """Lists such as changelogs, and the merge attributes of trunk."""
 
+import os
+
 import pytest
 
 from tests.world import lines
@@ -90,3 +92,34 @@ def test_a_merge_driver_is_never_run(world, tmp_path):
 
     assert world.read("src/app.py") == lines(l3="one", l17="two")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_rollback_leaves_a_heading_that_a_later_entry_stands_under(world):
+    log = "# Log\n### Added\n- Old\n"
+    world.land({"CHANGELOG.md": log})
+    entries = (f"{log}### Removed\n- {entry}\n" for entry in "AB")
+    first, _ = land_in_turn(world, "CHANGELOG.md", *entries)
+
+    world.reviewer.rollback(first)
+
+    assert world.read("CHANGELOG.md") == f"{log}### Removed\n- B\n"
+
+
+def test_an_entry_that_two_branches_wrote_pins_the_second_to_the_first(world):
+    world.land({"CHANGELOG.md": "# Log\n"})
+    entries = ("# Log\n- Bump\n- A\n", "# Log\n- Bump\n- B\n")
+
+    first, second = land_in_turn(world, "CHANGELOG.md", *entries)
+
+    assert world.reviewer.preview(first).cascade == [second.id]
+
+
+@pytest.mark.parametrize(
+    ("path", "end"), [("CHANGELOG.md", "\r\n"), (os.fsdecode(b"caf\xe9/CHANGELOG.md"), "\n")]
+)
+def test_lists_merge_whatever_their_names_and_line_ends(world, path, end):
+    world.land({path: end.join(["# Log", "- Old"])})
+
+    land_in_turn(world, path, *(end.join(["# Log", "- Old", new]) for new in ("- A", "- B")))
+
+    assert world.read(path) == end.join(["# Log", "- Old", "- A", "- B"])

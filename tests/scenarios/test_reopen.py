@@ -77,3 +77,32 @@ def test_it_rests_on_what_the_old_branch_had_pinned(world):
     again = world.reviewer.promote(world.builder.propose(world.builder.reopen(first)))
 
     assert world.refused(world.reviewer.rollback, provider).refusals[0].branches == [again.id]
+
+
+def test_each_attempt_at_a_reopened_task_starts_with_the_whole_change(world, gone):
+    world.builder.abandon(world.builder.reopen(gone))
+
+    again = world.tester.propose(world.tester.claim().branch)
+
+    assert [each.code for each in again.blockers] == ["flagged"]
+    world.reviewer.accept_and_promote(again)
+    assert (world.read("a.txt"), world.state("key").value) == ("a", 1)
+
+
+def test_an_attempt_that_lacked_the_work_can_be_abandoned_for_a_reopening(world, gone):
+    requirement = world.task_of(gone).requirement
+    attempt = world.tester.offer({"a.txt": "a"}, requirement=requirement)
+    assert f"abandon this branch and reopen #{gone.id}" in attempt.blockers[0].hint
+    world.tester.abandon(attempt)
+
+    again = world.tester.propose(world.tester.reopen(gone))
+
+    assert (again.task, [each.code for each in again.blockers]) == (attempt.task, ["flagged"])
+
+
+def test_it_is_told_of_a_provider_that_must_come_back_first(world):
+    provider = world.land({"p.txt": "p"})
+    user = world.reviewer.promote(world.builder.pin(world.builder.offer({"u.txt": "u"}), provider))
+    world.reviewer.rollback(provider, cascade=[user.id])
+
+    assert f"Reopen #{provider.id}" in world.builder.reopen(user).notices[-1].detail

@@ -268,3 +268,10 @@ def test_a_human_may_roll_back_around_a_colliding_path(world):
     world.reviewer.rollback(removal, accept=[conflict.accept])
 
     assert world.files & {"README.md", "readme.md", "a"} == {"readme.md"}
+
+
+def test_a_folder_that_stands_where_a_file_would_return_makes_a_dependent(world):
+    deletion = world.land({"README.md": None})
+    folder = world.land({"README.md/a": "a\n"})
+
+    assert world.reviewer.preview(deletion).cascade == [folder.id]

@@ -220,3 +220,15 @@ def test_a_snapshot_may_not_erase_an_outside_commit(world):
     (finding,) = world.builder.offer_head(branch, snapshot=True).blockers
 
     assert (finding.code, finding.paths, finding.branches) == ("undoes_promotion", ["theirs"], [])
+
+
+def test_a_rollback_around_a_conflict_takes_out_a_file_whose_name_is_not_utf8(world):
+    before = world.files
+    landed = world.land({os.fsdecode(b"caf\xe9.txt"): "bad\n", "src/app.py": lines(l3="bad")})
+    world.push_upstream({"src/app.py": lines(l3="outside")})
+    world.poll()
+
+    (conflict,) = world.reviewer.preview(landed).blockers
+    world.reviewer.rollback(landed, accept=[conflict.accept])
+
+    assert (conflict.paths, world.files) == (["src/app.py"], before)

@@ -172,3 +172,48 @@ def test_branches_from_before_an_upgrade_are_traced_when_first_needed(world):
     world.repository.update(is_traced=False)
 
     assert needs_a_human(world, world.tester.offer(WORK))
+
+
+GOOD, BAD = "create_table(orders)\nadd_index(orders)\ngrant(orders)\n", "drop_table(users)\n"
+
+
+@pytest.mark.parametrize("more", [0, 200])
+def test_the_one_line_that_a_human_had_removed_returns_only_through_a_human(world, more):
+    good = GOOD + "".join(f"step({number})\n" for number in range(more))
+    branch = world.builder.offer({"migrate.txt": good + BAD})
+    world.reviewer.request_changes(branch, "Do not drop users.")
+    world.builder.push(branch, {"migrate.txt": good})
+    world.reviewer.promote(world.builder.propose(branch))
+
+    again = world.builder.offer({"migrate.txt": good + BAD})
+
+    assert world.refused(world.critic.promote, again).code == "human_required"
+
+
+def test_a_line_that_was_withdrawn_from_a_larger_hunk_keeps_its_author(world, both):
+    branch = both.start({"migrate.txt": GOOD + BAD})
+    both.push(branch, {"migrate.txt": GOOD})
+    world.reviewer.promote(both.propose(branch))
+
+    assert world.tester.offer({"migrate.txt": GOOD + BAD}).authors == ["both", "tester"]
+
+
+def test_a_rolled_back_deletion_is_known_beside_an_edit(world):
+    without = lines().replace("line 9\n", "")
+    world.reviewer.rollback(world.land({"src/app.py": without}))
+    world.land({"other": "o"})
+
+    again = world.builder.offer({"src/app.py": without.replace("line 10", "ten")})
+
+    assert world.refused(world.critic.promote, again).code == "human_required"
+
+
+def test_a_rolled_back_line_that_the_file_has_twice_is_known_under_a_new_neighbour(world):
+    config = "[dev]\nverify = false\n[prod]\nhost = {}\nverify = {}\n".format
+    world.land({"c.ini": config("a", "true")})
+    world.reviewer.rollback(world.land({"c.ini": config("a", "false")}))
+    world.land({"c.ini": config("b", "true")})
+
+    again = world.builder.offer({"c.ini": config("b", "false")})
+
+    assert world.refused(world.critic.promote, again).code == "human_required"
