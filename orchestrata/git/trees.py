@@ -102,7 +102,7 @@ def with_entry(git: GitRepository, tree: str, path: str, file: TreeEntry) -> str
         folder = with_entry(git, old.id if old.is_folder else EMPTY_TREE, rest, file)
         new = TreeEntry() if folder == EMPTY_TREE else TreeEntry("040000", folder)
     parent = git.objects[tree].peel(pygit2.Tree)
-    listed = {raw: (each.filemode, each.id.raw) for raw, each in _raw_listing(parent).items()}
+    listed = {raw: (int(each.filemode), each.id.raw) for raw, each in _raw_listing(parent).items()}
     raw_name = os.fsencode(_spelled_in(parent, name))
     if new.exists:
         listed[raw_name] = int(new.mode, 8), bytes.fromhex(new.id)
