@@ -33,7 +33,7 @@ def losses(rewrite: Move) -> Losses:
     history = moves.on_files(
         repository, paths, after=dropped[-1].landed_move - 1, until=rewrite.number - 1
     )
-    verdicts = fates.of(history, edits.between(git, rewrite.parent, rewrite.commit))
-    gone = {each.branch for each in history if erasure.taken_back(verdicts, [each])}
-    damaged = {each.change.branch for each in verdicts if each.fate is Fate.UNDONE} - gone
+    hunks = fates.of(history, edits.between(git, rewrite.parent, rewrite.commit))
+    gone = {each.branch for each in history if erasure.taken_back(hunks, [each])}
+    damaged = {each.change.branch for each in hunks if each.fate is Fate.UNDONE} - gone
     return Losses(*([each for each in dropped if each.pk in ids] for ids in (gone, damaged)))

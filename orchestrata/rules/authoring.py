@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from orchestrata.rules.edits import Edit, LineChange, Renames, line_changes, telling
+from orchestrata.rules.edits import Edit, LineChange, Renames, distinctive, line_changes
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ def intentions(commits: Sequence[Commit], renames: Renames) -> list[Intention]:
                 for line in (*gone, *hunk.added):
                     found.pop((path, line), None)
                 if commit.is_own and not commit.is_merge:
-                    for line in telling(gone):
+                    for line in distinctive(gone):
                         removal = LineChange(path, line, False)
                         found[path, line] = Intention(removal, commit, has[line], bool(hunk.added))
-                    for line in telling(hunk.added):
+                    for line in distinctive(hunk.added):
                         if has[line] >= had[line]:
                             addition = LineChange(path, line, True)
                             found[path, line] = Intention(addition, commit, has[line])

@@ -11,7 +11,15 @@ from difflib import SequenceMatcher
 
 from orchestrata.rules.authoring import Intention
 from orchestrata.rules.blame import Change
-from orchestrata.rules.edits import Edit, LineChange, Lines, Moved, Renames, line_changes, telling
+from orchestrata.rules.edits import (
+    Edit,
+    LineChange,
+    Lines,
+    Moved,
+    Renames,
+    distinctive,
+    line_changes,
+)
 from orchestrata.rules.erasure import Beginnings
 from orchestrata.rules.fates import Fate, HunkFate
 from orchestrata.rules.refusals import Code, Refusal, accept_token
@@ -120,9 +128,9 @@ def still_rolled_back(
         if any(met.removed for met in hunk.mark.lasting_encounters()) and not hunk.removed:
             return False
         if hunk.fate is Fate.UNDONE or hunk.is_replacing:
-            gone = telling(hunk.mark.hunk.removed)
+            gone = distinctive(hunk.mark.hunk.removed)
             absent = {line for line in gone if not is_accounted_for(hunk.mark.path, line)}
-            return bool(absent) and not absent.isdisjoint(_left_out(gone, telling(hunk.added)))
+            return bool(absent) and not absent.isdisjoint(_left_out(gone, distinctive(hunk.added)))
         is_elsewhere = moved.has_most_of(hunk.mark.hunk.removed)
         return not (hunk.removed or is_elsewhere or work.has_chosen_too(hunk))
 

@@ -57,7 +57,7 @@ class LineChange(NamedTuple):
         return self._replace(is_added=not self.is_added)
 
 
-def telling(lines: Lines) -> list[bytes]:
+def distinctive(lines: Lines) -> list[bytes]:
     """The lines by which a hunk can be recognised.
 
     Those are its lines with words. Blank lines, lone brackets and a file's header turn up in any
@@ -68,8 +68,8 @@ def telling(lines: Lines) -> list[bytes]:
 
 
 def is_most_of(part: Iterable[bytes], whole: Lines) -> bool:
-    """Whether `part` has at least half of the telling lines of `whole`."""
-    wanted = set(telling(whole))
+    """Whether `part` has at least half of the distinctive lines of `whole`."""
+    wanted = set(distinctive(whole))
     return bool(wanted) and 2 * len(wanted.intersection(part)) >= len(wanted)
 
 

@@ -13,7 +13,7 @@ from itertools import combinations
 from orchestrata.rules import authoring, paths
 from orchestrata.rules.authoring import Commit
 from orchestrata.rules.blame import Change
-from orchestrata.rules.edits import Edit, LineChange, Moved, Renames, line_changes, telling
+from orchestrata.rules.edits import Edit, LineChange, Moved, Renames, distinctive, line_changes
 from orchestrata.rules.fates import Fate, HunkFate
 from orchestrata.rules.refusals import Code, Refusal, accept_token
 from orchestrata.rules.wording import listed
@@ -93,7 +93,7 @@ class Beginnings:
             for edit in commit.edits if commit.is_follow_up and not commit.is_replaced else ():
                 for hunk in edit.hunks:
                     made = self.renames.unify(line_changes([replace(edit, hunks=[hunk])]))
-                    added = (LineChange(edit.path, line, True) for line in telling(hunk.added))
+                    added = (LineChange(edit.path, line, True) for line in distinctive(hunk.added))
                     if not self.renames.unify(added) <= older if hunk.added else not with_new_lines:
                         found |= made
         return found
@@ -101,19 +101,19 @@ class Beginnings:
     def was_rewritten_over(self, change: Change) -> bool:
         return any(each.is_replaced and each.seen < change.number for each in self.commits)
 
-    def may_predate(self, verdict: HunkFate) -> bool:
+    def may_predate(self, hunk: HunkFate) -> bool:
         # A copy of rolled-back work reverses its rollback, and that is the point of the copy.
-        names = () if verdict.change.undoes else self.renames.names(verdict.mark.path)
+        names = () if hunk.change.undoes else self.renames.names(hunk.mark.path)
         copied = (self.copied_from[name] for name in names if name in self.copied_from)
-        return verdict.change.number > min([self.start, *copied])
+        return hunk.change.number > min([self.start, *copied])
 
-    def has_chosen_too(self, verdict: HunkFate) -> bool:
+    def has_chosen_too(self, hunk: HunkFate) -> bool:
         """Whether its commits did what the hunk does, as when they drop a part that was bad."""
-        return self.covers(self._opposites_in_head, verdict)
+        return self.undoes(self._opposites_in_head, hunk)
 
-    def covers(self, made: set[LineChange], verdict: HunkFate) -> bool:
+    def undoes(self, made: set[LineChange], hunk: HunkFate) -> bool:
         """Whether those line changes undo the hunk."""
-        halves = (self.renames.unify(half) for half in verdict.reversal())
+        halves = (self.renames.unify(half) for half in hunk.reversal())
         return any(2 * len(half & made) >= len(half) for half in halves)
 
 
@@ -142,7 +142,7 @@ def erased(hunks: Sequence[HunkFate], work: Beginnings) -> Erasures:
         is_unproven = not proven and change.number > work.redispatched
         if unknown and (is_behind or any(_is_erased(each, work, older) for each in unknown)):
             found.certain.append(undo)
-        elif is_unproven and any(work.covers(work.deliberate, each) for each in unknown):
+        elif is_unproven and any(work.undoes(work.deliberate, each) for each in unknown):
             found.possible.append(undo)
     return found
 
@@ -166,10 +166,10 @@ def _not_chosen(
     def is_chosen(hunk: HunkFate) -> bool:
         return (
             # Changing those very lines before they landed means that it had them from their branch.
-            work.covers(older, hunk)
-            or (change.number in work.builds_on and work.covers(work.deliberate, hunk))
-            or (hunk.mark.path in fresh and work.covers(in_fresh_file, hunk))
-            or (work.covers(edited, hunk) and not hunk.is_brought_back)
+            work.undoes(older, hunk)
+            or (change.number in work.builds_on and work.undoes(work.deliberate, hunk))
+            or (hunk.mark.path in fresh and work.undoes(in_fresh_file, hunk))
+            or (work.undoes(edited, hunk) and not hunk.is_brought_back)
         )
 
     return [hunk for hunk in lost if not is_chosen(hunk)]
@@ -178,25 +178,25 @@ def _not_chosen(
 def _is_erased(hunk: HunkFate, work: Beginnings, older: set[LineChange]) -> bool:
     if hunk.fate is Fate.UNDONE:
         return True
-    replaced = telling(hunk.mark.hunk.removed)
+    replaced = distinctive(hunk.mark.hunk.removed)
     # What the revision has in their place came later, and only looks like an edit of them.
-    if not replaced and work.covers(work.dropped, hunk):
+    if not replaced and work.undoes(work.dropped, hunk):
         return True
     # An author who was sent back over two edits of a line may settle on its own, but may not drop
     # further lines that the move added there.
-    if hunk.change.number <= work.redispatched and len(telling(hunk.removed)) <= len(replaced):
+    if hunk.change.number <= work.redispatched and len(distinctive(hunk.removed)) <= len(replaced):
         return False
     # Either it has its older lines in their place, or it had deleted what the move went on to edit.
-    instead = telling(hunk.added) or replaced
+    instead = distinctive(hunk.added) or replaced
     made = (LineChange(hunk.mark.path, line, bool(hunk.added)) for line in instead)
     return bool(instead) and work.renames.unify(made) <= older
 
 
-def taken_back(verdicts: Sequence[HunkFate], newest_first: Iterable[Change]) -> list[Change]:
+def taken_back(hunks: Sequence[HunkFate], newest_first: Iterable[Change]) -> list[Change]:
     """The last moves before a head, for as far back as it keeps nothing of any of them."""
     found = []
     for change in newest_first:
-        its = (each for each in verdicts if each.change is change)
+        its = (each for each in hunks if each.change is change)
         fates = {each.fate for each in its if each.is_proof or each.fate is not Fate.KEPT}
         if Fate.KEPT in fates or fates == {Fate.OVERWRITTEN}:
             break

@@ -12,9 +12,9 @@ from orchestrata.rules.edits import (
     LineChange,
     Lines,
     Moved,
+    distinctive,
     is_most_of,
     line_changes,
-    telling,
 )
 
 _LINES_COMPARED, _BYTES_COMPARED = 30, 200
@@ -57,7 +57,7 @@ class HunkFate:
         hunk, path = self.mark.hunk, self.mark.path
         for lines, is_added in ((hunk.added, False), (hunk.removed, True)):
             if lines:
-                yield [LineChange(path, line, is_added) for line in telling(lines)]
+                yield [LineChange(path, line, is_added) for line in distinctive(lines)]
 
 
 def of(
@@ -127,7 +127,7 @@ def _reads_as_before(mark: Mark, edit: Edit) -> bool:
 def _resemble(old: Lines, new: Lines) -> bool:
     """Whether the new lines look like an edit of the old, and not like something else instead."""
     olds, news = (
-        [line.strip()[:_BYTES_COMPARED] for line in telling(lines)[:_LINES_COMPARED]]
+        [line.strip()[:_BYTES_COMPARED] for line in distinctive(lines)[:_LINES_COMPARED]]
         for lines in (old, new)
     )
     return any(get_close_matches(line, news, n=1) for line in olds)

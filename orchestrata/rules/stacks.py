@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from orchestrata.rules import authoring
 from orchestrata.rules.authoring import Commit
-from orchestrata.rules.edits import Edit, LineChange, Renames, line_changes, telling
+from orchestrata.rules.edits import Edit, LineChange, Renames, distinctive, line_changes
 from orchestrata.rules.erasure import Undo
 
 
@@ -33,8 +33,8 @@ def erased(update: Update, edits: Sequence[Edit], renames: Renames) -> Iterator[
         for edit in commit.edits if commit.is_own and not commit.is_follow_up else ():
             for hunk in edit.hunks:
                 made = [
-                    *(LineChange(edit.path, line, False) for line in telling(hunk.removed)),
-                    *(LineChange(edit.path, line, True) for line in telling(hunk.added)),
+                    *(LineChange(edit.path, line, False) for line in distinctive(hunk.removed)),
+                    *(LineChange(edit.path, line, True) for line in distinctive(hunk.added)),
                 ]
                 new = renames.unify(made) - had
                 if new & shown and new <= reversals:

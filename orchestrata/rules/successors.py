@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from orchestrata.rules.blame import Change, Encounter, Mark
-from orchestrata.rules.edits import telling
+from orchestrata.rules.edits import distinctive
 
 
 @dataclass
@@ -37,5 +37,5 @@ def of(marks: Iterable[Mark]) -> list[Successor]:
 
 def _changes(mark: Mark, met: Encounter) -> bool:
     """Removing only a blank line or a bracket of the hunk is left for git to judge."""
-    significant = telling([*mark.hunk.added, *met.removed])
+    significant = distinctive([*mark.hunk.added, *met.removed])
     return met.brings_back or not set(met.removed).isdisjoint(significant)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import chain, pairwise
 
-from orchestrata.rules.edits import HASH, MODE, NAME, Edit, Hunk, Moved, line_changes, telling
+from orchestrata.rules.edits import HASH, MODE, NAME, Edit, Hunk, Moved, distinctive, line_changes
 
 MAX_TRACES_OF_HUNK, MAX_TRACES = 32, 10_000
 # This many lines of a hunk identify it in its own file, however long it is.
@@ -46,17 +46,17 @@ def of_edits(edits: Iterable[Edit], *, in_full: bool = False) -> list[LineHash]:
 
     `in_full` is for work that a human said no to, which must be known even by a small part.
     """
-    distinctive: list[list[LineHash]] = []
-    commonplace: list[list[LineHash]] = []
+    rare_hunks: list[list[LineHash]] = []
+    common_hunks: list[list[LineHash]] = []
     for edit in edits:
         repeated = set(edit.before)
         for hunk in edit.hunks:
             for digests in _ways_to_know(edit, hunk, repeated, in_full):
                 rare = [each for line, each in digests.items() if not _is_commonplace(line, hunk)]
-                (distinctive if rare else commonplace).append(
+                (rare_hunks if rare else common_hunks).append(
                     _group(edit, rare or digests.values())
                 )
-    hunks = distinctive or commonplace
+    hunks = rare_hunks or common_hunks
     for most in (MAX_TRACES if in_full else MAX_TRACES_OF_HUNK, MAX_TRACES_OF_HUNK, 1):
         if sum(min(len(each), most) for each in hunks) <= MAX_TRACES:
             break
@@ -133,11 +133,11 @@ def _ways_to_know(
 
 
 def _alone(hunk: Hunk) -> Iterator[tuple[bytes, int]]:
-    return ((line, _digest(b"+", line)) for line in telling(hunk.added))
+    return ((line, _digest(b"+", line)) for line in distinctive(hunk.added))
 
 
 def _below_neighbour(edit: Edit, hunk: Hunk) -> Iterator[tuple[bytes, int]]:
-    wanted = set(telling(hunk.added))
+    wanted = set(distinctive(hunk.added))
     above = edit.before[hunk.start - 1] if hunk.start else b""
     for previous, line in pairwise([above, *hunk.added]):
         if line in wanted:
@@ -146,14 +146,14 @@ def _below_neighbour(edit: Edit, hunk: Hunk) -> Iterator[tuple[bytes, int]]:
 
 def _as_swaps(hunk: Hunk, repeated: Collection[bytes]) -> Iterator[tuple[bytes, int]]:
     """The added lines that the file has elsewhere, each with the line that it replaces."""
-    wanted = set(telling(hunk.added))
+    wanted = set(distinctive(hunk.added))
     for old, line in zip(hunk.removed, hunk.added, strict=False):
         if line in wanted and line in repeated:
             yield line, _digest(b"~", old, line)
 
 
 def _removals(hunk: Hunk) -> Iterator[tuple[bytes, int]]:
-    return ((line, _digest(b"--", line)) for line in telling(hunk.removed))
+    return ((line, _digest(b"--", line)) for line in distinctive(hunk.removed))
 
 
 def _whole_removal(edit: Edit, hunk: Hunk) -> int:
@@ -162,7 +162,7 @@ def _whole_removal(edit: Edit, hunk: Hunk) -> int:
 
 def _is_commonplace(line: bytes, hunk: Hunk) -> bool:
     if not line:
-        return all(map(_COMMONPLACE.match, telling(hunk.removed)))
+        return all(map(_COMMONPLACE.match, distinctive(hunk.removed)))
     is_empty_file = line.startswith((NAME, MODE)) and not hunk.removed
     return is_empty_file or bool(_COMMONPLACE.match(line))
 

@@ -35,7 +35,7 @@ def adopt_carried_work(branch: Branch) -> None:
 def adopt_sources(branch: Branch, revision: Revision) -> None:
     """Having another branch's lines brings its authors and flags, however the lines got there."""
     repository = branch.repository
-    traces.catch_up(repository)
+    traces.backfill(repository)
     if revision.vetoes_seen == repository.vetoes:
         return
     found = sources.of(branch, revision)

@@ -24,5 +24,5 @@ def retract(rewrite: Move, gone: Sequence[Branch], operator: Identity | None) ->
     pins.break_unmet(repository, subjects, "after a rewrite of trunk")
     for branch in gone:
         pins.break_stranded(branch)
-    rollbacks.let_go(repository, gone)
+    rollbacks.update_related(repository, gone)
     preconditions.rejudge(repository, after_move=rewrite.number - 1)

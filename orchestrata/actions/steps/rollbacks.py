@@ -70,7 +70,7 @@ def finish(intent: Intent) -> None:
     for step in intent.steps:
         gone.append(intent.repository.branches.get(pk=step["branch"]))
         _book(gone[-1], intent.actor, step)
-    let_go(intent.repository, gone)
+    update_related(intent.repository, gone)
     preconditions.rejudge(intent.repository, after_move=gone[0].rollback_move - 1)
 
 
@@ -87,7 +87,7 @@ def retract(branch: Branch, move: Move, actor: Identity | None, summary: str) ->
 
 
 @needs_lock
-def let_go(repository: Repository, gone: Sequence[Branch]) -> None:
+def update_related(repository: Repository, gone: Sequence[Branch]) -> None:
     """Sees to the work that rested on retracted branches."""
     for provider in gone:
         pins.move_to_other_sources(provider)

@@ -15,14 +15,14 @@ from orchestrata.rules.edits import Edit
 from orchestrata.rules.states import BranchState
 
 # A push of more new commits than this is traced by its newest ones and by its whole diff.
-MAX_COMMITS = 50
+MAX_TRACED_COMMITS = 50
 
 
 @needs_lock
 def note_push(branch: Branch, new_commits: Sequence[str]) -> None:
     """Each commit counts by itself, as a later one may withdraw what another branch has copied."""
     repository, git = branch.repository, branch.repository.git
-    plain = [commit for commit in new_commits if len(git.parents(commit)) < 2][-MAX_COMMITS:]
+    plain = [commit for commit in new_commits if len(git.parents(commit)) < 2][-MAX_TRACED_COMMITS:]
     changes = [facts.authoring.edits_of(repository, commit) for commit in plain]
     if len(plain) < len(new_commits):
         changes.append(edits.between(git, repository.fork_of(branch.head), branch.head))
@@ -65,7 +65,7 @@ def forget_landed(branch: Branch) -> None:
 
 
 @needs_lock
-def catch_up(repository: Repository) -> None:
+def backfill(repository: Repository) -> None:
     """Traces the branches that were pushed before an upgrade. It takes one pass, once."""
     if repository.is_traced:
         return
