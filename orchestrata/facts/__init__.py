@@ -2,10 +2,10 @@
 
 from orchestrata.facts import (
     affected,
-    authoring,
     branches,
     builds,
     checks,
+    commit_edits,
     commits,
     content,
     events,
@@ -29,10 +29,10 @@ from orchestrata.facts import (
 
 __all__ = [
     "affected",
-    "authoring",
     "branches",
     "builds",
     "checks",
+    "commit_edits",
     "commits",
     "content",
     "events",

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from orchestrata.facts import authoring, moves, staleness
+from orchestrata.facts import commit_edits, moves, staleness
 from orchestrata.facts.landings import Landing
 from orchestrata.git import trees
 from orchestrata.models import Branch, Move, Touch, Write
@@ -51,7 +51,7 @@ def since_its_start(landing: Landing, builds_on: list[int], reverses: list[int])
 
 def of_providers(landing: Landing) -> Iterator[Undo]:
     """Judges the commits that its providers pushed after it had begun on them."""
-    branch, owners = landing.branch, authoring.owners(landing.branch)
+    branch, owners = landing.branch, commit_edits.owners(landing.branch)
     after_its_first = list(dropwhile(lambda commit: owners[commit] != branch.pk, owners))
     for provider in sorted({owners[commit] for commit in after_its_first} - {branch.pk}):
         read = {commit.id: commit for commit in landing.commits}

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from orchestrata.facts import authoring, moves
+from orchestrata.facts import commit_edits, moves
 from orchestrata.git import edits, trees
 from orchestrata.models import Branch, Notice, Repository, Revision
-from orchestrata.rules import authoring as authoring_rules
-from orchestrata.rules.authoring import Commit
+from orchestrata.rules import commit_edits as commit_rules
 from orchestrata.rules.blame import Change
+from orchestrata.rules.commit_edits import Commit
 from orchestrata.rules.completeness import Comparison
 from orchestrata.rules.edits import Edit, Renames
 from orchestrata.rules.erasure import Beginnings
@@ -39,7 +39,7 @@ class Landing:
 
     @cached_property
     def commits(self) -> list[Commit]:
-        return authoring.commits_of(self.branch)
+        return commit_edits.commits_of(self.branch)
 
     def history(self, paths: set[str], *, after: int) -> list[Change]:
         """The changes to some files that lead from a move to `before`."""
@@ -67,5 +67,5 @@ class Landing:
         history = self.history(paths, after=self.branch.start_move)
         renames = self.renames(history)
         result = cache(lambda path: Counter(edits.lines_at(git, self.after, path)))
-        intentions = authoring_rules.intentions(self.commits, renames)
+        intentions = commit_rules.intentions(self.commits, renames)
         return Comparison(intentions, history, self.edits, renames, result)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from orchestrata.rules.authoring import Intention
 from orchestrata.rules.blame import Change
+from orchestrata.rules.commit_edits import Intention
 from orchestrata.rules.edits import (
     Edit,
     LineChange,

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
-from orchestrata.rules import authoring, paths
-from orchestrata.rules.authoring import Commit
+from orchestrata.rules import commit_edits, paths
 from orchestrata.rules.blame import Change
+from orchestrata.rules.commit_edits import Commit
 from orchestrata.rules.edits import Edit, LineChange, Moved, Renames, distinctive, line_changes
 from orchestrata.rules.fates import Fate, HunkFate
 from orchestrata.rules.refusals import Code, Refusal, accept_token
@@ -60,12 +60,12 @@ class Beginnings:
 
     @cached_property
     def deliberate(self) -> set[LineChange]:
-        return authoring.changes_by(self.commits, self.renames)
+        return commit_edits.changes_by(self.commits, self.renames)
 
     @cached_property
     def _opposites_in_head(self) -> set[LineChange]:
         in_head = (commit for commit in self.commits if not commit.is_replaced)
-        return {each.opposite for each in authoring.changes_by(in_head, self.renames)}
+        return {each.opposite for each in commit_edits.changes_by(in_head, self.renames)}
 
     @cached_property
     def dropped(self) -> set[LineChange]:
@@ -80,7 +80,7 @@ class Beginnings:
 
     def made_before(self, change: Change) -> set[LineChange]:
         older = (commit for commit in self.commits if commit.seen < change.number)
-        return authoring.changes_by(older, self.renames)
+        return commit_edits.changes_by(older, self.renames)
 
     def moved_after(self, edits: Sequence[Edit], change: Change) -> Moved:
         """A line that the branch had added before a move is not that move's line, moved."""

@@ -7,8 +7,8 @@ compares commits, where `erasure.py` compares moves.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from orchestrata.rules import authoring
-from orchestrata.rules.authoring import Commit
+from orchestrata.rules import commit_edits
+from orchestrata.rules.commit_edits import Commit
 from orchestrata.rules.edits import Edit, LineChange, Renames, distinctive, line_changes
 from orchestrata.rules.erasure import Undo
 
@@ -26,8 +26,8 @@ class Update:
 
 def erased(update: Update, edits: Sequence[Edit], renames: Renames) -> Iterator[Undo]:
     """Finds the hunks of a squash or a merge that do nothing new but go back on the update."""
-    had = authoring.changes_by(update.earlier, renames)
-    reversals = {each.opposite for each in authoring.changes_by(update.commits, renames) - had}
+    had = commit_edits.changes_by(update.earlier, renames)
+    reversals = {each.opposite for each in commit_edits.changes_by(update.commits, renames) - had}
     shown, paths = renames.unify(line_changes(edits)), set()
     for commit in update.later:
         for edit in commit.edits if commit.is_own and not commit.is_follow_up else ():

@@ -64,7 +64,7 @@ def _copy_files(old: Branch, new: Branch) -> None:
     head = git.commit(
         git.tree_of(tree), [parent], message, author=author.name, committer="orchestrata"
     )
-    seen = facts.authoring.last_move_in(repository, head)
+    seen = facts.commit_edits.last_move_in(repository, head)
     new.update(head=head, head_move=seen, start_move=seen)
     git.write_ref(new.ref, head)
     new.pushed_commits.create(repository=repository, commit=head, pusher=author)

@@ -23,7 +23,7 @@ def note_push(branch: Branch, new_commits: Sequence[str]) -> None:
     """Each commit counts by itself, as a later one may withdraw what another branch has copied."""
     repository, git = branch.repository, branch.repository.git
     plain = [commit for commit in new_commits if len(git.parents(commit)) < 2][-MAX_TRACED_COMMITS:]
-    changes = [facts.authoring.edits_of(repository, commit) for commit in plain]
+    changes = [facts.commit_edits.edits_of(repository, commit) for commit in plain]
     if len(plain) < len(new_commits):
         changes.append(edits.between(git, repository.fork_of(branch.head), branch.head))
     _store(branch, changes)
@@ -38,7 +38,7 @@ def veto(branch: Branch, human: Identity | None) -> None:
     repository = branch.repository
     branch.update(vetoed_by=human)
     repository.update(vetoes=repository.vetoes + 1)
-    commits = facts.authoring.commits_of(branch)
+    commits = facts.commit_edits.commits_of(branch)
     changes = [each.edits for each in commits if each.is_own and not each.is_replaced]
     if branch.commit:
         changes.append(_landed(branch))

@@ -6,7 +6,7 @@ from orchestrata.facts import staleness
 from orchestrata.git import edits
 from orchestrata.git.repository import EMPTY_TREE
 from orchestrata.models import Branch, Repository
-from orchestrata.rules.authoring import Commit
+from orchestrata.rules.commit_edits import Commit
 from orchestrata.rules.edits import Edit
 from orchestrata.rules.states import LIVE, BranchState
 
