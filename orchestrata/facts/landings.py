@@ -56,7 +56,7 @@ class Landing:
 
     def beginnings(self, history: Sequence[Change]) -> Beginnings:
         branch, renames = self.branch, self.renames(history)
-        had_conflict = any(each.kind == Notice.Kind.CONFLICT for each in branch.notice_list)
+        had_conflict = branch.notices.filter(kind=Notice.Kind.CONFLICT).exists()
         sent_back = branch.redispatch_move if had_conflict else branch.dispatch_move
         return Beginnings(branch.start_move, sent_back, self.commits, renames)
 
