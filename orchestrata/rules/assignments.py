@@ -11,21 +11,28 @@ from orchestrata.rules.wording import spoken
 
 @dataclass(frozen=True)
 class Assignment:
+    """A branch's state and assignee, which decide who may change the branch."""
+
     branch: int
     task: int
     state: BranchState
+    # True if the branch ended because its lease ran out.
     assignee: str
     lapsed: bool
     group: int | None = None
 
 
 def require_may_write(actor: Actor, assignment: Assignment) -> None:
-    """Pushing, writing state and proposing are for the assignee, or any human author."""
+    """Raises unless the actor may push to the branch, write state on it or propose it.
+
+    The actor needs the author role and must be the assignee or a human. The branch must be live.
+    """
     require_role(actor, Role.AUTHOR, "change a branch")
     _require_assignee_unless(actor.is_human, actor, assignment)
 
 
 def require_may_end(actor: Actor, assignment: Assignment) -> None:
+    """Raises unless the branch is live and the actor is its assignee or a human reviewer."""
     _require_assignee_unless(actor.is_human_reviewer, actor, assignment)
 
 

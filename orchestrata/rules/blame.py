@@ -21,7 +21,7 @@ class Change:
 
     edits: Sequence[Edit]
     number: int = 0
-    # The branch that it promoted or rolled back. None for a commit from outside the gate.
+    # The branch that the move promoted or rolled back. None for a commit from outside the gate.
     branch: int | None = None
     # For a rollback, the number of the promotion that it undid.
     undoes: int = 0
@@ -43,22 +43,25 @@ class Encounter:
     change: Change
     edit: Edit
     hunk: Hunk
-    # Those of the mark's lines that it removes.
+    # The mark's lines that the later hunk removes.
     removed: Sequence[bytes]
-    # Whether it adds again what the mark had removed.
+    # Whether the later hunk adds again what the mark had removed.
     brings_back: bool
 
 
 @dataclass(eq=False)
 class Mark:
-    """One hunk of a change, with all that has happened to its lines since."""
+    """One hunk of a change, with all that has happened to its lines since.
+
+    A mark "holds" the lines that its hunk added, and any later lines that replace them.
+    """
 
     change: Change
     edit: Edit
     hunk: Hunk
-    # For each line that it removed, the marks that held that line.
+    # For each line that the hunk removed, the marks that held that line.
     displaced: dict[bytes, tuple["Mark", ...]]
-    # Whether it only puts the place back as it was before an earlier mark.
+    # Whether the hunk only puts the place back as it was before an earlier mark.
     reverses: bool = False
     encounters: list[Encounter] = field(default_factory=list)
 
@@ -67,7 +70,7 @@ class Mark:
         return self.edit.path
 
     def lasting_encounters(self) -> list[Encounter]:
-        """Leaves out each later promotion that was rolled back, along with its rollback."""
+        """Returns the encounters, less later rolled-back promotions and their rollbacks."""
         return [
             each
             for each in self.encounters
@@ -76,7 +79,11 @@ class Mark:
 
 
 class _File:
-    """For each line, the marks that hold it, and the marks that removed lines just before it."""
+    """The blame of one file.
+
+    For each line, `holders` has the marks that hold the line, and `removals` has the marks that
+    removed lines just before it.
+    """
 
     def __init__(self, length: int) -> None:
         self.holders: list[tuple[Mark, ...]] = [()] * length
@@ -99,7 +106,10 @@ class _File:
         return mark
 
     def _meet(self, new: Mark) -> dict[bytes, tuple[Mark, ...]]:
-        """Notes the new mark on those around it. Gives the old holders of lines that it revives."""
+        """Records the new mark as an encounter on the marks around it.
+
+        Returns the former holders of each removed line that the new mark brings back.
+        """
         hunk = new.hunk
         revived: dict[bytes, tuple[Mark, ...]] = {}
         taken = defaultdict(list)
@@ -121,7 +131,10 @@ class _File:
 
 
 class Blame:
-    """The marks of some changes, which must be all the changes to their files, oldest first."""
+    """Replays changes to build a mark for each of their hunks.
+
+    The changes must come oldest first, and must be all the changes to their files in that period.
+    """
 
     def __init__(self, changes: Iterable[Change]) -> None:
         self.marks: list[Mark] = []
@@ -132,14 +145,15 @@ class Blame:
     def apply(self, change: Change) -> None:
         for edit in change.edits:
             file = self._files.setdefault(edit.old_path, _File(len(edit.before)))
-            # From the end, so that each hunk's position is still true when its turn comes.
+            # Apply the hunks from the end of the file, so that none shifts the position of the
+            # next.
             marks = [file.apply(change, edit, hunk) for hunk in reversed(edit.hunks)]
             self.marks += marks
             if edit.path != edit.old_path:
                 self._rename(change, edit, marks[-1])
 
     def held_lines(self, edits: Iterable[Edit]) -> dict[Mark, list[bytes]]:
-        """The lines that each mark holds in the files that these edits are about to change."""
+        """Returns the lines that each mark holds in the files that the edits would change."""
         held = defaultdict(list)
         for edit in edits:
             holders = self._files[edit.old_path].holders if edit.old_path in self._files else []
@@ -149,7 +163,10 @@ class Blame:
         return held
 
     def _rename(self, change: Change, edit: Edit, name_mark: Mark) -> None:
-        """To the new name, a rename creates a file. To the old name, it removes one."""
+        """Moves a file's blame to its new name.
+
+        The rename counts as creating a file at the new name and removing one at the old name.
+        """
         if vacant := self._files.get(edit.path):
             vacant.apply(change, edit, Hunk(0, (), edit.after))
         self._files[edit.path] = self._files[edit.old_path]

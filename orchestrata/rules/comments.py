@@ -17,9 +17,10 @@ class Side(StrEnum):
 
 @dataclass(frozen=True)
 class LineComment:
-    """Without a line, it is about the whole file.
+    """A reviewer's comment on one line of a file, or on the whole file if `line` is None.
 
-    `revision` is the one whose lines it counts. Left out, that is the revision being decided on.
+    `revision` is the revision that the line number refers to. 0 stands for the revision that is
+    being decided on.
     """
 
     path: str
@@ -29,7 +30,7 @@ class LineComment:
     revision: int = 0
 
     def text(self, newest_revision: int) -> str:
-        """The place and the comment. It names its revision if the branch has a newer one."""
+        """Returns `path:line: comment`, naming the revision too if the branch has a newer one."""
         removed = " (before the change)" if self.side is Side.OLD else ""
         place = f"{self.path}:{self.line}{removed}" if self.line else self.path
         older = f" in revision {self.revision}" if self.revision != newest_revision else ""

@@ -1,4 +1,4 @@
-"""What a branch's commits did, one by one. The revision's diff shows only where they ended up."""
+"""What each of a branch's commits did. The revision's diff shows only their combined result."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,17 +9,20 @@ from orchestrata.rules.edits import Edit, LineChange, Renames, distinctive, line
 
 @dataclass(frozen=True)
 class Commit:
+    """One commit that was pushed to a branch, with the edits that it made."""
+
     id: str
-    # The last move of trunk in its history.
+    # The number of the last move of trunk in the commit's history.
     seen: int
     # For a merge, only what its author changed by hand in git's own result.
     edits: Sequence[Edit]
     is_merge: bool = False
-    # False for one that belongs to another branch, which is live or has landed it.
+    # False if the commit belongs to another branch, which is live or has landed the commit.
     is_own: bool = True
-    # True once a forced push has taken it off the branch.
+    # True once a forced push has taken the commit off the branch.
     is_replaced: bool = False
-    # True for a plain commit on another of the branch's own. A squashed snapshot is never that.
+    # True for a plain commit whose parent is another of the branch's own commits. A squashed
+    # snapshot is never a follow-up.
     is_follow_up: bool = False
 
 
@@ -31,18 +34,21 @@ class Intention:
     commit: Commit
     # How many such lines the commit left in the file, as a file can have a line more than once.
     count: int
-    # A removal that only made way for the commit's new lines.
+    # True for a removal that only made way for the commit's new lines.
     is_incidental: bool = False
 
 
 def changes_by(commits: Iterable[Commit], renames: Renames) -> set[LineChange]:
-    """Every line that the commits added or removed themselves, and not by merging."""
+    """Returns every line that the commits added or removed. Merge commits are left out."""
     edits = (edit for commit in commits if not commit.is_merge for edit in commit.edits)
     return renames.unify(line_changes(edits))
 
 
 def intentions(commits: Sequence[Commit], renames: Renames) -> list[Intention]:
-    """What the branch's own commits come to. Give them oldest first, with replaced ones first."""
+    """Returns the line changes that the branch's own commits made and no later commit reversed.
+
+    `commits` must be oldest first, with those that a forced push replaced before the rest.
+    """
     found: dict[tuple[str, bytes], Intention] = {}
     for commit in commits:
         for edit in commit.edits:

@@ -41,7 +41,11 @@ class Lack:
 
 
 class Comparison:
-    """A branch's intentions beside its revision, and the moves of trunk on the same files."""
+    """Compares what a branch's commits meant to do with what its revision would land.
+
+    Trunk's moves on the same files explain the differences: a move may have made the same change
+    first, or superseded it.
+    """
 
     def __init__(
         self,
@@ -61,7 +65,7 @@ class Comparison:
         self._unshown = [each for each in intentions if each.change not in shown]
 
     def lack(self, head_move: int) -> Lack:
-        """The branch's own changes that would not land, and that no later work has superseded."""
+        """Returns the branch's own changes that would not land, unless they are superseded."""
         missing = [
             each
             for each in self._unshown
@@ -75,7 +79,7 @@ class Comparison:
         )
 
     def shared(self, head_move: int) -> dict[int, set[LineChange]]:
-        """The promotions that made some of the branch's change first, each with those lines."""
+        """Maps each promoted branch that made part of this branch's change first to those lines."""
         found = defaultdict(set)
         for each in self._unshown:
             if not each.is_incidental and self._is_still_meant(each, head_move):
@@ -85,9 +89,11 @@ class Comparison:
         return found
 
     def _since(self, intention: Intention, made: LineChange) -> list[Change]:
+        """Returns the moves that made the line change, and that the commit had not seen."""
         return [each for each in self._makers.get(made, ()) if each.number > intention.commit.seen]
 
     def _holds(self, intention: Intention) -> bool:
+        """Whether the tree that would land has the line added or removed as the commit intended."""
         path, line, is_added = intention.change
         count = max(self._result(name)[line] for name in self._renames.names(path))
         if is_added:
@@ -95,13 +101,18 @@ class Comparison:
         return count <= intention.count
 
     def _is_still_meant(self, intention: Intention, head_move: int) -> bool:
-        """A re-base drops what trunk has already, which is no sign that the author gave it up."""
+        """Whether the author still wants the line change.
+
+        A change whose commit was forced off the branch counts as given up, unless a promotion in
+        the head's history made the same change. A re-base drops what trunk already has, which is no
+        sign that the author gave the change up.
+        """
         twins = self._since(intention, intention.change)
         rebased_away = any(each.is_promotion and each.number <= head_move for each in twins)
         return rebased_away or not intention.commit.is_replaced
 
     def _is_superseded(self, intention: Intention) -> bool:
-        """Whether trunk has gone the other way since, and not just because of a rollback."""
+        """Whether a later move of trunk, other than a rollback, made the opposite line change."""
         twins = [each for each in self._since(intention, intention.change) if each.is_promotion]
         if twins and all(each.is_rolled_back for each in twins):
             return False
@@ -112,9 +123,10 @@ class Comparison:
 def still_rolled_back(
     of_rollback: Iterable[HunkFate], edits: Sequence[Edit], work: Beginnings
 ) -> set[str]:
-    """The files in which a revision leaves some of a rollback as it is, without choosing to.
+    """Returns the files in which a revision leaves rolled-back work out without choosing to.
 
-    A hunk counts as mended, and not as missing, where the revision has its own version of it.
+    `of_rollback` has the fates of the rollback's hunks. A hunk counts as mended, and not as
+    missing, where the revision has its own version of the hunk.
     """
     moved = Moved(line_changes(edits))
     has = {edit.old_path: set(edit.after) for edit in edits}
@@ -138,7 +150,7 @@ def still_rolled_back(
 
 
 def _left_out(gone: Lines, returning: Lines) -> Iterator[bytes]:
-    """The rolled-back lines that the returning version of a hunk has nothing in place of."""
+    """Yields the rolled-back lines for which the returning version of a hunk has no counterpart."""
     for kind, start, end, *_ in SequenceMatcher(None, gone, returning).get_opcodes():
         if kind == "delete":
             yield from gone[start:end]

@@ -17,7 +17,7 @@ from orchestrata.rules.wording import listed
 
 
 class Veto(StrEnum):
-    """What a human has said of some work."""
+    """Whether a human has said no to a branch's work, and how."""
 
     NONE = ""
     TURNED_DOWN = auto()
@@ -26,13 +26,13 @@ class Veto(StrEnum):
 
 @dataclass(frozen=True)
 class Source:
-    """A branch whose work a revision has in it, or takes the place of."""
+    """A branch whose work a revision contains or replaces."""
 
     branch: int
     veto: Veto
-    # The files and keys in which its lines were recognised.
+    # The files and state keys in which the source's lines were recognised.
     places: tuple[str, ...] = ()
-    # Whether the revision is known by its commits, its parent or its task to go on from it.
+    # Whether the revision's commits, parent or task show that it continues the source.
     is_continued: bool = False
 
     def as_json(self) -> dict[str, Any]:
@@ -51,12 +51,15 @@ class Source:
 
 @dataclass(frozen=True)
 class Content:
+    """All that the content guard found out about one revision."""
+
     undone: Sequence[Undo] = ()
     lacks: Sequence[Lack] = ()
     sources: Sequence[Source] = ()
-    # The latest moves that it reverses whole, in a way that its task may well have asked for.
+    # The latest moves that the revision reverses whole, as its task may well have asked.
     taken_back: Sequence[Undo] = ()
-    # The moves whose work in some files it replaces, as either an edit or a stale copy would.
+    # The moves whose work in some files the revision replaces, as either an edit or a stale copy
+    # would.
     in_doubt: Sequence[Undo] = ()
 
 
@@ -66,7 +69,10 @@ def findings(branch: int, content: Content) -> Iterator[Refusal]:
 
 
 def why_only_a_human(branch: int, content: Content) -> str:
-    """A human's no holds until a human lifts it, and only a human takes landed work back."""
+    """Returns why the revision's content needs a human promoter, or "" if it does not.
+
+    A human's no holds until a human lifts it, and only a human may take landed work back.
+    """
     for source in content.sources:
         if source.veto is Veto.ROLLED_BACK:
             return f"it brings back work of #{source.branch}, which was rolled back"

@@ -1,4 +1,4 @@
-"""Values inside JSON, TOML and YAML files."""
+"""Parsing JSON, TOML and YAML files, and finding values inside them."""
 
 import json
 import re
@@ -20,12 +20,15 @@ MAX_YAML_NODES = 200_000
 
 _STEP = re.compile(r"""\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[]+|\[)""")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-# The tools that read these take trailing commas too.
+# Files that are parsed as JSON5, because the tools that read them accept trailing commas too.
 _LENIENT_JSON = ("*.jsonc", "*.json5", "[jt]sconfig*.json", "*devcontainer.json", ".vscode/*.json")
 
 
 class Unreadable(Exception):
-    """Its text completes a sentence about the file, such as "is not valid TOML: …"."""
+    """A file cannot be parsed.
+
+    The message completes a sentence about the file, such as "is not valid TOML: …".
+    """
 
 
 class Several(list[Any]):
@@ -56,15 +59,15 @@ def parse(form: str, content: bytes) -> Any:
 
 
 def steps(at: str) -> list[str]:
-    """The parts of a path such as `servers[0].host` or `tool."a.b".name`."""
+    """Splits a path such as `servers[0].host` or `tool."a.b".name` into its keys and indexes."""
     return ["".join(groups) for groups in _STEP.findall(at)]
 
 
 def find(document: Any, path: Sequence[str], *, exact: bool = False) -> list[Any]:
-    """Every value at the path. Unless it is exact, a key that has dots may span its steps.
+    """Returns every value at the path. Unless `exact`, a key with dots may span several steps.
 
-    A path is tried in each of several documents, and may also begin with a document's position.
-    It passes through tags.
+    In a file of several documents, the path is tried in each one, and may also begin with a
+    document's position. YAML tags along the path are ignored.
     """
     found, pending = [], [(document, 0)]
     if isinstance(document, Several):
@@ -86,7 +89,10 @@ def untagged(value: Any) -> Any:
 
 
 def members(value: Any) -> Iterator[tuple[str, Any]]:
-    """Keys as text, which in YAML they need not be."""
+    """Yields the (key, item) pairs of a list or mapping, and nothing for any other value.
+
+    Every key is turned into text, because list indexes and some YAML keys are not.
+    """
     if isinstance(value, list):
         yield from ((str(index), item) for index, item in enumerate(value))
     elif isinstance(value, dict):
@@ -96,7 +102,10 @@ def members(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _json(text: str) -> Any:
-    """Comments are let through, as editors allow them in a config. Line numbers stay true."""
+    """Parses JSON that may have comments, as editors allow them in configuration files.
+
+    Comments are replaced by whitespace, so the line numbers in errors stay true.
+    """
     return json.loads(_STRING_OR_COMMENT.sub(lambda m: m[1] or " " + "\n" * m[0].count("\n"), text))
 
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 Lines = Sequence[bytes]
 
-# Text has no NUL, so no line of a file can pass for one of these.
+# The prefixes of the header and hash lines. Text has no NUL, so no real line can pass for one.
 NAME, MODE, HASH = b"\0name ", b"\0mode ", b"\0hash "
 HEADER_LENGTH = 2
-# Two files can share less than this by chance, so it says nothing of where it came from.
+# Two files can share fewer bytes than this by chance, so such text says nothing of its origin.
 COINCIDENCE_BYTES = 4
 
 _WORD = re.compile(rb"[\w\x80-\xff]")
@@ -36,7 +36,7 @@ class Hunk:
 
 @dataclass(frozen=True)
 class Edit:
-    """`before` is empty for a new file, and `after` for a deleted one."""
+    """A change to one file. `before` is empty for a new file, and `after` for a deleted one."""
 
     old_path: str
     path: str
@@ -58,10 +58,10 @@ class LineChange(NamedTuple):
 
 
 def distinctive(lines: Lines) -> list[bytes]:
-    """The lines by which a hunk can be recognised.
+    """Returns the lines by which a hunk can be recognised: those that have words.
 
-    Those are its lines with words. Blank lines, lone brackets and a file's header turn up in any
-    change, so they count only in a hunk that has nothing else.
+    Blank lines, lone brackets and a file's header turn up in any change, so they count only in a
+    hunk that has nothing else.
     """
     content = [line for line in lines if not line.startswith((NAME, MODE))]
     return list(filter(_WORD.search, content)) or content or list(lines)
@@ -81,7 +81,7 @@ def line_changes(edits: Iterable[Edit]) -> Iterator[LineChange]:
 
 
 class Moved:
-    """The lines that a change adds, for telling a line that it moves from one that it drops."""
+    """The lines that a change adds. A removed line that is among them was moved, not dropped."""
 
     def __init__(self, changes: Iterable[LineChange]) -> None:
         added = (change.line.strip() for change in changes if change.is_added)
@@ -110,9 +110,9 @@ class Renames:
         return self._groups.get(path, {path})
 
     def one_name(self, path: str) -> str:
-        """The name that the file got last."""
+        """Returns the file's newest name."""
         return self._newest.get(path, path)
 
     def unify(self, changes: Iterable[LineChange]) -> set[LineChange]:
-        """The changes with one name for each file, so that those of two commits can be compared."""
+        """Returns the changes under each file's newest name, so that commits can be compared."""
         return {change._replace(path=self.one_name(change.path)) for change in changes}

@@ -45,21 +45,23 @@ class Undo:
 class Beginnings:
     """All that is known of where a branch's work started."""
 
-    # The oldest trunk that it was dispatched on or has had commits on.
+    # The oldest move of trunk that the branch was dispatched on or has had commits on.
     start: int
-    # The move at which it was last sent back to resolve a conflict, or else dispatched.
+    # The move at which the branch was last sent back to resolve a conflict, or else dispatched.
     redispatched: int
     commits: Sequence[Commit]
     renames: Renames
-    # For each file in which it has another branch's lines, where that branch started.
+    # For each file in which the branch has another branch's lines, the move where that one started.
     copied_from: Mapping[str, int] = field(default_factory=dict)
-    # The promotions whose commits it contains.
+    # The move numbers of the promotions whose commits the branch contains.
     builds_on: Collection[int] = ()
-    # The rollbacks of the work that it continues, which it is meant to reverse.
+    # The move numbers of the rollbacks that the branch is meant to reverse, because it continues
+    # the work that they took out.
     reverses: Collection[int] = ()
 
     @cached_property
     def deliberate(self) -> set[LineChange]:
+        """Every line that the branch's commits added or removed, other than by merging."""
         return commit_edits.changes_by(self.commits, self.renames)
 
     @cached_property
@@ -79,15 +81,23 @@ class Beginnings:
         )
 
     def made_before(self, change: Change) -> set[LineChange]:
+        """Returns the line changes of the commits that had not yet seen the move."""
         older = (commit for commit in self.commits if commit.seen < change.number)
         return commit_edits.changes_by(older, self.renames)
 
     def moved_after(self, edits: Sequence[Edit], change: Change) -> Moved:
-        """A line that the branch had added before a move is not that move's line, moved."""
+        """Returns the lines that the revision may have moved out of the move's hunks.
+
+        A line that the branch had added before the move is left out: it is the branch's own.
+        """
         return Moved(self.renames.unify(line_changes(edits)) - self.made_before(change))
 
     def by_hand(self, older: set[LineChange], *, with_new_lines: bool) -> set[LineChange]:
-        """What the head's follow-up commits change, but for hunks that put older lines back."""
+        """Returns the line changes of the head's follow-up commits.
+
+        A hunk is left out if all its distinctive added lines are in `older`, as it only puts older
+        lines back. With `with_new_lines`, hunks that add nothing are left out too.
+        """
         found: set[LineChange] = set()
         for commit in self.commits:
             for edit in commit.edits if commit.is_follow_up and not commit.is_replaced else ():
@@ -99,26 +109,30 @@ class Beginnings:
         return found
 
     def was_rewritten_over(self, change: Change) -> bool:
+        """Whether a forced push has replaced a commit that had not yet seen the move."""
         return any(each.is_replaced and each.seen < change.number for each in self.commits)
 
     def may_predate(self, hunk: HunkFate) -> bool:
+        """Whether the branch's work, or work it copied into the file, began before the hunk."""
         # A copy of rolled-back work reverses its rollback, and that is the point of the copy.
         names = () if hunk.change.undoes else self.renames.names(hunk.mark.path)
         copied = (self.copied_from[name] for name in names if name in self.copied_from)
         return hunk.change.number > min([self.start, *copied])
 
     def has_chosen_too(self, hunk: HunkFate) -> bool:
-        """Whether its commits did what the hunk does, as when they drop a part that was bad."""
+        """Whether the head's commits did what the hunk does, such as dropping a bad part."""
         return self.undoes(self._opposites_in_head, hunk)
 
     def undoes(self, made: set[LineChange], hunk: HunkFate) -> bool:
-        """Whether those line changes undo the hunk."""
+        """Whether `made` removes half of the hunk's lines, or restores half of those it removed."""
         halves = (self.renames.unify(half) for half in hunk.reversal())
         return any(2 * len(half & made) >= len(half) for half in halves)
 
 
 @dataclass
 class Erasures:
+    """The moves that a revision certainly erases, and those that it may erase."""
+
     certain: list[Undo] = field(default_factory=list)
     # Moves of which a first commit replaces every hunk. That is an edit, or else a snapshot that
     # was squashed before any push, and nothing in the commit tells which.
@@ -126,6 +140,7 @@ class Erasures:
 
 
 def erased(hunks: Sequence[HunkFate], work: Beginnings) -> Erasures:
+    """Returns the moves whose hunks the revision loses with no sign that its author chose to."""
     by_move: defaultdict[Change, list[HunkFate]] = defaultdict(list)
     for hunk in sorted(hunks, key=lambda each: each.change.number):
         by_move[hunk.change].append(hunk)
@@ -135,7 +150,8 @@ def erased(hunks: Sequence[HunkFate], work: Beginnings) -> Erasures:
         if not lost:
             continue
         older, proven = work.made_before(change), {each.mark.path for each in its if each.is_proof}
-        # Work that lacks one move lacks the later ones, so what it overwrites of theirs is lost.
+        # Work that lacks one move lacks the later moves too, so any of their hunks that it
+        # overwrites are erased.
         is_behind = bool(found.certain)
         unknown = _not_chosen(lost, work, older, fresh=() if is_behind else proven)
         undo = Undo.of(change, (each.mark.path for each in unknown))
@@ -150,10 +166,10 @@ def erased(hunks: Sequence[HunkFate], work: Beginnings) -> Erasures:
 def _not_chosen(
     lost: Sequence[HunkFate], work: Beginnings, older: set[LineChange], fresh: Collection[str]
 ) -> list[HunkFate]:
-    """Those hunks of one move of which nothing shows that the author had them and changed them.
+    """Returns the lost hunks of one move that the author shows no sign of changing on purpose.
 
-    `fresh` has the files in which the revision keeps other hunks of the move. A stale copy of a
-    file has none of them.
+    `older` has the line changes that the branch made before it saw the move. `fresh` has the files
+    in which the revision keeps other hunks of the move, which a stale copy of the file would not.
     """
     change = lost[0].change
     if change.number in work.reverses:
@@ -165,7 +181,7 @@ def _not_chosen(
 
     def is_chosen(hunk: HunkFate) -> bool:
         return (
-            # Changing those very lines before they landed means that it had them from their branch.
+            # A branch that changed these very lines before they landed had them from their branch.
             work.undoes(older, hunk)
             or (change.number in work.builds_on and work.undoes(work.deliberate, hunk))
             or (hunk.mark.path in fresh and work.undoes(in_fresh_file, hunk))
@@ -176,24 +192,30 @@ def _not_chosen(
 
 
 def _is_erased(hunk: HunkFate, work: Beginnings, older: set[LineChange]) -> bool:
+    """Whether the revision erases the hunk, as opposed to editing it."""
     if hunk.fate is Fate.UNDONE:
         return True
     replaced = distinctive(hunk.mark.hunk.removed)
-    # What the revision has in their place came later, and only looks like an edit of them.
+    # A commit dropped the hunk's lines. What the revision has in their place came later, and only
+    # looks like an edit of them.
     if not replaced and work.undoes(work.dropped, hunk):
         return True
     # An author who was sent back over two edits of a line may settle on its own, but may not drop
     # further lines that the move added there.
     if hunk.change.number <= work.redispatched and len(distinctive(hunk.removed)) <= len(replaced):
         return False
-    # Either it has its older lines in their place, or it had deleted what the move went on to edit.
+    # The hunk is erased if the branch has its own older lines in the hunk's place, or had deleted
+    # the lines that the move went on to edit.
     instead = distinctive(hunk.added) or replaced
     made = (LineChange(hunk.mark.path, line, bool(hunk.added)) for line in instead)
     return bool(instead) and work.renames.unify(made) <= older
 
 
 def taken_back(hunks: Sequence[HunkFate], newest_first: Iterable[Change]) -> list[Change]:
-    """The last moves before a head, for as far back as it keeps nothing of any of them."""
+    """Returns the latest moves that the revision takes back whole, newest first.
+
+    The search stops at the first move that the revision partly keeps, or only overwrites.
+    """
     found = []
     for change in newest_first:
         its = (each for each in hunks if each.change is change)
@@ -208,7 +230,10 @@ def taken_back(hunks: Sequence[HunkFate], newest_first: Iterable[Change]) -> lis
 def stale_copies(
     change: Change, hunks: Sequence[HunkFate], edits: Sequence[Edit]
 ) -> Iterator[Undo]:
-    """The files in which a revision takes back all of a move while it changes something else."""
+    """Yields one `Undo` that names the files which may be stale copies, if there are any.
+
+    In such a file, the revision takes back all that the move did and changes something else too.
+    """
     after, moved = {edit.old_path: edit.after for edit in edits}, Moved(line_changes(edits))
     stale = [
         edit.path
@@ -224,10 +249,11 @@ def stale_copies(
 def is_snapshot(
     taken: Sequence[Change], edits: Sequence[Edit], declared: Sequence[str], *, is_old: bool
 ) -> bool:
-    """Whether taking back the last moves whole is an old snapshot's doing, and not the task's.
+    """Whether a revision takes back the latest moves because it is an old snapshot.
 
-    A task may well undo recent work. It hardly does so outside the paths that it declared, or to
-    work that landed after its own began, or to two unrelated moves while it does something else.
+    A task may well ask to undo recent work. It is unlikely to have asked if a move is outside its
+    `declared` paths, if the revision undoes two unrelated moves and does something else too, or if
+    the revision is known to erase a move or to copy another branch's lines (`is_old`).
     """
     stray = declared and any(not paths.matching(declared, change.paths) for change in taken)
     unrelated = any(one.paths.isdisjoint(other.paths) for one, other in combinations(taken, 2))

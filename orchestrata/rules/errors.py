@@ -1,4 +1,4 @@
-"""The ways in which a request fails. Each door turns them into its own kind of reply."""
+"""The ways in which a request fails. Each interface turns them into its own kind of reply."""
 
 from collections.abc import Iterable
 
@@ -6,10 +6,10 @@ from orchestrata.rules.refusals import Code, Refusal, in_order
 
 
 class Refused(Exception):
-    """The rules said no. `event` is filled in once the refusal is on the record."""
+    """The rules refused a request. `event` is filled in once the refusal has been recorded."""
 
     def __init__(self, *refusals: Refusal, about: int | None = None) -> None:
-        # The branch to record it against, where that is not the one that was asked about.
+        # The branch to record the refusal against, if not the branch that the request named.
         self.about = about
         self.refusals = in_order(refusals)
         self.first = self.refusals[0]
@@ -25,6 +25,8 @@ class Forbidden(Refused):
 
 
 class Invalid(Exception):
+    """The input in one field is not acceptable. `message` tells the caller what to change."""
+
     def __init__(self, field: str, message: str) -> None:
         self.field = field
         self.message = message

@@ -22,7 +22,7 @@ _LINES_COMPARED, _BYTES_COMPARED = 30, 200
 
 class Fate(Enum):
     KEPT = auto()
-    # Its lines give way to other lines, as they do in any ordinary edit.
+    # The hunk's lines give way to other lines, as they do in any ordinary edit.
     OVERWRITTEN = auto()
     # The place is as it was before the hunk.
     UNDONE = auto()
@@ -30,6 +30,8 @@ class Fate(Enum):
 
 @dataclass(frozen=True)
 class HunkFate:
+    """What a revision does to one hunk of a move."""
+
     mark: Mark
     fate: Fate
     # The hunk's lines that the revision removes, and the lines that it adds at that place.
@@ -49,11 +51,14 @@ class HunkFate:
 
     @property
     def is_proof(self) -> bool:
-        """Whether this shows that the revision has the change, and is not just older than it."""
+        """Whether the hunk shows that the revision has the move, and is not just older than it.
+
+        A kept hunk that only reverses an earlier one shows nothing: older work looks the same.
+        """
         return self.fate is Fate.KEPT and not self.mark.reverses
 
     def reversal(self) -> Iterator[list[LineChange]]:
-        """The two halves of undoing the hunk: removing its lines, and adding those it removed."""
+        """Yields the two halves of undoing the hunk: removing its lines, and restoring the old."""
         hunk, path = self.mark.hunk, self.mark.path
         for lines, is_added in ((hunk.added, False), (hunk.removed, True)):
             if lines:
@@ -65,10 +70,10 @@ def of(
     edits: Sequence[Edit],
     moved_after: Callable[[Change], Moved] | None = None,
 ) -> list[HunkFate]:
-    """The fate of each hunk that is still in effect when the revision's edits come.
+    """Returns the fate of each hunk of `trunk` that is still in effect before the revision.
 
-    `moved_after` gives the lines that the revision can have moved out of a change. By default
-    those are all the lines that it adds.
+    `moved_after` gives the lines that the revision can have moved out of a change. By default those
+    are all the lines that the revision adds.
     """
     blame, revision, added = Blame(trunk), Change(edits), Moved(line_changes(edits))
     held, marks = blame.held_lines(edits), list(blame.marks)
@@ -85,6 +90,7 @@ def of(
 
 
 def _stands(mark: Mark, revision: Change, *, is_held: bool) -> bool:
+    """Whether the mark's hunk is still in effect just before the revision."""
     earlier = [each for each in mark.lasting_encounters() if each.change is not revision]
     if any(each.brings_back for each in earlier):
         return False
@@ -116,7 +122,10 @@ def _fate(
 
 
 def _reads_as_before(mark: Mark, edit: Edit) -> bool:
-    """Finds lines that are put back in their old order, which a diff can show in several ways."""
+    """Whether the edit puts back, in their old order, the lines that the mark only removed.
+
+    This compares text and not hunks, because a diff can show such a change in several ways.
+    """
     hunk = mark.hunk
     if hunk.added:
         return False

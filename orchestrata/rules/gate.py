@@ -19,10 +19,14 @@ class Candidate:
     state: BranchState
     revision: int | None
     authors: Sequence[Actor]
+    # The task's requester, if the repository does not let requesters promote.
     barred_requester: Actor | None = None
     group: int | None = None
+    # Why the repository is halted, or "" if it is not.
     halted: str = ""
+    # For each revision that has gone stale, by number, what moved under it.
     overtaken: Mapping[int, Drift] = field(default_factory=dict)
+    # The newest revision that an author has replaced, or 0.
     replaced_up_to: int = 0
     is_empty: bool = False
     human_paths: Sequence[str] = ()
@@ -32,7 +36,7 @@ class Candidate:
     results: Sequence[checks.Result] = ()
     reliance: provenance.Reliance = field(default_factory=provenance.Reliance)
     contents: content.Content = field(default_factory=content.Content)
-    # What the upstream said in refusing this revision. Anyone may try again, so it stops nobody.
+    # What the upstream said in refusing this revision. It blocks nobody, as anyone may try again.
     upstream_refusal: str = ""
     # The findings that a human accepted in handing this revision to a reviewer agent.
     handed_over: frozenset[str] | None = None
@@ -48,6 +52,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Attempt:
+    """A request to promote one revision. `accepted` has the tokens of the findings to accept."""
+
     promoter: Actor
     revision: int
     accepted: frozenset[str] = frozenset()
@@ -61,6 +67,7 @@ def barred_principals(authors: Sequence[Actor], requester: Actor | None) -> froz
 
 
 def judge(candidate: Candidate, attempt: Attempt) -> list[Refusal]:
+    """Returns every reason to refuse the attempt. With none, the revision may land."""
     excused = candidate.handed_over or frozenset()
     if attempt.promoter.is_human:
         excused |= attempt.accepted
@@ -76,7 +83,10 @@ def judge(candidate: Candidate, attempt: Attempt) -> list[Refusal]:
 
 
 def blockers(candidate: Candidate, excused: frozenset[str] = frozenset()) -> list[Refusal]:
-    """What a distinct human reviewer would meet now."""
+    """Returns the refusals that a human reviewer with no part in the branch would get now.
+
+    The upstream's refusal of the revision is included, if there was one.
+    """
     if not candidate.awaits_decision or candidate.revision is None:
         return []
     words = candidate.upstream_refusal
@@ -85,19 +95,23 @@ def blockers(candidate: Candidate, excused: frozenset[str] = frozenset()) -> lis
 
 
 def is_blocked(blockers: Iterable[Refusal]) -> bool:
-    """Whether there is nothing that a reviewer could do to land it."""
+    """Whether any blocker is one that a reviewer can neither accept nor clear by trying again."""
     return any(not each.accept and each.code is not Code.UPSTREAM_REFUSED for each in blockers)
 
 
 def why_route_to_humans(candidate: Candidate) -> str:
-    """Only a human can mend what made the upstream refuse, although an agent may try again."""
+    """Returns why the proposal belongs in the humans' inbox, or "" if an agent may have it.
+
+    That includes a refusal by the upstream. An agent may try again, but only a human can mend the
+    cause.
+    """
     return why_only_a_human(candidate) or "the upstream refused it" * bool(
         candidate.upstream_refusal
     )
 
 
 def findings(candidate: Candidate) -> list[Refusal]:
-    """What is wrong with the change itself, whoever promotes it."""
+    """Returns what is wrong with the change itself, whoever promotes it."""
     if not candidate.awaits_decision:
         return []
     return [
@@ -116,7 +130,7 @@ def accepted(candidate: Candidate, attempt: Attempt) -> list[Refusal]:
 
 
 def why_only_a_human(candidate: Candidate) -> str:
-    """Empty when a reviewer agent may promote."""
+    """Returns why only a human may promote the branch, or "" if a reviewer agent may."""
     handed = candidate.handed_over
     codes = {f.code for f in findings(candidate) if f.accept and f.accept not in (handed or ())}
     if Code.FLAGGED in codes:
@@ -131,7 +145,11 @@ def why_only_a_human(candidate: Candidate) -> str:
 
 
 def revision_refusals(candidate: Candidate, revision: int) -> Iterator[Refusal]:
-    """Why a decision about this revision would not be about the branch as it stands."""
+    """Yields the reasons that nobody can decide on this revision now.
+
+    The revision may be stale, replaced or unknown, or the branch may be a group member or not in
+    review.
+    """
     branch = candidate.branch
     if candidate.state in LIVE and revision in candidate.overtaken:
         yield _stale(candidate, revision)

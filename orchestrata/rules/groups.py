@@ -58,11 +58,12 @@ class GroupPlan:
 
     @property
     def needed(self) -> int:
+        """The number of members that must succeed."""
         return self.quorum or len(self.members)
 
     @property
     def work(self) -> Work:
-        """The group meets the duplicate rule as one task."""
+        """The group's work as one task, which is how the duplicate rule judges a group."""
         return Work(
             self.requirement,
             [path for member in self.members for path in member.paths],
@@ -81,6 +82,8 @@ class Report:
 
 @dataclass(frozen=True)
 class Reconciliation:
+    """The combined state writes of a group's members, or why the group failed."""
+
     writes: Mapping[str, str] = field(default_factory=dict)
     failure: str = ""
     code: str = ""
@@ -114,7 +117,10 @@ def clean_plan(plan: GroupPlan) -> GroupPlan:
 
 
 def dependencies(plan: GroupPlan) -> list[Refusal]:
-    """Why the members could not work apart."""
+    """Returns a refusal for each pair of members whose declared paths or keys overlap.
+
+    A key that has a reducer may be shared. At most `CLASHES_REPORTED` pairs are reported.
+    """
     found = []
     for one, other in combinations(plan.members, 2):
         files = paths.overlapping(one.paths, other.paths) if one.paths and other.paths else []
@@ -134,6 +140,11 @@ def dependencies(plan: GroupPlan) -> list[Refusal]:
 
 
 def reconcile(reports: Sequence[Report], quorum: int, folds: Mapping[str, str]) -> Reconciliation:
+    """Combines the successful members' state writes, with the same result in any order.
+
+    `folds` maps state keys to reducers. The result is a failure if the quorum is not met, or if two
+    members changed one file, or one key that has no reducer.
+    """
     reports = sorted(reports, key=lambda report: report.name)
     if len(reports) < quorum:
         return Reconciliation(failure=f"{len(reports)} succeeded, and it needed {quorum}.")

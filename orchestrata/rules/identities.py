@@ -56,7 +56,10 @@ def require_human_reviewer(actor: Actor, to: str) -> None:
 
 
 def clean_name(field: str, name: str) -> str:
-    """Names appear in URLs, folder names and commit trailers, so they stay plain."""
+    """Returns the name stripped, or raises `Invalid` unless it is short, plain ASCII.
+
+    Names must stay plain because they appear in URLs, folder names and commit trailers.
+    """
     name = name.strip()
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
         raise Invalid(

@@ -1,4 +1,4 @@
-"""What reading the code says a branch rests on. A human may overrule any of it."""
+"""Dependencies between branches that are inferred from the code. A human may overrule them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from orchestrata.rules.wording import listed
 
 @dataclass(frozen=True, order=True)
 class Evidence:
-    """One use of a name, and the branch at the other end of it, if there is one."""
+    """One use of a name, and the other branch that defines or uses the name, if there is one."""
 
     branch: int | None
     path: str
@@ -23,13 +23,15 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Inference:
+    """The uses of names that link one branch to others, sorted by what they mean for the gate."""
+
     # Uses of what a promoted or pinned branch defines.
     supplied: Sequence[Evidence] = ()
     # Uses of what only a live sibling defines.
     dangling: Sequence[Evidence] = ()
     # Uses of what trunk has lost, or only an ended branch defines.
     unmet: Sequence[Evidence] = ()
-    # Promoted branches' uses of what this one removes.
+    # Promoted branches' uses of what this branch removes.
     broken: Sequence[Evidence] = ()
 
 

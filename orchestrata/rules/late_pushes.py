@@ -1,4 +1,4 @@
-"""Whether a commit that reached the upstream late still stands for its whole branch."""
+"""Whether a push that reached the upstream after the gate gave up still counts as a promotion."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class BranchSincePush:
 
 
 def why_not_promoted(standing: BranchSincePush) -> str:
-    """Empty if the commit is the branch's promotion."""
+    """Returns why the late commit is not the branch's promotion, or "" if it is."""
     if not (standing.has_same_head and standing.has_same_writes):
         return "it has changed since"
     if not standing.holds_its_task:

@@ -43,6 +43,7 @@ def rollback(
 
 
 def trailers(message: str) -> dict[str, str]:
+    """Returns the `Orchestrata-` trailers of a message's last paragraph, without that prefix."""
     return dict(
         re.findall(
             r"^Orchestrata-(\w+): (.*)$", message.rstrip().rpartition("\n\n")[2], re.MULTILINE
@@ -51,7 +52,10 @@ def trailers(message: str) -> dict[str, str]:
 
 
 def _message(paragraphs: Iterable[str], **trailers: object) -> str:
-    """Indents any line of a user's that would forge a trailer, or hide the real ones."""
+    """Joins the paragraphs and appends the `Orchestrata-` trailers.
+
+    Any line of user text that would forge a trailer, or hide the real ones, is indented.
+    """
     text = "\n\n".join(filter(None, (paragraph.strip() for paragraph in paragraphs)))
     footer = "".join(f"Orchestrata-{name}: {value}\n" for name, value in trailers.items())
     return f"{_READS_AS_OURS.sub('  ', text)}\n\n{footer}"

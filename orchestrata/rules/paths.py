@@ -22,7 +22,10 @@ _WINDOWS_SEPARATOR = re.compile(r"\\(?![?\[\]])")
 def clean_patterns(
     field: str, lines: Iterable[str], exists: Callable[[str], bool] = lambda _name: False
 ) -> list[str]:
-    """One pattern for each that the lines name. A line that `exists` as a name is not split."""
+    """Splits typed lines into validated, normalised patterns, without repeats.
+
+    A line for which `exists` is true is the name of a real file or folder, and is not split.
+    """
     cleaned: dict[str, None] = {}
     for line in dict.fromkeys(lines):
         if exists(composed(line).strip()):
@@ -35,7 +38,10 @@ def clean_patterns(
 
 
 def as_saved_today(stored: str, exists: Callable[[str], bool]) -> list[str]:
-    """The patterns in a stored line, which the first release kept whole whatever it held."""
+    """Returns the patterns that a stored line would become if it were saved now.
+
+    A stored line may hold several patterns, unsplit. A line that is not valid is returned whole.
+    """
     try:
         return clean_patterns("paths", [stored], exists)
     except Invalid:
@@ -49,9 +55,9 @@ def _read(field: str, line: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _meanings(stored: str) -> tuple[str, ...]:
-    """A stored line covers the name that it spells, and every pattern that it reads as.
+    """Returns the patterns that a stored line covers: the line itself, and those it splits into.
 
-    Those differ for a name with a comma, and for a line that the first release stored unsplit.
+    The two differ for a name with a comma, and for several patterns that were stored as one line.
     """
     try:
         return tuple(dict.fromkeys([stored, *_read("paths", stored)]))
@@ -60,7 +66,7 @@ def _meanings(stored: str) -> tuple[str, ...]:
 
 
 def clean_file(field: str, typed: str) -> str:
-    """One file's name. No character in it is a wildcard."""
+    """Validates and normalises the path of one file. No character in it is a wildcard."""
     path = typed.strip().replace("\\", "/")
     if path.endswith("/") or not (parts := _parts(field, typed, path)):
         raise Invalid(field, f"{typed!r} is a folder. Name a file in it.")
@@ -100,7 +106,7 @@ def _clean(field: str, typed: str) -> str:
 
 
 def matching(patterns: Iterable[str], paths: Iterable[str]) -> list[str]:
-    """The paths that any pattern covers. A glob also covers a file of that very name."""
+    """Returns the paths that any pattern covers. A glob also covers a file of that very name."""
     patterns = [each for pattern in patterns for each in _meanings(pattern)]
     names = {pattern.strip("/") for pattern in patterns}
     globs = [_glob(pattern) for pattern in patterns if is_glob(pattern)]
@@ -114,7 +120,7 @@ def matching(patterns: Iterable[str], paths: Iterable[str]) -> list[str]:
 
 
 def overlapping(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
-    """Those of our patterns that could cover a file that one of theirs covers."""
+    """Returns the patterns in `ours` that could cover a file that a pattern in `theirs` covers."""
     theirs = [each for pattern in theirs for each in _meanings(pattern)]
     names = {pattern.strip("/") for pattern in theirs}
     folders = {folder for name in names for folder in lineage(name)}
@@ -132,7 +138,7 @@ def overlapping(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
 
 
 def confined_to(pattern: str) -> str:
-    """The file or folder outside which the pattern matches nothing. "" is the root."""
+    """Returns the file or folder outside which the pattern matches nothing. "" is the root."""
     first, *others = (_confined_to(each) for each in _meanings(pattern))
     return next((name for name in lineage(first) if all(name in lineage(o) for o in others)), "")
 
@@ -144,25 +150,26 @@ def _confined_to(pattern: str) -> str:
 
 
 def lineage(path: str) -> Iterator[str]:
-    """The path, and each folder above it."""
+    """Yields the path, and then each folder above it."""
     while path:
         yield path
         path = path.rpartition("/")[0]
 
 
 def folded(name: str) -> str:
-    """Equal for names that a file system may treat as one."""
+    """Folds case and Unicode form, so that names which a file system may treat as one are equal."""
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).casefold())
 
 
 class Spellings:
-    """Some paths and their folders, for finding others that spell one of them differently."""
+    """A set of paths and their folders, for finding clashes of letter case or Unicode form."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._exact = {name for path in paths for name in lineage(path)}
         self._folded = {folded(name) for name in self._exact}
 
     def clash_with(self, path: str) -> bool:
+        """Whether the path, or a folder above it, is another spelling of a name in the set."""
         return any(n not in self._exact and folded(n) in self._folded for n in lineage(path))
 
 

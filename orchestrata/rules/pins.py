@@ -31,6 +31,7 @@ class PlannedPin:
     kind: str
     provider: int | None
     reason: str
+    # For a precondition pin, the predicate as JSON text.
     encoded: str = ""
     once: bool = False
 
@@ -40,7 +41,7 @@ def carried(provider: int) -> PlannedPin:
 
 
 def inferred_pins(supplied: Sequence[Evidence], declared: Iterable[PlannedPin]) -> list[PlannedPin]:
-    """One for each provider that it is not pinned to anyway."""
+    """Plans an inferred pin to each supplying branch that no declared pin already names."""
     pinned = {planned.provider for planned in declared}
     return [
         PlannedPin(PinKind.INFERRED, provider, f"Inferred from the code: uses {said(uses)}")
@@ -50,18 +51,29 @@ def inferred_pins(supplied: Sequence[Evidence], declared: Iterable[PlannedPin]) 
 
 
 def takes_over(planned: PlannedPin, standing: PinKind) -> bool:
-    """A guess from the code never stands in for a pin that someone asked for."""
+    """Whether a planned pin updates the held pin to the same provider, of kind `standing`.
+
+    A planned pin updates a pin of its own kind, or a plain one. An inferred pin never updates a
+    plain one, because a guess from the code must not replace a pin that someone asked for.
+    """
     return planned.kind == standing or (
         standing is PinKind.PLAIN and planned.kind != PinKind.INFERRED
     )
 
 
 def require_may_pin(actor: Actor, dependent: Assignment) -> None:
-    """A reviewer may pin too. It adds no work, so it makes nobody an author."""
+    """Raises unless the actor may write to the dependent branch, or is a human reviewer.
+
+    A reviewer may pin because a pin adds no work, and so makes nobody an author.
+    """
     (require_may_end if actor.is_human_reviewer else require_may_write)(actor, dependent)
 
 
 def require_pinnable(dependent: int, provider: Assignment, its_providers: Collection[int]) -> None:
+    """Raises if the pin would close a cycle, or the provider is a group member or cannot land.
+
+    A provider that has already landed is fine.
+    """
     if dependent == provider.branch or dependent in its_providers:
         waits = (
             "itself" if dependent == provider.branch else f"#{provider.branch}, which waits for it"
@@ -97,7 +109,10 @@ def require_may_release(actor: Actor, pin: int, state: PinState, dependent: Assi
 
 
 def providers_first(dependent: int, edges: Iterable[tuple[int, int]]) -> list[int]:
-    """All that it rests on, given (dependent, provider) pairs, in an order in which to land."""
+    """Returns every branch that `dependent` rests on, directly or not, in an order for landing.
+
+    `edges` are (dependent, provider) pairs.
+    """
     providers_of = defaultdict(list)
     for waiting, provider in edges:
         providers_of[waiting].append(provider)

@@ -22,7 +22,10 @@ _TESTS = ("exists", "equals", "contains")
 
 @dataclass(frozen=True)
 class Reading:
-    """What stands where a predicate looks. With a problem, it satisfies nothing."""
+    """What was found at the place that a predicate tests.
+
+    A reading with a `problem`, such as an ambiguous path, satisfies no predicate.
+    """
 
     exists: bool = False
     value: Any = None
@@ -31,7 +34,10 @@ class Reading:
 
 @dataclass(frozen=True)
 class Predicate:
-    """Kept as JSON text, so that `true` and `1` stay apart when predicates are compared."""
+    """The test that a precondition makes of one file or state key.
+
+    It is kept as JSON text, so that `true` and `1` stay apart when predicates are compared.
+    """
 
     encoded: str
 
@@ -65,11 +71,12 @@ class Predicate:
         return self.declared.get("at")
 
     def is_once(self, *, survives_own_writes: bool) -> bool:
-        """Whether it stops binding later changes once its branch has landed."""
+        """Whether the precondition stops binding later changes once its branch has landed."""
         asks_absence = self.test == "exists" and not self.expected
         return not survives_own_writes or bool(self.declared.get("once", asks_absence))
 
     def inside(self, document: Any) -> Reading:
+        """Returns the reading at this predicate's `at` path in a parsed document."""
         at = self.at or []
         path = at if isinstance(at, list) else documents.steps(at)
         found = documents.find(document, path, exact=isinstance(at, list))
@@ -107,6 +114,7 @@ class Predicate:
         )
 
     def describe(self, reading: Reading) -> str:
+        """Returns a clause for a message that says what was found, such as "it is absent"."""
         if reading.problem:
             return reading.problem
         if not reading.exists:
@@ -129,7 +137,7 @@ def clean_predicates(declared: Iterable[Mapping[str, Any]]) -> list[Predicate]:
 
 
 def same(found: Any, expected: Any) -> bool:
-    """Equality as in JSON, where `true` is not 1.
+    """Whether two values are equal as in JSON, where `true` is not 1.
 
     A TOML date equals its ISO 8601 text, and YAML's `!Ref a` equals `{"!Ref": "a"}`.
     """
@@ -147,6 +155,7 @@ def same(found: Any, expected: Any) -> bool:
 
 
 def shown(value: Any) -> str:
+    """Returns a value as JSON text, shortened to fit in a message."""
     with suppress(TypeError, ValueError, RecursionError):
         text = json.dumps(value, ensure_ascii=False, default=_as_json)[:200]
         return headline(text.encode(errors="backslashreplace").decode(), most=80)

@@ -11,6 +11,8 @@ from orchestrata.rules.wording import numbered
 
 
 class Provenance(StrEnum):
+    """Where the value that satisfies a precondition comes from. `NONE` if nothing satisfies it."""
+
     BASE = auto()
     COMMITTED = auto()
     OWN = auto()
@@ -20,7 +22,7 @@ class Provenance(StrEnum):
 
 @dataclass(frozen=True)
 class Standing:
-    """One precondition, judged."""
+    """The verdict on one precondition: whether it holds, and which branches make it hold."""
 
     predicate: Predicate
     provenance: Provenance
@@ -31,6 +33,7 @@ class Standing:
 
     @property
     def dangles(self) -> bool:
+        """Whether only unlanded work satisfies the precondition, with no pin to wait for it."""
         return self.provenance is Provenance.SPECULATIVE and not self.pinned
 
 
@@ -49,6 +52,8 @@ class Breakage:
 
 @dataclass(frozen=True)
 class Reliance:
+    """What one branch needs from other branches, and which of their needs it would break."""
+
     standings: Sequence[Standing] = ()
     waiting_for: Sequence[int] = ()
     carried_unpinned: Sequence[int] = ()

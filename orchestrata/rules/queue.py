@@ -14,12 +14,14 @@ MAX_BATCH = 64
 
 @dataclass(frozen=True)
 class Footprint:
+    """What an approved branch changes and depends on, for deciding whether it can join a batch."""
+
     branch: int
     impact: Impact
     writes: Collection[Subject]
     reads: Collection[Subject]
     providers: Collection[int]
-    # Words of the names in the code that it removes, and that it uses.
+    # The index words of the names in the code that the branch removes, and of those that it uses.
     removes: frozenset[str] = frozenset()
     uses: frozenset[str] = frozenset()
 
@@ -40,7 +42,10 @@ class Next:
 
 
 def in_the_way(later: Footprint, earlier: Sequence[Footprint]) -> int | None:
-    """An earlier branch whose landing could change the gate's answer for the later one."""
+    """Returns the first earlier branch that keeps `later` out of its batch, or None.
+
+    A branch does so if landing one of the two could change the gate's answer for the other.
+    """
     for other in earlier:
         if any(subject in other.reads for subject in later.writes) or later.removes & other.uses:
             return other.branch
@@ -58,10 +63,11 @@ def in_the_way(later: Footprint, earlier: Sequence[Footprint]) -> int | None:
 
 
 def next_step(trees: Sequence[CheckState | None]) -> Next:
-    """`trees[n]` is how the checks stand on trunk with the first n + 1 branches.
+    """Decides what the queue does next with a batch, bisecting the batch after a failure.
 
-    Nothing else is remembered. A half that passes lands, the tree that failed is then still the
-    tip of what remains, and so the search goes on from the results alone.
+    `trees[n]` is the state of the checks on trunk with the first n + 1 branches, or None if they
+    have not been asked for. The bisection needs no other memory: when a half passes and lands, the
+    tree that failed is still the tip of what remains.
     """
     failed = trees.index(CheckState.FAILED) + 1 if CheckState.FAILED in trees else None
     suspects = trees[: failed - 1] if failed else trees

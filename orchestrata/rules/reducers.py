@@ -10,7 +10,7 @@ from typing import Any
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.predicates import shown
 
-# Any number of members can add these without overflowing a float.
+# The largest number that may be folded. A whole group can add these without overflowing a float.
 MAX_MAGNITUDE = 1e300
 
 
@@ -37,7 +37,10 @@ def require_foldable(reducer: Reducer, key: str, encoded: str) -> None:
 
 
 def fold(reducer: Reducer, by_member: Mapping[str, Any]) -> Any:
-    """In order of member name, because neither `extend` nor adding floats commutes."""
+    """Combines the members' values for one key with the reducer.
+
+    Values are taken in order of member name, because neither `extend` nor adding floats commutes.
+    """
     values = [by_member[name] for name in sorted(by_member)]
     match reducer:
         case Reducer.ADD:
@@ -54,7 +57,7 @@ def fold(reducer: Reducer, by_member: Mapping[str, Any]) -> Any:
 
 
 def _rank(value: Any) -> tuple[int, Any]:
-    """Orders any two JSON values, and is equal just for those that JSON holds equal."""
+    """Returns a sort key for any JSON value. Two keys are equal only if the JSON values are."""
     match value:
         case None:
             return 0, 0

@@ -12,7 +12,7 @@ from orchestrata.rules.wording import listed, numbered, spoken
 
 @dataclass(frozen=True)
 class Stranding:
-    """Why a promoted branch cannot stay if its provider goes."""
+    """Why a promoted branch cannot stay on trunk if its provider is rolled back."""
 
     dependent: int
     provider: int
@@ -28,7 +28,8 @@ class RollbackCandidate:
     targets: Mapping[int, BranchState]
     halted: str = ""
     strandings: Sequence[Stranding] = ()
-    # Files that no further rollback would let it revert. If accepted, they stay as they are.
+    # Files that conflict with the revert, whatever else is rolled back. If a human accepts the
+    # conflict, they stay as they are.
     conflicts: Sequence[str] = ()
     # The targets and their dependents, newest first.
     leaving: Sequence[int] = ()
@@ -43,7 +44,10 @@ class RollbackCandidate:
 
     @property
     def skip_inferred(self) -> str | None:
-        """The token with which a human overrules the inference, if that is all there is."""
+        """The token with which a human overrules inferred dependencies.
+
+        None unless the targets have direct dependents, and every such dependency is inferred.
+        """
         direct = [each for each in self.strandings if each.provider in self.targets]
         if not direct or not all(each.inferred for each in direct):
             return None
@@ -64,7 +68,11 @@ class RollbackCandidate:
 def judge(
     candidate: RollbackCandidate, cascade: Collection[int] = (), accepted: Collection[str] = ()
 ) -> list[Refusal]:
-    """`cascade` must be exactly the dependents, so that nothing goes that no preview showed."""
+    """Returns every reason to refuse the rollback.
+
+    Apart from the targets, `cascade` must name exactly the dependents, so that nothing is rolled
+    back that a preview did not show. `accepted` has the tokens that a human has accepted.
+    """
     found = [
         *_wrong_states(candidate),
         *_dependents(candidate, set(cascade) - set(candidate.targets)),

@@ -26,10 +26,12 @@ class Routing:
 
 
 def distinct(reviewers: Iterable[Actor], barred: Collection[str]) -> list[Actor]:
+    """Returns the reviewers whose principal is not barred from promoting."""
     return [reviewer for reviewer in reviewers if reviewer.principal not in barred]
 
 
 def route(why_only_a_human: str, barred: Collection[str], present: Iterable[Actor]) -> Routing:
+    """Routes a proposal to the agents if a present one may promote it, and else to the humans."""
     if why_only_a_human:
         return Routing(Route.HUMAN, why_only_a_human)
     if agents := distinct(present, barred):
@@ -46,7 +48,11 @@ def eligible(candidate: gate.Candidate, reviewers: Iterable[Actor]) -> list[Acto
 def judge_hand_over(
     candidate: gate.Candidate, attempt: gate.Attempt, reviewers: Iterable[Actor]
 ) -> list[Refusal]:
-    """The agent cannot accept findings, so the human accepts them all in handing over."""
+    """Returns every reason that a human may not hand this revision over to a reviewer agent.
+
+    An agent cannot accept findings, so the human must accept them all in handing over. A hand-over
+    is refused while some human reviewer had no part in the branch.
+    """
     found = [
         *gate.revision_refusals(candidate, attempt.revision),
         *(f for f in gate.findings(candidate) if f.accept and f.accept not in attempt.accepted),

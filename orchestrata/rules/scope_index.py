@@ -1,4 +1,4 @@
-"""A coarse index of what tasks declared, so that only likely ones meet the exact rules."""
+"""A coarse index of the paths and keys that tasks declared, to shortlist tasks for exact rules."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -9,7 +9,10 @@ from orchestrata.rules.subjects import Subject
 
 
 def of(patterns: Iterable[str], keys: Iterable[str]) -> str:
-    """One line for each. A glob stands for the folder that it is confined to."""
+    """Returns a task's index text: a line `/path` for each pattern and `=key` for each key.
+
+    A glob is indexed as the folder that it is confined to.
+    """
     return "\n".join(
         [*(f"/{paths.confined_to(each)}" for each in patterns), *(f"={key}" for key in keys)]
     )
@@ -22,6 +25,8 @@ def of_subjects(subjects: Iterable[Subject]) -> list[str]:
 
 
 class Index:
+    """Finds tasks by their index lines. It takes pairs of a task id and the text from `of`."""
+
     def __init__(self, reaches: Iterable[tuple[int, str]]) -> None:
         self._tasks = defaultdict(list)
         for task, reach in reaches:
@@ -30,7 +35,7 @@ class Index:
         self._lines = sorted(self._tasks)
 
     def meeting(self, lines: Iterable[str]) -> set[int]:
-        """The tasks that declared one of these, or a folder above it, or something inside it."""
+        """Returns the tasks that declared one of the lines, a folder above one or a path in one."""
         met = set()
         for line in lines:
             met.add(line)

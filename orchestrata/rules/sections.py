@@ -25,7 +25,7 @@ class _Block:
 
     @property
     def level(self) -> int:
-        """How deep a heading is, from 1. An entry has level 0."""
+        """The depth of a heading, from 1. An entry has level 0."""
         if hashes := _HASHES.match(self.lines[0]):
             return hashes.end()
         underline = _UNDERLINE.fullmatch(self.lines[1]) if self.title and self.lines[1:] else None
@@ -34,7 +34,7 @@ class _Block:
 
 @dataclass
 class _Section:
-    # Its own heading comes last, after those that it stands under. Empty above the first heading.
+    # The headings that the section stands under, and then its own. Empty above the first heading.
     headings: list[_Block]
     entries: list[_Block] = field(default_factory=list)
 
@@ -43,7 +43,7 @@ class _Section:
         return [heading.title for heading in self.headings]
 
     def add(self, entries: list[_Block]) -> None:
-        """Adds the entries, but for those that both begin with and any bullet that is here."""
+        """Appends the entries, skipping a start that both lists share and any repeated bullet."""
         texts = [b"".join(entry.lines).strip() for entry in self.entries]
         is_shared = True
         for position, entry in enumerate(entries):
@@ -54,7 +54,7 @@ class _Section:
 
 
 def combined(ours: Lines, theirs: Lines) -> Lines:
-    """Two insertions at one place as one, with every entry still under its own headings."""
+    """Merges two insertions at one place, keeping every entry under its own headings."""
     merged = _sections(ours)
     for section in _sections(theirs):
         if same := [each for each in merged if each.titles == section.titles]:
@@ -62,7 +62,8 @@ def combined(ours: Lines, theirs: Lines) -> Lines:
             continue
         parents = section.titles[:-1]
         siblings = [at for at, each in enumerate(merged) if each.titles[: len(parents)] == parents]
-        # Below a shallower heading of ours, it would become part of that heading's section.
+        # Their section goes before any shallower heading of ours, or it would become part of that
+        # heading's section.
         shallower = (
             at
             for at in siblings
@@ -75,7 +76,7 @@ def combined(ours: Lines, theirs: Lines) -> Lines:
 
 
 def headings_over(above: Lines, inserted: Lines) -> Iterator[int]:
-    """The indexes in `above` of the headings that the lines inserted after it stand under."""
+    """Yields the indexes in `above` of the headings over `inserted`, which follows `above`."""
     first = next((block for block in _blocks(inserted) if block.title), None)
     for heading in _sections(above)[-1].headings if first else ():
         if first and not 0 < first.level <= heading.level:

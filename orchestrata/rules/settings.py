@@ -40,7 +40,10 @@ def _lines(key: str, value: Any) -> list[str]:
 
 
 def _require_from_root(key: str, lines: list[str], files: Files) -> None:
-    """A full path on someone's disk would be taken for one in the repository, and guard nothing."""
+    """Raises `Invalid` for a pattern that looks like an absolute path on someone's disk.
+
+    Such a pattern would be taken for a path in the repository, and would guard nothing.
+    """
     for pattern in (each for line in lines for each in split(key, line)):
         if (top := re.match(r"\s*/([\w.-]+)/[^/]+/.", pattern)) and not files.has(top[1]):
             raise Invalid(
@@ -65,7 +68,10 @@ def _targets(key: str, value: Any) -> list[str]:
 
 
 def shown(key: str, value: Any) -> Any:
-    """A notification URL holds its service's token, so only its scheme is ever shown."""
+    """Returns a setting's value for display, with each notification URL cut to its scheme.
+
+    The rest of such a URL holds its service's token.
+    """
     return [f"{url.partition('://')[0]}://…" for url in value] if key == "notify" else value
 
 
@@ -91,7 +97,10 @@ def clean_setting(key: str, value: Any, files: Files) -> Any:
 
 
 def question_new_paths(wanted: Mapping[str, Any], current: Mapping[str, Any], files: Files) -> None:
-    """A pattern that is already saved is not questioned again."""
+    """Runs `require_plausible` on the path patterns that an edit adds to the settings.
+
+    A pattern that is already saved is not questioned again.
+    """
     added = {}
     for key in filter(wanted.__contains__, PATH_SETTINGS):
         saved = {each for line in current[key] for each in as_saved_today(line, files.has)}
@@ -102,6 +111,9 @@ def question_new_paths(wanted: Mapping[str, Any], current: Mapping[str, Any], fi
 def require_as_seen(
     wanted: Mapping[str, Any], seen: Mapping[str, Any], current: Mapping[str, Any]
 ) -> None:
-    """An edit may replace only the value that its author saw, or one that it agrees with."""
+    """Raises `ChangedMeanwhile` if the edit would overwrite a value that its author has not seen.
+
+    A setting that someone else has changed to the wanted value is no conflict.
+    """
     if keys := [k for k in wanted if k in seen and current[k] not in (seen[k], wanted[k])]:
         raise ChangedMeanwhile(keys)

@@ -15,7 +15,7 @@ from orchestrata.rules.erasure import Undo
 
 @dataclass(frozen=True)
 class Update:
-    """A provider's commits that came to a branch after it had pushed work of its own."""
+    """A provider's commits that reached a stacked branch after that branch had pushed its own."""
 
     provider: int
     commits: Sequence[Commit]
@@ -25,7 +25,10 @@ class Update:
 
 
 def erased(update: Update, edits: Sequence[Edit], renames: Renames) -> Iterator[Undo]:
-    """Finds the hunks of a squash or a merge that do nothing new but go back on the update."""
+    """Yields one `Undo` that names the files in which the branch erases the update, if any.
+
+    It looks in later squashes and merges for hunks that do nothing new but reverse the update.
+    """
     had = commit_edits.changes_by(update.earlier, renames)
     reversals = {each.opposite for each in commit_edits.changes_by(update.commits, renames) - had}
     shown, paths = renames.unify(line_changes(edits)), set()

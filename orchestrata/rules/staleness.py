@@ -11,7 +11,7 @@ from orchestrata.rules.wording import listed, numbered
 
 @dataclass(frozen=True)
 class SubjectChange:
-    """One subject that one move changed."""
+    """One file or state key that one move of trunk changed."""
 
     move: int
     subject: Subject
@@ -20,11 +20,14 @@ class SubjectChange:
 
 @dataclass(frozen=True)
 class Impact:
+    """An impact set: the path patterns and exact subjects that work rests on, less quiet paths."""
+
     patterns: Sequence[str] = ()
     subjects: Collection[Subject] = field(default_factory=frozenset)
     quiet: Sequence[str] = ()
 
     def within(self, touches: Sequence[SubjectChange]) -> list[SubjectChange]:
+        """Returns the changes that fall inside the impact set."""
         files = paths_in(touch.subject for touch in touches)
         covered = {Subject.file(path) for path in paths.matching(self.patterns, files)}
         quiet = {Subject.file(path) for path in paths.matching(self.quiet, files)}
@@ -47,17 +50,18 @@ class Seen:
 
 @dataclass(frozen=True)
 class Drift:
-    """What moved inside an impact set. False when nothing did: the fast path."""
+    """What trunk changed inside an impact set. It is falsy if nothing did, the fast path."""
 
     moves: tuple[int, ...] = ()
     branches: tuple[int, ...] = ()
     paths: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
+    # State keys that both trunk and the branch wrote.
     overwritten: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
-    # Branches that it is built on, and that are no longer as they were then.
+    # Providers whose work has changed since the branch was built on it.
     providers: tuple[int, ...] = ()
-    # Names in the code that it uses, and that trunk has removed.
+    # Names in the code that the branch uses, and that trunk has removed.
     names: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
@@ -87,7 +91,7 @@ class Drift:
 
     @property
     def needs_author(self) -> bool:
-        """The server can re-base anything else by itself."""
+        """Whether the branch must go back to its author. The server re-bases any other drift."""
         return bool(self.conflicts or self.overwritten)
 
     @property
@@ -122,6 +126,8 @@ class Drift:
 def drift(
     impact: Impact, written: Collection[Subject], touches: Iterable[SubjectChange], seen: Seen
 ) -> Drift:
+    """Returns what trunk changed inside the impact set in the moves that a branch has not seen."""
+
     def last_seen(subject: Subject) -> int:
         if subject.is_file:
             return seen.paths

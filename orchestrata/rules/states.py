@@ -42,13 +42,14 @@ _ENDED_EARLY = (BranchState.ABANDONED, BranchState.FAILED)
 
 # Where a branch may go from each state. A live one may also stay, as when it gets a new revision.
 BRANCH_MOVES: dict[BranchState, tuple[BranchState, ...]] = {
-    # It skips `proposed` only when a push that the gate had given up on reaches the upstream.
+    # A branch skips `proposed` only when a push that the gate had given up on reaches the upstream.
     BranchState.WORKING: (*LIVE, *_ENDED_EARLY),
     BranchState.PROPOSED: (*LIVE, *_ENDED_EARLY, BranchState.RECONCILED),
-    # Its approval is voided, which makes it `proposed`, before it is sent back or ended.
+    # An approval is voided, which makes the branch `proposed`, before it is sent back or ended.
     BranchState.APPROVED: (*IN_REVIEW, BranchState.PROMOTED),
     BranchState.PROMOTED: (BranchState.ROLLED_BACK,),
-    # Again for such a late push, whose approval is put back so that it can be booked.
+    # An ended branch is approved again when such a late push arrives, so that its promotion can be
+    # recorded.
     **dict.fromkeys(_ENDED_EARLY, (BranchState.APPROVED,)),
     BranchState.ROLLED_BACK: (),
     BranchState.RECONCILED: (),
@@ -56,7 +57,10 @@ BRANCH_MOVES: dict[BranchState, tuple[BranchState, ...]] = {
 
 
 class IllegalMove(Exception):
-    """A fault in the calling code. What a user may not do is refused before it comes to this."""
+    """The calling code tried a change of state that `BRANCH_MOVES` forbids.
+
+    This is a bug. What a user may not do is refused earlier.
+    """
 
 
 def require_legal_move(branch: int, old: BranchState, new: BranchState) -> None:

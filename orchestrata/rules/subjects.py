@@ -40,12 +40,12 @@ class Subject:
 
     @property
     def digest(self) -> str:
-        """Stands in for the name in indexes, which cannot hold a path of any length."""
+        """A short hash for database indexes, which cannot hold a name of unbounded length."""
         return sha256(f"{self.kind}:{self.name}".encode()).hexdigest()[:32]
 
     @property
     def likeness(self) -> str:
-        """The same for names that a file system may treat as one."""
+        """A digest that is equal for names that differ only by letter case or Unicode form."""
         return Subject(self.kind, folded(self.name)).digest
 
 
@@ -74,7 +74,10 @@ def clean_keys(field: str, keys: Iterable[str]) -> list[str]:
 
 
 def encode_value(field: str, value: Any) -> str:
-    """Values are kept as JSON text, which every database returns exactly as it was given."""
+    """Returns a value as JSON text, or raises `Invalid` if it is too deep or has NaN or infinity.
+
+    Values are stored as text because every database returns text exactly as it was given.
+    """
     level = [value]
     for _ in range(MAX_NESTING + 1):
         level = [child for parent in level for child in _children(parent)]

@@ -12,16 +12,17 @@ class Successor:
     """The files in which one later change has met the promotion's hunks."""
 
     change: Change
-    # It has put lines of its own in their place, which a revert would erase or conflict with.
+    # Files where the change replaced the promotion's lines with its own, which a revert would erase
+    # or conflict with.
     rewrote: set[str] = field(default_factory=set)
-    # It has only removed them, or put back what they replaced.
+    # Files where the change only removed the promotion's lines, or put back what they replaced.
     undid: set[str] = field(default_factory=set)
-    # It has left them alone and changed the lines next to them, which git may call a conflict.
+    # Files where the change touched only neighbouring lines, which git may call a conflict.
     adjoins: set[str] = field(default_factory=set)
 
 
 def of(marks: Iterable[Mark]) -> list[Successor]:
-    """Oldest first, given the marks of one promotion."""
+    """Returns the later changes that met the marks of one promotion, oldest first."""
     found: dict[int, Successor] = {}
     for mark in marks:
         for met in mark.lasting_encounters():
@@ -36,6 +37,9 @@ def of(marks: Iterable[Mark]) -> list[Successor]:
 
 
 def _changes(mark: Mark, met: Encounter) -> bool:
-    """Removing only a blank line or a bracket of the hunk is left for git to judge."""
+    """Whether the later hunk removes a distinctive line of the mark, or restores what it removed.
+
+    Removing only a blank line or a bracket of the mark's hunk is left for git to judge.
+    """
     significant = distinctive([*mark.hunk.added, *met.removed])
     return met.brings_back or not set(met.removed).isdisjoint(significant)

@@ -39,6 +39,10 @@ class Work:
         return shares_a_key or bool(paths.overlapping(self.paths, other.paths))
 
     def repeats(self, other: "Work") -> bool:
+        """Whether the two have the same requirement and overlapping impact sets.
+
+        An empty impact set overlaps everything here.
+        """
         unbounded = not (self.paths or self.keys) or not (other.paths or other.keys)
         return self.fingerprint == other.fingerprint and (unbounded or self.overlaps(other))
 
@@ -62,7 +66,10 @@ def clean_work(work: Work) -> Work:
 
 
 def question_paths(work: Work, files: Files) -> None:
-    """For a person, who can answer. A program gets the same doubts in its reply instead."""
+    """Runs `require_plausible` on a new task's paths, to catch those that look mistyped.
+
+    This is for a person, who can answer. A program gets the same doubts in its reply instead.
+    """
     require_plausible({"paths": clean_work(work).paths[:TASK_PATHS_COUNTED]}, files)
 
 
@@ -87,14 +94,20 @@ def require_may_cancel(actor: Actor, task: KnownTask, requester: str) -> None:
 
 
 def duplicates(work: Work, known: Iterable[KnownTask], *, on_purpose: bool) -> list[Refusal]:
-    """Repeating work on purpose excuses promoted duplicates, never live ones."""
+    """Returns a refusal for each live or promoted task that the work repeats, newest first.
+
+    `on_purpose` excuses repeating a promoted task, but never a live one.
+    """
     blocking = LIVE_TASK if on_purpose else (*LIVE_TASK, TaskState.PROMOTED)
     newest_first = sorted(known, key=lambda task: -task.id)
     return [_duplicate(t) for t in newest_first if t.state in blocking and work.repeats(t.work)]
 
 
 def predecessors(work: Work, known: Iterable[KnownTask]) -> list[int]:
-    """Ended tasks that this work would have duplicated. It inherits their flags."""
+    """Returns the cancelled and rolled-back tasks that the work repeats.
+
+    The new task inherits their flags.
+    """
     ended = (TaskState.CANCELLED, TaskState.ROLLED_BACK)
     return [task.id for task in known if task.state in ended and work.repeats(task.work)]
 

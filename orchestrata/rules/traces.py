@@ -25,9 +25,11 @@ _COMMONPLACE = re.compile(rb"\s*(import\b|from \S+ import\b|#include\b|use \w+::
 
 @dataclass(frozen=True)
 class LineHash:
+    """A trace: the hash of one line of a hunk, or of one state write."""
+
     digest: int
     path: str
-    # What the traces of one hunk share, and how many of them there are.
+    # An id that the traces of one hunk share, and the number of those traces.
     hunk: int
     size: int
 
@@ -42,9 +44,10 @@ class Sighting:
 
 
 def of_edits(edits: Iterable[Edit], *, in_full: bool = False) -> list[LineHash]:
-    """The traces by which to know these edits again.
+    """Returns the traces by which these edits can be recognised later.
 
-    `in_full` is for work that a human said no to, which must be known even by a small part.
+    `in_full` keeps more traces of each hunk. It is for work that a human said no to, which must be
+    recognised even by a small part.
     """
     rare_hunks: list[list[LineHash]] = []
     common_hunks: list[list[LineHash]] = []
@@ -70,7 +73,7 @@ def of_state(writes: Mapping[str, str]) -> list[LineHash]:
 
 
 def sightings(edits: Sequence[Edit], writes: Mapping[str, str]) -> dict[int, list[Sighting]]:
-    """Every trace that a revision could match, by its digest."""
+    """Returns the digest of every trace that a revision could match, with where each one occurs."""
     found, moved = defaultdict(list), Moved(line_changes(edits))
     for edit in edits:
         repeated = set(edit.before)
@@ -95,7 +98,10 @@ def recognised(
     seen: Mapping[int, Sequence[Sighting]],
     is_same_file: Callable[[str, str], bool],
 ) -> set[str]:
-    """The paths and keys at which a revision has a hunk of the branch that left these traces."""
+    """Returns the paths and keys at which a revision has a hunk of the branch with these traces.
+
+    `seen` is the result of `sightings` for the revision.
+    """
     matched: defaultdict[tuple[LineHash, str], set[Sighting]] = defaultdict(set)
     for trace in traces:
         for sighting in seen[trace.digest]:
@@ -118,14 +124,17 @@ def _is_unmistakable(lines: Collection[bytes]) -> bool:
 def _ways_to_know(
     edit: Edit, hunk: Hunk, repeated: Collection[bytes], in_full: bool
 ) -> Iterator[dict[bytes, int]]:
-    """Each way is a digest for each of the hunk's lines, and is enough by itself."""
+    """Yields each way to recognise the hunk, as a map from its lines to their digests.
+
+    A match in any one of the ways is enough.
+    """
     if not hunk.added:
         # Any edit removes some line, so a removal is as a rule known only as a whole.
         yield {b"": _whole_removal(edit, hunk)}
         if in_full and edit.after:
             yield dict(_removals(hunk))
         return
-    # A line that the file has already says something only together with another line.
+    # A line that the file already has identifies the hunk only when paired with another line.
     alone = dict(_alone(hunk))
     yield alone | {line: each for line, each in _below_neighbour(edit, hunk) if line in repeated}
     if swaps := dict(_as_swaps(hunk, repeated)):
@@ -145,7 +154,7 @@ def _below_neighbour(edit: Edit, hunk: Hunk) -> Iterator[tuple[bytes, int]]:
 
 
 def _as_swaps(hunk: Hunk, repeated: Collection[bytes]) -> Iterator[tuple[bytes, int]]:
-    """The added lines that the file has elsewhere, each with the line that it replaces."""
+    """Yields each added line that the file has elsewhere, hashed with the line that it replaces."""
     wanted = set(distinctive(hunk.added))
     for old, line in zip(hunk.removed, hunk.added, strict=False):
         if line in wanted and line in repeated:
@@ -174,6 +183,6 @@ def _group(edit: Edit, digests: Iterable[int]) -> list[LineHash]:
 
 
 def _digest(*parts: bytes) -> int:
-    """Ignores spacing, and fits a database's 64-bit integer."""
+    """Hashes the parts, ignoring spacing, to a number that fits a database's 64-bit integer."""
     text = b"\n".join(b" ".join(part.split()) for part in parts)
     return int.from_bytes(blake2b(text, digest_size=8).digest(), signed=True)

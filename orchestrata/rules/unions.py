@@ -8,7 +8,7 @@ from orchestrata.rules.edits import Hunk, Lines
 
 
 class Keep(Enum):
-    """What is kept where both sides changed one place. Each keeps all that the one above does."""
+    """Which changes are both kept where two sides meet. Each level includes the one above it."""
 
     # Two insertions, and whatever stands beside a deletion.
     INSERTIONS = auto()
@@ -19,7 +19,7 @@ class Keep(Enum):
 
 
 def merge(base: Lines, ours: Sequence[Hunk], theirs: Sequence[Hunk], keep: Keep) -> Lines | None:
-    """`base` with the hunks of both sides, or None if they conflict."""
+    """Returns `base` with the hunks of both sides applied, or None if they conflict."""
     if any(_clash(one, other, keep) for one in ours for other in theirs):
         return None
     removed = {index for hunk in (*ours, *theirs) for index in range(hunk.start, hunk.end)}
@@ -54,7 +54,7 @@ def _both(ours: Hunk | None, theirs: Hunk | None) -> Lines:
 
 
 def _headings_in_use(base: Lines, ours: Sequence[Hunk], theirs: Sequence[Hunk]) -> set[int]:
-    """The indexes of the headings that one side deletes and the other has put entries under."""
+    """Returns the indexes of headings that one side deletes and the other puts entries under."""
     return {
         deletion.start + index
         for deletions, insertions in ((ours, theirs), (theirs, ours))

@@ -24,13 +24,15 @@ _PLAIN_SCALAR = re.compile(
 
 
 class TooManyValues(Exception):
-    """A few lines of aliases can stand for billions of values."""
+    """A YAML file expands past the limit, as a few aliases can stand for billions of values."""
 
 
 @dataclass(frozen=True)
 class Tagged:
-    """A value under an application's tag, as in `!Ref Bucket`. Only that application can say
-    what it stands for, so it never equals the bare value."""
+    """A value under an application's tag, as in `!Ref Bucket`.
+
+    Only that application can say what the value stands for, so it never equals the bare value.
+    """
 
     tag: str
     value: Any
@@ -40,7 +42,10 @@ class Tagged:
 
 
 def load_all(text: str, most_values: int) -> list[Any]:
-    """Each document that is not empty."""
+    """Parses the text and returns each document that is not empty.
+
+    Raises `TooManyValues` if the documents, with aliases expanded, have over `most_values` values.
+    """
     loader = YAML(typ="safe", pure=True)
     loader.Resolver, loader.Constructor = _CoreResolver, _Constructor
     roots = list(loader.compose_all(text))
@@ -51,11 +56,14 @@ def load_all(text: str, most_values: int) -> list[Any]:
 
 
 class _CoreResolver(VersionedResolver):
-    """ruamel's own 1.2 keeps parts of 1.1: `2024_01`, `0b1`, `=` and dates."""
+    """Resolves unquoted scalars strictly by the core schema of YAML 1.2.
+
+    ruamel's own resolver for 1.2 keeps parts of 1.1: `2024_01`, `0b1`, `=` and dates.
+    """
 
     @property
     def processing_version(self) -> tuple[int, int]:
-        """The specification has a 1.2 reader treat a `%YAML 1.1` document as 1.2."""
+        """Always 1.2: the specification has a 1.2 reader treat a `%YAML 1.1` document as 1.2."""
         return (1, 2)
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
@@ -80,7 +88,10 @@ _Constructor.add_constructor(f"{_STANDARD}merge", SafeConstructor.construct_yaml
 
 
 def _running_count(roots: list[Node]) -> Iterator[int]:
-    """Counts values with aliases expanded. It never ends on an alias that contains itself."""
+    """Yields a running count of the values, with aliases expanded.
+
+    The count goes on for ever if an alias contains itself, so the caller must stop at a limit.
+    """
     pending, count = list(roots), len(roots)
     while pending:
         node = pending.pop()
