@@ -22,6 +22,8 @@ class FileDiff:
 
 @dataclass(frozen=True)
 class HunkOutline:
+    """A hunk without its text. `signs` has one character for each line: `+`, `-` or a space."""
+
     old_start: int
     new_start: int
     heading: str
@@ -47,18 +49,22 @@ def files(git: GitRepository, old: str, new: str) -> list[FileDiff]:
 
 
 def renames(git: GitRepository, old: str, new: str) -> dict[str, str]:
-    """From each old name to its new one."""
+    """Maps the old name of each renamed file to its new name."""
     return {f.old_path: f.path for f in files(git, old, new) if f.old_path != f.path}
 
 
 def content(git: GitRepository, entry: TreeEntry) -> bytes:
-    """A symlink's content is its target's name: it is never followed."""
+    """Returns a file's bytes, or b"" for a missing file or a submodule.
+
+    A symlink is never followed: its content is its target's name.
+    """
     if not entry.exists or entry.is_submodule:
         return b""
     return git.objects[entry.id].read_raw()
 
 
 def line(git: GitRepository, entry: TreeEntry, number: int) -> str:
+    """Returns the first 500 bytes of a file's line, counted from 1, or "" if there is none."""
     lines = [] if entry.is_folder else content(git, entry).split(b"\n", number)
     found = b"".join(lines[number - 1 : number])[:500]
     return text(found.rstrip(b"\r").replace(b"\0", b"\\0"))
@@ -71,7 +77,7 @@ def size(git: GitRepository, entry: TreeEntry) -> int:
 
 
 def hunks(before: bytes, after: bytes, context: int) -> list[HunkOutline]:
-    """A hunk has one sign for each of its lines: `+`, `-` or a space."""
+    """Diffs two contents as text, and returns the outline of each hunk."""
     patch = pygit2.Patch.create_from(
         before, after, flag=pygit2.enums.DiffOption.FORCE_TEXT, context_lines=context
     )
@@ -87,6 +93,7 @@ def hunks(before: bytes, after: bytes, context: int) -> list[HunkOutline]:
 
 
 def added_lines(before: bytes, after: bytes) -> set[int]:
+    """Returns the numbers, counted from 1, of the lines of `after` that the diff adds."""
     if not before:
         return set(range(1, after.count(b"\n") + 2))
     return {

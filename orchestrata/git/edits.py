@@ -29,7 +29,10 @@ MAX_TEXT_BYTES = 8 * 1024**2
 def between(
     git: GitRepository, old: str, new: str, only: Collection[str] | None = None
 ) -> list[Edit]:
-    """An edit for each changed file, or only for those that had or now have one of some names."""
+    """Returns an edit for each file that differs between two trees, following renames.
+
+    With `only`, a file is included only if its old or new path is listed.
+    """
     changes = {change.path: change for change in trees.changes(git, old, new)}
     comes = any(not change.before.exists for change in changes.values())
     goes = any(not change.after.exists for change in changes.values())
@@ -43,12 +46,13 @@ def between(
 
 
 def lines_at(git: GitRepository, tree: str, path: str) -> Lines:
+    """Returns a file's lines as an `Edit` has them, under the header lines. Empty if no file."""
     entry = trees.entry(git, tree, path)
     return () if entry.is_folder else _lines(git, path, entry)
 
 
 def text_lines(git: GitRepository, entry: TreeEntry) -> list[bytes] | None:
-    """A file's lines with their line breaks, or None if it is not text."""
+    """Returns a file's lines with their line breaks, or None if it is not text or is too large."""
     if entry.is_submodule or diffs.size(git, entry) > MAX_TEXT_BYTES:
         return None
     content = diffs.content(git, entry)
@@ -56,14 +60,20 @@ def text_lines(git: GitRepository, entry: TreeEntry) -> list[bytes] | None:
 
 
 def with_last_break(lines: list[bytes]) -> list[bytes]:
-    """Ends the last line like the others, so that appending to it does not count as changing it."""
+    """Returns the lines with a line break added to the last one, if it lacks one.
+
+    Appending to the file then does not count as changing its last line.
+    """
     if not lines or lines[-1].endswith(b"\n"):
         return lines
     return [*lines[:-1], lines[-1] + (b"\r\n" if lines[0].endswith(b"\r\n") else b"\n")]
 
 
 def hunks(before: Lines, after: Lines, *, offset: int = 0) -> list[Hunk]:
-    """What turns one list of lines into another. The lines have their line breaks."""
+    """Returns the hunks that turn `before` into `after`, with `offset` added to each start.
+
+    The lines must include their line breaks.
+    """
     patch = pygit2.Patch.create_from(
         b"".join(before), b"".join(after), flag=DiffOption.FORCE_TEXT, context_lines=0
     )

@@ -14,6 +14,7 @@ from orchestrata.rules.wording import listed
 
 
 def choose_trunk(source: str, wanted: str | None, watch: TransferWatch) -> str:
+    """Returns the source's branch to use as trunk: `wanted`, else its default or only branch."""
     heads = ("HEAD", "refs/heads/*")
     listing = _read_source(source, watch, "ls-remote", "--symref", "--", source, *heads)
     names: list[str] = re.findall(r"^\w+\trefs/heads/(.+)$", listing, re.MULTILINE)
@@ -33,6 +34,7 @@ def choose_trunk(source: str, wanted: str | None, watch: TransferWatch) -> str:
 
 
 def require_pushable(source: str, trunk: str) -> None:
+    """Raises `Invalid` if the source is a local repository that has trunk checked out."""
     folder = unquote(urlsplit(source).path) if source.startswith("file://") else source
     if not Path(folder).is_dir():
         return
@@ -86,7 +88,10 @@ def _read_source(source: str, watch: TransferWatch, *arguments: str) -> str:
 
 
 def _require_trusted(answer: remotes.Answer) -> None:
-    """A repository's owner can make git run commands, so only the operator may vouch for one."""
+    """Raises `Invalid`, with the remedy, if git refused a repository that another user owns.
+
+    A repository's owner can make git run commands, so only the operator may vouch for one.
+    """
     if found := re.search(r"dubious ownership in repository at '(.*)'$", answer.errors, re.M):
         trust = shlex.join(["git", "config", "--global", "--add", "safe.directory", found[1]])
         raise Invalid(

@@ -49,7 +49,10 @@ class Merger:
     union_paths: Sequence[str] = ()
 
     def merge(self, ours: str, theirs: str, *, reverting: bool = False) -> Merge:
-        """Merge two commits from the base that their history gives."""
+        """Merges two commits from the base that their history gives.
+
+        `reverting` makes lists merge by `Keep.NEIGHBOURS`, so a rollback takes out only its lines.
+        """
         if self.git.parents(theirs) == [ours]:
             return Merge(self.git.tree_of(theirs))
         tree, conflicts = _merge_tree(self.git.path, ours, theirs)
@@ -66,7 +69,10 @@ class Merger:
         return Merge(tree, tuple(sorted(unresolved)))
 
     def common_base(self, ours: str, theirs: str) -> str | None:
-        """The commit that a merge starts from. Several bases are merged into one, as git does."""
+        """Returns the merge base of two commits, or None if they are unrelated.
+
+        Several bases are merged into one commit, as git does.
+        """
         git = self.git
         found = process.run(git.path, "merge-base", "--all", ours, theirs, ok=(0, 1))
         if not (bases := found.stdout.decode().split()):
@@ -74,14 +80,14 @@ class Merger:
         return reduce(lambda one, two: git.scaffold(self.merge(one, two).tree, one, two), bases)
 
     def replay(self, *, before: str, after: str, onto: str, reverting: bool = False) -> Merge:
-        """Apply the change from `before` to `after` on `onto`, whatever history says of them."""
+        """Applies the change from `before` to `after` onto `onto`, whatever their ancestry."""
         git = self.git
         old, new, target = (git.tree_of(each) for each in (before, after, onto))
         if old == new:
             return Merge(target)
         if target in (old, new):
             return Merge(new)
-        # Before 2.40, merge-tree cannot be told its base, so commits are made that imply it.
+        # Before git 2.40, merge-tree cannot be told its base, so make commits that imply the base.
         if git.find_commit(after) and git.parents(after)[:1] == [before]:
             descends = git.find_commit(onto) and git.merge_base(onto, after) == before
             ours, theirs = onto if descends else git.scaffold(target, before), after
@@ -95,7 +101,7 @@ class Merger:
         return self.replay(before=commit, after=parent, onto=onto, reverting=True)
 
     def is_list(self, path: str) -> bool:
-        """Whether two insertions at one place in the file are both kept."""
+        """Whether the file merges as a list, in which two insertions at one place are both kept."""
         driver = self._driver(path)
         listed = driver not in _NEVER_MERGED and paths.matching(self.union_paths, [path])
         return driver == "union" or bool(listed)
@@ -104,7 +110,7 @@ class Merger:
         return self.git.objects.get_attr(process.raw_name(path), "merge", _FROM_COMMIT, self.trunk)
 
     def _union(self, tree: str, path: str, conflict: _Conflict, reverting: bool) -> bytes | None:
-        """The merged content of a list, or None if the conflict stands."""
+        """Returns the merged content of a conflicted list file, or None if the conflict stands."""
         # Reverting the change that created a list must leave the entries that others added.
         created = reverting and conflict.kinds == {"modify/delete"} and conflict.sides[1].exists
         if not (conflict.kinds == {"contents"} or created) or not self.is_list(path):
@@ -127,7 +133,7 @@ class Merger:
         return content if ends_in_break else content.removesuffix(b"\n").removesuffix(b"\r")
 
     def _unmergeable(self, tree: str, ours: str, theirs: str) -> Iterator[str]:
-        """The files that git has blended from both sides, although trunk says never to."""
+        """Yields the files that git blended from both sides against trunk's attributes."""
         for change in trees.changes(self.git, ours, tree):
             if (
                 change.before.exists
@@ -164,7 +170,10 @@ def _merge_tree(repository: Path, ours: str, theirs: str) -> tuple[str, Mapping[
 
 
 def _conflict_messages(fields: Iterator[str]) -> Iterator[tuple[list[str], str]]:
-    """Each message is a count, that many paths, its type, and a sentence."""
+    """Yields the paths and the kind of each conflict in the messages of `git merge-tree -z`.
+
+    Each message is a count, that many paths, its type, and a sentence.
+    """
     for count in takewhile(str.isdecimal, fields):
         about = [next(fields) for _ in range(int(count))]
         kind, _sentence = next(fields), next(fields)

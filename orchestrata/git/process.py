@@ -14,7 +14,7 @@ _CONFIG = {
     "core.fsync": "committed,reference",
     "gc.auto": "0",
     "maintenance.auto": "false",
-    # Options are read and ignored. Git fails a push that has any unless the server takes them.
+    # Push options are read and ignored. Unless the server takes them, git fails a push with any.
     "receive.advertisePushOptions": "true",
     "receive.autogc": "false",
     "receive.fsckObjects": "true",
@@ -49,6 +49,10 @@ def run(
     inherit: Sequence[int] = (),
     **variables: str,
 ) -> subprocess.CompletedProcess[bytes]:
+    """Runs git in a repository, and raises `GitError` unless its exit status is in `ok`.
+
+    The child inherits the file descriptors in `inherit`, and gets `variables` in its environment.
+    """
     done = subprocess.run(
         command(git_dir, *arguments),
         stdin=subprocess.DEVNULL,
@@ -64,7 +68,10 @@ def run(
 
 
 def text(raw: bytes) -> str:
-    """Names need not be UTF-8. Escaping keeps different ones different, and storable."""
+    """Decodes git's output, escaping any bytes that are not UTF-8.
+
+    File names need not be UTF-8. Escaping keeps different names different, and storable.
+    """
     return raw.decode(errors="backslashreplace")
 
 

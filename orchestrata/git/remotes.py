@@ -28,7 +28,8 @@ _VARIABLES = {
     "GIT_DEFAULT_REF_FORMAT": "files",
     "GIT_DEFAULT_HASH": "sha1",
 }
-# The user's habits in their own clones, which would fail here or act on the gate's behalf.
+# Turns off settings that suit the user's own clones, but that would fail here or act on the gate's
+# behalf.
 _OVERRIDES = (
     f"core.hooksPath={os.devnull}",
     "clone.rejectShallow=false",
@@ -45,7 +46,10 @@ class Cancelled(Exception):
 
 @dataclass(frozen=True)
 class TransferWatch:
-    """For a transfer of unknown length. It ends once git has reported nothing for `silence`."""
+    """Follows a transfer of unknown length: reports its progress, and can cancel it.
+
+    The transfer times out once git has reported nothing for `silence` seconds.
+    """
 
     silence: float = inf
     progress: Progress | None = None
@@ -70,9 +74,10 @@ def without_credentials(words: str) -> str:
 def run(
     *arguments: str, address: str = "", timeout: float = inf, watch: TransferWatch = _UNWATCHED
 ) -> Answer:
-    """Unlike every other call, this keeps the user's git configuration, for its credentials.
+    """Runs a git command that contacts a remote, and returns its output without credentials.
 
-    `address` is the path or URL that git will contact.
+    Unlike every other call to git, this keeps the user's git configuration, because that holds the
+    credentials. `address` is the path or URL that git will contact.
     """
     inherited = {key: value for key, value in os.environ.items() if key not in _LOCATION_VARIABLES}
     deadline = monotonic() + timeout
@@ -88,7 +93,8 @@ def run(
             stdout=output,
             stderr=errors,
             env=inherited | _VARIABLES,
-            # So that a time-out ends ssh and the transport helpers too, and none can prompt.
+            # A new session lets a time-out end ssh and the transport helpers too, and leaves them
+            # no terminal to prompt on.
             start_new_session=True,
         )
         said, said_at = "", monotonic()

@@ -20,7 +20,10 @@ pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
 
 
 class GitRepository:
-    """Not for sharing between threads: each request and each job opens its own."""
+    """A handle on one bare repository.
+
+    It must not be shared between threads: each request and each job opens its own.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -35,10 +38,10 @@ class GitRepository:
 
     @contextmanager
     def lock_descriptor(self) -> Iterator[int]:
-        """For a git child that may move a ref to inherit.
+        """Yields the lock file's descriptor, without taking the lock.
 
-        Such a child outlives a killed server. Sharing the lock keeps recovery from reading
-        the ref until the child is done with it.
+        A git child that may move a ref must inherit the descriptor. Such a child outlives a killed
+        server, and sharing the lock keeps recovery from reading the ref until the child is done.
         """
         if self._lock_file:
             yield self._lock_file.fileno()
@@ -60,7 +63,10 @@ class GitRepository:
 
     @contextmanager
     def unlocked(self) -> Iterator[None]:
-        """Inside `locked`, let others in for as long as the network takes."""
+        """Releases the lock inside a `locked` block, and takes it again afterwards.
+
+        This lets others in during slow work, such as waiting on the network.
+        """
         with self.lock_descriptor() as descriptor:
             fcntl.flock(descriptor, fcntl.LOCK_UN)
             try:
@@ -73,14 +79,17 @@ class GitRepository:
         return str(found.resolve().target) if found else None
 
     def write_ref(self, ref: str, commit: str, *, expected: str | None = None) -> None:
-        """Call with the lock held. With `expected`, this is a compare-and-swap."""
+        """Points a ref at a commit. Call with the lock held.
+
+        With `expected`, this is a compare-and-swap.
+        """
         self.clear_leftover_locks(ref)
         with self.lock_descriptor() as descriptor:
             old = [expected] if expected else []
             process.run(self.path, "update-ref", ref, commit, *old, inherit=[descriptor])
 
     def keep(self, ref: str, commit: str) -> None:
-        """Call with the lock held. For a ref that only holds on to a commit."""
+        """Writes a ref that only keeps a commit reachable. Call with the lock held."""
         self.clear_leftover_locks(ref)
         self.objects.references.create(ref, commit, force=True)
 
@@ -90,7 +99,10 @@ class GitRepository:
             self.objects.references.delete(ref)
 
     def clear_leftover_locks(self, ref: str) -> None:
-        """Every writer of refs holds our lock, so under it a lock of git's is a killed git's."""
+        """Deletes git's own lock files for the ref and for HEAD. Call with our lock held.
+
+        Every writer of refs holds our lock, so any such file was left by a git that was killed.
+        """
         for name in (ref, "HEAD"):
             (self.path / f"{name}.lock").unlink(missing_ok=True)
 
@@ -126,7 +138,7 @@ class GitRepository:
         return self.merge_base(ancestor, commit) == ancestor
 
     def commits_between(self, old: str, new: str, *, first_parent: bool = False) -> list[str]:
-        """The commits that `new` has and `old` lacks, parents before children."""
+        """Returns the commits that `new` has and `old` lacks, parents before children."""
         options = ["--topo-order", "--reverse", *(["--first-parent"] if first_parent else [])]
         return self.run("rev-list", *options, new, f"^{old}").decode().split()
 
@@ -137,8 +149,11 @@ class GitRepository:
         return str(self.objects.create_commit(None, *signatures, message, tree, list(parents)))
 
     def scaffold(self, tree: str, *parents: str) -> str:
-        """A commit that only steers a merge. Making it again adds nothing."""
-        # One that was older than its parents would send git through the whole history.
+        """Creates a commit that exists only to give a merge the ancestry that it needs.
+
+        The same arguments give the same commit, so calling this again adds no object.
+        """
+        # A commit older than its parents would make git walk the whole history.
         times = (self.objects[parent].peel(pygit2.Commit).commit_time for parent in parents)
         nobody = _signature("orchestrata", time=min(max([0, *times]), _LATEST_TIME))
         tree = self.tree_of(tree)

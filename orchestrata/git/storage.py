@@ -14,6 +14,7 @@ LOOSE_OBJECTS = 2000
 
 
 def faults(git: GitRepository) -> list[str]:
+    """Runs `git fsck`, and returns up to 10 lines that report real damage."""
     done = subprocess.run(
         process.command(git.path, "fsck", "--no-dangling", "--no-progress"),
         capture_output=True,
@@ -26,7 +27,10 @@ def faults(git: GitRepository) -> list[str]:
 
 
 def is_untidy(git: GitRepository) -> bool:
-    """Objects spread evenly over 256 folders, so two of those give an estimate."""
+    """Whether the repository has more than about `LOOSE_OBJECTS` loose objects.
+
+    Objects spread evenly over 256 folders, so counting two of the folders gives an estimate.
+    """
     sample = (git.path / "objects" / folder for folder in ("17", "a4"))
     return 128 * sum(1 for folder in sample for _ in folder.glob("*")) > LOOSE_OBJECTS
 
@@ -39,19 +43,20 @@ def repack(git: GitRepository) -> None:
 
 
 def pack_refs(git: GitRepository) -> None:
-    """Call with the lock held."""
+    """Moves the loose refs into the `packed-refs` file. Call with the lock held."""
     (git.path / "packed-refs.lock").unlink(missing_ok=True)
     with git.lock_descriptor() as descriptor:
         process.run(git.path, "pack-refs", "--all", inherit=[descriptor])
 
 
 def shallow_ends(git: GitRepository) -> str:
-    """The commits whose parents a shallow import lacks, as git lists them."""
+    """Returns git's `shallow` file: the commits whose parents a shallow import lacks."""
     file = git.path / "shallow"
     return file.read_text() if file.exists() else ""
 
 
 def copy_out(git: GitRepository, tips: Iterable[str], destination: IO[bytes]) -> None:
+    """Writes a pack of every object that is reachable from `tips` to `destination`."""
     with TemporaryFile(dir=git.path) as wanted, TemporaryFile(dir=git.path) as pack:
         wanted.write("".join(f"{tip}\n" for tip in set(tips)).encode())
         _stream(git.path, "pack-objects", "--revs", "--stdout", "-q", source=wanted, sink=pack)
@@ -62,6 +67,7 @@ def copy_out(git: GitRepository, tips: Iterable[str], destination: IO[bytes]) ->
 def copy_in(
     folder: Path, pack: IO[bytes], refs: Mapping[str, str], head: str, shallow: str
 ) -> None:
+    """Creates a bare repository in `folder` from a pack that `copy_out` wrote, and its refs."""
     folder.mkdir()
     _stream(folder, "init", "--quiet", "--bare", "--template=")
     if shallow:
@@ -77,7 +83,10 @@ def copy_in(
 def _stream(
     folder: Path, *arguments: str, source: IO[bytes] | None = None, sink: IO[bytes] | None = None
 ) -> None:
-    """With no time limit, as the work grows with the repository."""
+    """Runs git with files as its input and output.
+
+    There is no time limit, because the work grows with the repository.
+    """
     if source:
         source.seek(0)
     done = subprocess.run(

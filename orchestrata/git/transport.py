@@ -27,6 +27,9 @@ _REJECTION = re.compile(r"[0-9a-f]{4}ng (refs/[^\s\0]+) ([ -~]*)\n")
 
 @dataclass(frozen=True)
 class RefUpdate:
+    """One ref that a push would move, as the pre-receive hook reports it."""
+
+    # The number of files and folders in the new commit, counted up to just past `MAX_ENTRIES`.
     entries: int
     old: str
     new: str
@@ -49,9 +52,10 @@ def advertise_for_fetch(git: GitRepository, protocol: str) -> bytes:
 
 
 def advertise_for_push(refs: Mapping[str, str], known: Iterable[str]) -> bytes:
-    """Git would list every ref that there ever was, and none of trunk's earlier commits.
+    """Builds the ref advertisement for a push from `refs` and the `known` commits.
 
-    A client that is behind trunk needs one of those, or it sends its whole history.
+    Git's own would list every ref that there ever was, and none of trunk's earlier commits. A
+    client that is behind trunk needs one of those commits, or it sends its whole history.
     """
     first, *rest = (f"{commit} {ref}" for ref, commit in refs.items())
     lines = [f"{first}\0{_PUSH_CAPABILITIES}", *rest, *(f"{commit} .have" for commit in known)]
@@ -64,6 +68,7 @@ def _packets(*lines: str) -> bytes:
 
 
 def upload(git: GitRepository, request: IO[bytes], protocol: str) -> Iterator[bytes]:
+    """Serves a fetch: streams the reply of `git upload-pack` to the request, which it closes."""
     with (
         request,
         subprocess.Popen(
@@ -105,7 +110,7 @@ class Push:
         return self._report.read()
 
     def rejections(self) -> dict[str, str]:
-        """Each ref that git did not move, and its reason."""
+        """Maps each ref that git did not move to git's reason."""
         return dict(_REJECTION.findall(process.text(self.report())))
 
     def _decide(self, verdict: str) -> None:
@@ -115,7 +120,11 @@ class Push:
 
 @contextmanager
 def receive(git: GitRepository, request: IO[bytes]) -> Iterator[Push]:
-    """Take in a push's objects without the lock, so that a large one delays nobody."""
+    """Takes in a push's objects, and yields the push for the caller to accept or reject.
+
+    This does not take the lock, so a large push delays nobody. Leaving the block without a verdict
+    rejects the push.
+    """
     if not os.access(HOOKS / "pre-receive", os.X_OK):
         raise process.GitError(f"{HOOKS}/pre-receive must be executable, or git would skip it.")
     with ExitStack() as stack:

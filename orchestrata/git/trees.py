@@ -49,7 +49,7 @@ class TreeChange:
 
 
 def changes(git: GitRepository, old: str, new: str) -> list[TreeChange]:
-    """Every changed file, mode and submodule pointer. A rename shows as both of its names."""
+    """Returns every changed file, mode and submodule pointer. A rename shows as both its names."""
     found: list[TreeChange] = []
     folders: list[tuple[str, Any, Any]] = [
         ("", git.objects[git.tree_of(old)], git.objects[git.tree_of(new)])
@@ -95,7 +95,7 @@ def entry(git: GitRepository, commit_or_tree: str, path: str) -> TreeEntry:
 
 
 def with_entry(git: GitRepository, tree: str, path: str, file: TreeEntry) -> str:
-    """The tree with one path set to `file`, or removed if that does not exist."""
+    """Returns a copy of the tree with `path` set to `file`, or removed if `file` does not exist."""
     name, _, rest = path.partition("/")
     old, new = entry(git, tree, name), file
     if rest:
@@ -112,19 +112,22 @@ def with_entry(git: GitRepository, tree: str, path: str, file: TreeEntry) -> str
 
 
 def _write_tree(git: GitRepository, entries: dict[bytes, tuple[int, bytes]]) -> str:
-    """Writes git's own format, because pygit2's TreeBuilder takes only UTF-8 names."""
+    """Writes a tree object in git's raw format, as pygit2's TreeBuilder takes only UTF-8 names."""
     order = sorted(entries, key=lambda name: name + b"/" * (entries[name][0] == FileMode.TREE))
     raw = b"".join(b"%o %b\0%b" % (entries[name][0], name, entries[name][1]) for name in order)
     return str(git.objects.write(ObjectType.TREE, raw))
 
 
 def _spelled_in(tree: pygit2.Tree, path: str) -> str:
-    """A path's own bytes, unless the tree has a name that only looks escaped."""
+    """Returns the path as pygit2 must look it up, with the escapes of `process.text` undone.
+
+    A path that the tree has as written only looks escaped, and is returned unchanged.
+    """
     return path if "\\x" not in path or path in tree else os.fsdecode(process.raw_name(path))
 
 
 def listing(git: GitRepository, tree: str, folder: str) -> list[str]:
-    """The paths in a folder, which is "." for the root."""
+    """Returns the paths directly inside a folder. The root is "."."""
     if folder == ".":
         return list(_listing(git.objects[tree]))
     found = entry(git, tree, folder)
@@ -134,7 +137,10 @@ def listing(git: GitRepository, tree: str, folder: str) -> list[str]:
 
 
 def check_out(git: GitRepository, commit: str, scratch: Path) -> Path:
-    """Unlike `git archive`, this lets no attribute leave a file out."""
+    """Writes a commit's files to a new folder in `scratch`, and returns that folder.
+
+    Unlike `git archive`, this lets no attribute leave a file out.
+    """
     (files := scratch / "files").mkdir()
     arguments = (f"--work-tree={files}", "read-tree", "--reset", "-u", commit)
     process.run(git.path, *arguments, GIT_INDEX_FILE=str(scratch / "index"))
@@ -142,12 +148,13 @@ def check_out(git: GitRepository, commit: str, scratch: Path) -> Path:
 
 
 def entries(raw_header: bytes) -> tuple[TreeEntry, TreeEntry]:
+    """Parses the header of a `git diff-tree --raw` record into the old and the new entry."""
     old_mode, new_mode, old_id, new_id, _status = raw_header.decode().lstrip(":").split()
     return TreeEntry(old_mode, old_id), TreeEntry(new_mode, new_id)
 
 
 def collisions(git: GitRepository, old: str, new: str) -> Iterator[tuple[str, str]]:
-    """Each path new in `new`, paired with one that differs only by case or Unicode form."""
+    """Yields each path that `new` adds, with a sibling differing only by case or Unicode form."""
     roots = [_listing(git.objects[tree].peel(pygit2.Tree)) for tree in (old, new)]
     folders = [("", roots[0], roots[1])]
     while folders:

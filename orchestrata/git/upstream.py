@@ -31,7 +31,7 @@ class PushResult(Enum):
     REJECTED = auto()
     # The commit never reached git on the upstream, as when signing in fails.
     NOT_DELIVERED = auto()
-    # The commit was sent, and an error or nothing came back. It may yet arrive.
+    # The commit was sent, and an error or nothing came back. The commit may yet arrive.
     UNKNOWN = auto()
 
 
@@ -42,7 +42,7 @@ class Pushed:
 
 
 def fetch(git: GitRepository, ref: str, timeout: float) -> str:
-    """Call with the trunk lock held. Gives the upstream's tip."""
+    """Fetches a ref from the upstream and returns its tip. Call with the trunk lock held."""
     (git.path / f"{LAST_SEEN_REF}.lock").unlink(missing_ok=True)
     options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
     answer = _run(git, timeout, "fetch", *options, REMOTE, f"+{ref}:{LAST_SEEN_REF}")
@@ -52,6 +52,7 @@ def fetch(git: GitRepository, ref: str, timeout: float) -> str:
 
 
 def push(git: GitRepository, ref: str, old: str, new: str, timeout: float) -> Pushed:
+    """Pushes `new` to the upstream's ref, provided that the ref is still at `old`."""
     options = ("--porcelain", "--no-follow-tags", f"--force-with-lease={ref}:{old}")
     hooks = ("-c", f"core.hooksPath={HOOKS}")
     answer = _run(git, timeout, *hooks, "push", *options, REMOTE, f"{new}:{ref}")
