@@ -31,7 +31,10 @@ _NOTHING = Outline({}, {}, set())
 
 @dataclass(frozen=True)
 class Definition:
-    """It is only ever compared with the uses that share its word."""
+    """A name that a change adds or removes.
+
+    `word` is its index key: a definition is compared only with the uses that have the same word.
+    """
 
     word: str
     path: str
@@ -41,7 +44,11 @@ class Definition:
 
 @dataclass(frozen=True)
 class Use:
-    """The lines of a file on which a change uses a name. They are known by their text."""
+    """The lines of a file on which a change uses a name.
+
+    `step` is the last step of the reference. `lines` has hashes of the lines' text, so that the use
+    can be found again after the lines shift.
+    """
 
     path: str
     step: str
@@ -50,6 +57,8 @@ class Use:
 
 @dataclass
 class Names:
+    """The definitions that a change adds and removes, and its new uses by their index word."""
+
     added: list[Definition] = field(default_factory=list)
     removed: list[Definition] = field(default_factory=list)
     uses: defaultdict[str, list[Use]] = field(default_factory=lambda: defaultdict(list))
@@ -82,7 +91,7 @@ def between(git: GitRepository, old: str, new: str) -> Names:
 
 
 def occurrences(sources: Sources, use: Use) -> dict[Ref, int]:
-    """What remains of the use in a tree: each reference, and a line on which it is."""
+    """Returns what remains of the use in a tree: each reference, with a line number that has it."""
     if not sources.has_file(use.path) or not (outline := sources.outline(use.path)):
         return {}
     lines = sources.content(use.path).split(b"\n")
@@ -96,6 +105,7 @@ def occurrences(sources: Sources, use: Use) -> dict[Ref, int]:
 
 
 def spoken(ref: Ref) -> str:
+    """Returns a phrase that names the reference in a message, such as "the module `os`"."""
     steps = [step for step in ref[1:] if step != CALL]
     if not steps:
         return f"the module `{ref[0][1:]}`"
@@ -108,7 +118,10 @@ def spoken(ref: Ref) -> str:
 
 
 def _only_in(path: str, ours: Outline, theirs: Outline) -> Iterator[Definition]:
-    """A function's arguments and locals count only where the function is on both sides."""
+    """Yields the definitions that `ours` has and `theirs` lacks.
+
+    A function's arguments and locals count only if the function is on both sides.
+    """
     for name in sorted(ours.definitions() - theirs.definitions() - {EXPORTS}):
         if theirs.may_hide(name):
             continue
@@ -127,7 +140,11 @@ def _only_in(path: str, ours: Outline, theirs: Outline) -> Iterator[Definition]:
 
 
 def _callers_words(function: str, argument: str) -> set[str]:
-    """A function may be called under another name, but its keywords keep theirs."""
+    """Returns the index words under which calls that pass this argument are found.
+
+    Those are the function's name, and the keyword if the argument has one. A function may be called
+    under another name, but its keywords keep theirs.
+    """
     is_constructor = last(function) in ("__init__", "__new__", "constructor")
     called = f"{last(owner(function) if is_constructor else function)}("
     return {

@@ -1,4 +1,4 @@
-"""Names that say nothing of the repository, because the platform has them too."""
+"""Names that say nothing about a repository, because the language or its libraries have them."""
 
 import collections
 import datetime

@@ -1,7 +1,7 @@
-"""Where a syntax tree has errors, and so what the outline read from it cannot vouch for.
+"""Finding a syntax tree's errors, and the names that they may hide from the file's outline.
 
-The error may be the author's, or the grammar's: tree-sitter rejects some valid code, such as a
-bare `&` in JSX text.
+An error may be the author's or the grammar's: tree-sitter rejects some valid code, such as a bare
+`&` in JSX text.
 """
 
 import re
@@ -18,12 +18,14 @@ _BODIES = ("block", "statement_block", "statement_list", "class_body", "interfac
 
 @dataclass(frozen=True)
 class Damage:
+    """The parts of a file that its syntax errors put in doubt."""
+
     first_line: int
     # The lines of each broken statement, from its start to where the parser resumed.
     text: str
     # Each word on those lines.
     words: set[str]
-    # Those, and each word elsewhere that was not read as a use. A parser that recovers from an
+    # `words`, and each word elsewhere that was not read as a use. A parser that recovers from an
     # error can misplace later definitions, so the file may define any of these in any scope.
     may_define: set[str]
 
@@ -40,7 +42,7 @@ def assess(root: Node, source: bytes, use_offsets: Collection[int]) -> Damage:
 
 
 def _errors(root: Node) -> Iterator[Node]:
-    """Each run of text that the parser skipped, and each node that lacks a token."""
+    """Yields each run of text that the parser skipped, and each node that lacks a token."""
     pending = [root] if root.has_error else []
     while pending:
         node = pending.pop()
@@ -52,7 +54,11 @@ def _errors(root: Node) -> Iterator[Node]:
 
 
 def _rows_in_doubt(error: Node) -> range:
-    """The parser may take the token after the text that it skipped for part of that statement."""
+    """Returns the rows from the start of the broken statement to where the parser resumed.
+
+    That last row is included because the parser may take the token after the skipped text for part
+    of the broken statement.
+    """
     resumed = error.next_sibling if error.is_error else None
     end = resumed.start_point if resumed else error.end_point
     return range(_statement_of(error).start_point[0], end[0] + 1)

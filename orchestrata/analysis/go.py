@@ -122,7 +122,10 @@ class GoReader(Reader):
     on_function_type = on_func_literal
 
     def on_parameter_list(self, node: Node) -> Ref | None:
-        """Gives the first one's type, which for a list of results is the one that matters."""
+        """Visits the parameters and returns the first one's type.
+
+        In a list of results, the first type is the one that matters.
+        """
         return self.first(node)
 
     def on_parameter_declaration(self, node: Node) -> Ref | None:
@@ -160,7 +163,7 @@ class GoReader(Reader):
     on_range_clause = on_receive_statement = on_type_switch_statement = on_short_var_declaration
 
     def _type_of_member(self, node: Node) -> Ref | None:
-        """Read outside the struct, where a field does not hide a type of the same name."""
+        """Reads a field's type outside the struct's scope, where no field hides a type's name."""
         with self.inside("<field>"):
             return self.field(node, "type")
 

@@ -25,7 +25,10 @@ _EXPORTED = Scope(EXPORTS, is_class=True)
 
 
 def modules(importer: str, spec: str) -> Iterator[str]:
-    """Where the module may be, without a suffix. A package's name leads nowhere."""
+    """Yields the paths, without a suffix, at which an imported module may be.
+
+    A package's name yields nothing.
+    """
     folders = PurePosixPath(importer).parents
     stem = spec.removesuffix(PurePosixPath(spec).suffix) if spec.endswith(SUFFIXES) else spec
     if spec.startswith("."):
@@ -381,7 +384,10 @@ def _bound_names(pattern: Node | None) -> Iterator[str]:
 
 
 def _accepted(patterns: list[Node], *, uses_arguments: bool) -> set[str]:
-    """The keys of a last parameter that is taken apart serve as keyword arguments."""
+    """Returns the argument steps that a function with these parameters accepts.
+
+    If the last parameter is a destructured object, its keys serve as keyword arguments.
+    """
     accepted = positions(len(patterns))
     if uses_arguments or any(each.type == "rest_pattern" for each in patterns):
         accepted.add(ANY_NUMBER)

@@ -28,7 +28,7 @@ MAX_BYTES = 512 * 1024
 
 @dataclass(frozen=True)
 class Language:
-    """Files of one family can use each other's names."""
+    """A grammar and the reader for its trees. Files of one `family` can use each other's names."""
 
     family: str
     grammar: Callable[[], object]
@@ -60,7 +60,7 @@ def suffixes(family: str) -> list[str]:
 
 
 def outline(git: GitRepository, path: str, entry: TreeEntry) -> Outline | str:
-    """Or else why the file is not analysed."""
+    """Returns the file's outline, or a phrase that says why the file is not analysed."""
     if not (language := language_of(path)):
         return "not in a supported language"
     if not entry.mode.startswith("100"):
@@ -76,7 +76,10 @@ def _unpacked(packed: bytes) -> Outline | str:
 
 @lru_cache(maxsize=4096)
 def _packed(repository: Path, entry: TreeEntry, language: Language) -> bytes:
-    """An outline is kept packed, which takes far less memory than its many small objects."""
+    """Reads a file's outline, and returns it pickled and compressed for the cache.
+
+    Packed, an outline takes far less memory than its many small objects do.
+    """
     return zlib.compress(pickle.dumps(_read(GitRepository(repository), entry, language)), 1)
 
 

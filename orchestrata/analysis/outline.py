@@ -30,20 +30,21 @@ class Symbol:
     # What an import stands for, a value's type, or the type that a function returns.
     target: Ref | None = None
     bases: list[Ref] = field(default_factory=list)
+    # For a function, the argument steps that it takes, such as `name=` and `#2`.
     accepts: frozenset[str] = frozenset()
     is_member: bool = False
     is_local: bool = False
-    # A syntax error may hide some of its bases or parameters.
+    # True if a syntax error may hide some of the symbol's bases or parameters.
     is_damaged: bool = False
 
 
 @dataclass
 class Outline:
-    # By qualified name. The file itself is "".
+    # The file's symbols by qualified name. The file itself is "".
     symbols: dict[str, Symbol]
-    # With the lines on which each occurs.
+    # Each reference that the file uses, with the lines on which it occurs.
     uses: dict[Ref, list[int]]
-    # Attributes that it sets on objects of unknown type.
+    # Attributes that the file sets on objects of unknown type.
     loose: set[str]
     # The first line with a syntax error, if any has one.
     error_line: int | None = None
@@ -51,14 +52,14 @@ class Outline:
     may_define: set[str] = field(default_factory=set)
 
     def definitions(self) -> set[str]:
-        """Each symbol, and each argument that a function accepts, as in `f(name=`."""
+        """Returns each symbol's name, and each argument that a function accepts, as `f(name=`."""
         arguments = (
             f"{name}({step}" for name, each in self.symbols.items() for step in each.accepts
         )
         return {*self.symbols, *arguments}
 
     def may_hide(self, definition: str) -> bool:
-        """Whether a syntax error could be why `definitions` lacks this."""
+        """Whether a syntax error could be why `definitions` lacks this definition."""
         name, _, argument = definition.partition("(")
         if symbol := self.symbols.get(name):
             return bool(argument) and symbol.is_damaged

@@ -29,7 +29,11 @@ _UNPACKING = (
 
 
 def modules(importer: str, spec: str) -> Iterator[str]:
-    """Where the module may be, without a suffix. Imports start from any folder above the file."""
+    """Yields the paths, without a suffix, at which an imported module may be.
+
+    An absolute import may start from any folder above the importing file. A module of the standard
+    library yields nothing.
+    """
     folders, tail = PurePosixPath(importer).parents, spec.lstrip(".").replace(".", "/")
     if dots := len(spec) - len(spec.lstrip(".")):
         yield from (str(folder / tail) for folder in folders[dots - 1 : dots])
@@ -84,7 +88,10 @@ class PythonReader(Reader):
             self.bind(text(name), scope=self.top)
 
     def on_try_statement(self, node: Node) -> None:
-        """Code that expects a name to be missing does not depend on it."""
+        """Reads a `try`, ignoring the uses in its body if it catches an error for a missing name.
+
+        Code that expects a name to be missing does not depend on that name.
+        """
         handlers = [each for each in node.named_children if each.type == "except_clause"]
         caught = " ".join(text(each.child_by_field_name("value")) for each in handlers)
         before = self.records_uses
@@ -149,7 +156,7 @@ class PythonReader(Reader):
         self.field(node, "right")
 
     def on_case_clause(self, node: Node) -> None:
-        """Any bare name in a pattern may be a capture."""
+        """Reads a `case`, binding every bare name in its pattern, as any may be a capture."""
         for pattern in node.named_children:
             read = self._bind_all if pattern.type == "case_pattern" else self.visit
             read(pattern)
@@ -179,7 +186,7 @@ class PythonReader(Reader):
             self.loose.add(name)
 
     def _parameter(self, node: Node) -> tuple[str, Ref | None]:
-        """Its name, with any stars, and its type."""
+        """Returns a parameter's name, with any stars, and its type."""
         self.field(node, "value")
         named = node.named_children[0] if node.type.endswith("_parameter") else node
         return text(named), self.field(node, "type")

@@ -40,7 +40,11 @@ class Scope:
 
 
 class Reader:
-    """A method `on_x` reads nodes of type `x`. It gives the reference that an expression is."""
+    """Builds a file's outline from its syntax tree. Each language has a subclass.
+
+    A method `on_x` reads nodes of type `x`. For an expression, it returns the reference that the
+    expression stands for.
+    """
 
     # Finds code that gives a file names without spelling them out, such as `from a import *`.
     WILDCARD: ClassVar[re.Pattern[str]]
@@ -90,14 +94,18 @@ class Reader:
         return self.visit(node.child_by_field_name(name))
 
     def first(self, node: Node) -> Ref | None:
-        """For a node that only wraps an expression."""
+        """Visits the children and returns the first one's reference, for a node that wraps one."""
         return next(iter(self.visit_all(node.named_children)), None)
 
     def skip(self, node: Node) -> None:
         return None
 
     def named(self, name: str) -> Ref:
-        """Which scope has the name is known only once the whole file is read."""
+        """Returns a provisional reference to a name, as seen from the current scope.
+
+        Which scope defines the name is known only once the whole file is read. `_rooted` then
+        resolves the reference.
+        """
         return (f"={self.scope.number}", name)
 
     def on_identifier(self, node: Node) -> Ref:
@@ -111,12 +119,14 @@ class Reader:
         return ref
 
     def member(self, of: Ref | None, name: Node | None) -> Ref | None:
+        """Records and returns a use of the member `name` of `of`, whose type may be unknown."""
         known = of and of[0] != ANYTHING[0] and len(of) < MAX_STEPS
         return self.use((*(of if of and known else ANYTHING), text(name)), name) if name else None
 
     def call(
         self, callee: Ref | None, at: Node, positional: int | None, keywords: Iterable[Node]
     ) -> Ref | None:
+        """Records a call's arguments as uses, and returns the reference to the call's result."""
         if callee is None or callee[-1] == CALL:
             return None
         if positional is not None and not at.has_error:
@@ -132,7 +142,10 @@ class Reader:
         target: Ref | None = None,
         scope: Scope | None = None,
     ) -> Symbol:
-        """A name that is bound to two different things has no known type."""
+        """Defines a name in a scope, by default the current one, and returns its symbol.
+
+        A name that is bound to two different values has no known type.
+        """
         scope = scope or self.scope
         qualified = within(scope.name, name or _UNNAMED)
         if (symbol := self.symbols.get(qualified)) is None:
@@ -180,7 +193,10 @@ class Reader:
 
 
 def _is_unreadable(node: Node) -> bool:
-    """A broken import is left out whole, since what remains of it may name something else."""
+    """Whether to skip a node that has a syntax error in it.
+
+    A broken import is skipped whole, since what remains of it may name something else.
+    """
     re_exports = node.type == "export_statement" and node.child_by_field_name("source")
     return node.is_error or node.is_missing or node.type in _IMPORTS or bool(re_exports)
 
@@ -190,4 +206,5 @@ def text(node: Node | None) -> str:
 
 
 def positions(count: int) -> set[str]:
+    """Returns the argument steps for passing 0 to `count` positional arguments."""
     return {f"#{number}" for number in range(count + 1)}

@@ -30,7 +30,7 @@ Site = tuple[str, str]
 MAX_HOPS = 200
 # A Go package as others see it, without the imports of any one file.
 _PACKAGE = "<package>"
-# A stand-in that a test defines is not what the code under test calls.
+# Matches the paths of tests. A stand-in that a test defines is not what other code calls.
 _IS_TEST = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
 _CONSTRUCTORS = ("__init__", "constructor", "__new__")
 
@@ -65,12 +65,16 @@ def follow(sources: Sources, path: str, ref: Ref) -> Trail:
 
 
 def is_telling(member: str, path: str) -> bool:
+    """Whether a member's name is distinctive enough to go by when its owner's type is unknown."""
     dunder = member.startswith("__") and member.endswith("__")
     return len(member) > 2 and not dunder and member not in common.MEMBERS[family_of(path)]
 
 
 def status_of(sources: Sources, path: str, ref: Ref) -> Status:
-    """Like `follow`, but it searches the whole tree for a member of an untyped value."""
+    """Returns whether a reference is found, missing or unknown in the tree.
+
+    Unlike `follow`, this searches the whole tree for a member of a value of unknown type.
+    """
     trail = follow(sources, path, ref)
     if not trail.member:
         return trail.status
@@ -113,7 +117,8 @@ class _Walk:
         place = self._root(path, ref[0])
         for position, step in enumerate(ref[1:]):
             if isinstance(place, Status):
-                # The shorter reference is a use of its own, and is the one to blame.
+                # The earlier steps led to no definition. That shorter reference is a use of its
+                # own, and takes any blame.
                 self.is_outside |= place is not Status.UNKNOWN
                 return Status.UNKNOWN
             place = self.step(place, step)

@@ -15,11 +15,14 @@ MAX_MENTIONS = 200
 
 
 class Outside:
-    """An import that the repository was never meant to supply."""
+    """Marks an import of something outside the repository, such as a standard module."""
 
 
 class Sources:
-    """`overlay` lays other versions of some files over the tree."""
+    """Cached access to the files of one tree and their outlines.
+
+    `overlay` maps paths to versions that take the place of the tree's own.
+    """
 
     def __init__(
         self, git: GitRepository, tree: str, overlay: Mapping[str, TreeEntry] | None = None
@@ -50,7 +53,7 @@ class Sources:
         return self._contents[path]
 
     def package(self, folder: str) -> list[str]:
-        """The Go files in a folder, which share their names."""
+        """Returns the Go files in a folder. They form one package, and so share their names."""
         if folder not in self._packages:
             laid = (path for path in self._overlay if str(PurePosixPath(path).parent) == folder)
             paths = sorted({*trees.listing(self.git, self.tree, folder), *laid})
@@ -58,13 +61,20 @@ class Sources:
         return self._packages[folder]
 
     def mentioning(self, word: str, family: str) -> list[str] | None:
-        """The files in which the word occurs, or None if it is everywhere."""
+        """Returns the family's files that may have the word, or None if over `MAX_MENTIONS` do.
+
+        The overlay's files are included without being searched.
+        """
         found = _grep(self.git.path, self.tree, word, family)
         laid = [p for p in self._overlay if languages.family_of(p) == family and self.has_file(p)]
         return None if len(found) > MAX_MENTIONS else sorted({*found, *laid})
 
     def module(self, importer: str, spec: str) -> str | type[Outside] | None:
-        """A file, or a folder with a slash after it. None if it could be here and is not."""
+        """Returns the file that an import leads to, or the folder with a slash after it.
+
+        The result is `Outside` if the import cannot be from this repository, and None if it could
+        be but the tree lacks it.
+        """
         family = languages.family_of(importer)
         if family == "go":
             return self._go_package(importer, spec)
