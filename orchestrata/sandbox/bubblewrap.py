@@ -28,7 +28,11 @@ _WORK = "/orchestrata/work"
 
 
 def command(check: Check, checkout: Path, hidden: Collection[Path]) -> list[str]:
-    """The check works on a copy in memory, so it can neither fill the disk nor leave anything."""
+    """Returns the `bwrap` command that runs the check with the `hidden` paths out of sight.
+
+    The check works on a copy of the checkout in memory, so it can neither fill the disk nor leave
+    anything behind.
+    """
     size = str(check.memory_mb * 1024**2)
     visible = [*_SYSTEM, *(f"/etc/{name}" for name in _SYSTEM_SETTINGS), *check.binds]
     if check.network:
@@ -54,6 +58,7 @@ def command(check: Check, checkout: Path, hidden: Collection[Path]) -> list[str]
 
 
 def require_usable(check: Check, hidden: Collection[Path]) -> None:
+    """Raises `Invalid` if the check binds a missing or forbidden folder, or bubblewrap fails."""
     for bind in check.binds:
         real = Path(bind).resolve()
         forbidden = [*map(Path, _NEVER_BOUND), *hidden]
@@ -80,7 +85,10 @@ def _unavailable() -> str:
 
 
 def _masks(visible: Collection[str], hidden: Collection[Path]) -> Iterator[str]:
-    """The server's own files stay out of sight even inside a folder that is bound."""
+    """Yields the `bwrap` arguments that cover each hidden path inside a visible folder.
+
+    The server's own files thus stay out of sight even inside a folder that is bound.
+    """
     for folder in visible:
         real = Path(folder).resolve()
         for secret in hidden:

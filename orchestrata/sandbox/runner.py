@@ -26,7 +26,7 @@ _KEPT_BYTES = 4 * MAX_LOG_CHARACTERS
 
 @dataclass(frozen=True)
 class RunOutcome:
-    """It passed if nothing caused it to fail."""
+    """The result of running a check. `cause` says why it failed, and is "" if it passed."""
 
     cause: str
     log: str
@@ -37,7 +37,7 @@ def run(check: Check, git: GitRepository, commit: str, hidden: Collection[Path])
         checkout = trees.check_out(git, commit, Path(scratch))
         with subprocess.Popen(
             bubblewrap.command(check, checkout, hidden),
-            # Not the server's, which the sandbox's first process would otherwise show in /proc.
+            # An empty environment: the sandbox's first process would show the server's in /proc.
             env={},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -46,7 +46,8 @@ def run(check: Check, git: GitRepository, commit: str, hidden: Collection[Path])
             try:
                 return _watch(check, child)
             finally:
-                # Its process namespace dies with it, and so does all that the check left running.
+                # The process namespace dies with bwrap, and so does all that the check left
+                # running.
                 child.kill()
 
 
@@ -54,7 +55,7 @@ def _watch(check: Check, child: subprocess.Popen[bytes]) -> RunOutcome:
     started = watched = monotonic()
     pipe = child.stdout.fileno() if child.stdout else -1
     kept, total, cause = bytearray(), 0, ""
-    # Not `select`, which fails on a descriptor above 1023.
+    # Use `poll`, because `select` fails on a descriptor above 1023.
     output = select.poll()
     output.register(pipe, select.POLLIN)
     while not cause:
@@ -75,7 +76,10 @@ def _watch(check: Check, child: subprocess.Popen[bytes]) -> RunOutcome:
 
 
 def _excess(check: Check, pid: int) -> str:
-    """The kernel limits each process. This limits them all together."""
+    """Returns which limit on processes or memory the check has exceeded, or "" if neither.
+
+    The kernel limits each process by itself. This applies the limits to all of them together.
+    """
     processes, memory = [], 0
     with suppress(psutil.Error):
         processes = psutil.Process(pid).children(recursive=True)
