@@ -88,7 +88,7 @@ def _try_to_join(
     elif len(batch) == rules.MAX_BATCH:
         entry.held = "Waits for the next batch"
     elif other := rules.in_the_way(footprint, footprints):
-        entry.held = f"Waits for #{other}, which changes what it rests on"
+        entry.held = f"Waits for #{other}, as one of the two changes what the other rests on"
     else:
         onto = batch[-1].tree if batch else repository.tip
         merge = repository.merger.replay(before=revision.onto, after=revision.commit, onto=onto)
