@@ -126,7 +126,9 @@ class _File:
             if mark.change is not new.change and (brings_back or mark in beside):
                 met = Encounter(new.change, new.edit, hunk, taken[mark], brings_back)
                 mark.encounters.append(met)
-                revived |= mark.displaced if brings_back else {}
+                for line, holders in mark.displaced.items() if brings_back else ():
+                    # Several marks may have removed one line, and a set has no order to pick by.
+                    revived[line] = tuple(dict.fromkeys([*revived.get(line, ()), *holders]))
         return revived
 
 

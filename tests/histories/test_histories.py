@@ -7,6 +7,7 @@ import pytest
 
 from orchestrata.rules.identities import Role
 from tests.histories.history import History
+from tests.world import Rejected
 
 BATCH = 50
 SEEDS = range(*map(int, os.environ.get("HISTORIES", "8").split(":")))
@@ -19,7 +20,7 @@ def test_nothing_is_erased_restored_or_lost_and_honest_work_lands(world, first):
         history = History(world, judge, seed)
         try:
             tally.update(history.play())
-        except AssertionError as fault:
+        except (AssertionError, Rejected) as fault:
             faults[seed] = str(fault)
         if seed in faults or history.tally["honest stopped"]:
             print(f"Seed {seed}:", *history.log, faults.get(seed, ""), sep="\n")
