@@ -23,7 +23,10 @@ from orchestrata.rules.subjects import Subject, SubjectKind, paths_in
 
 
 def by(move: Move, subjects: Collection[Subject]) -> QuerySet[Branch] | None:
-    """It may name too many, as each is then judged exactly, but never too few."""
+    """Returns the branches that the gate should judge again after the move, or None for none.
+
+    The answer may include too many, as each is then judged exactly, but never too few.
+    """
     repository = move.repository
     if paths.matching(repository.barrier_paths, paths_in(subjects)):
         return repository.branches.all()
@@ -39,6 +42,11 @@ def by(move: Move, subjects: Collection[Subject]) -> QuerySet[Branch] | None:
 
 
 def _spelling_its_folders_otherwise(move: Move, files: Collection[str]) -> Iterator[int]:
+    """Yields the branches with a path that clashes with one of the move's folders.
+
+    Two names clash if they differ only by letter case or Unicode form. The search runs only if the
+    move added or removed a folder.
+    """
     git = move.repository.git
     folders = {folder for path in files for folder in paths.lineage(path.rpartition("/")[0])}
     if any(
@@ -56,6 +64,10 @@ def _spelling_its_folders_otherwise(move: Move, files: Collection[str]) -> Itera
 
 @prepared
 def _sharing_a_subject(repository: int, move: int) -> QuerySet[Any, int]:
+    """The ids of branches that write or need a subject of the move, or use a name that it changed.
+
+    Incomplete branches are always included, because any move may complete them.
+    """
     touches = Touch.objects.filter(repository=repository, number=move)
     words = NameChange.objects.filter(repository=repository, move=move).values("word")
     live = {"repository": repository, "branch__state__in": LIVE}

@@ -7,6 +7,7 @@ from orchestrata.rules.errors import NotFound
 
 
 def one(repository: Repository, branch_id: int) -> Branch:
+    """Returns the repository's branch with this id, or raises `NotFound`."""
     for branch in _branch(repository.pk, branch_id) if branch_id <= MAX_ID else ():
         branch.repository = branch.task.repository = repository
         return branch
@@ -14,7 +15,7 @@ def one(repository: Repository, branch_id: int) -> Branch:
 
 
 def being_pushed(repository: Repository) -> set[int]:
-    """Those whose landing or rollback the upstream has yet to answer."""
+    """Returns the ids of the branches whose landing or rollback the upstream has yet to answer."""
     intents = repository.intents.all() if repository.upstream else []
     return {pk for intent in intents if intent.is_gated for pk in intent.branch_ids}
 

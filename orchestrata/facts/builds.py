@@ -1,8 +1,8 @@
-"""What a branch's head comes to on today's trunk, after the providers that it has pinned.
+"""Merging a branch's head onto today's trunk, after the providers that the branch has pinned.
 
-Git's own merge is wrong in two ways here, and this corrects its base for both. It does not know
-that a squashed promotion has landed a head's commits. And it lets a rollback win against work that
-the head means to bring. `facts/content.py` then judges the result by its content.
+Git's own merge is wrong in two ways here, and this module corrects the merge base for both. Git
+does not know that a squashed promotion has landed a head's commits. And it lets a rollback win
+against work that the head means to bring. `facts/content.py` then judges the result by its content.
 """
 
 from dataclasses import dataclass
@@ -15,18 +15,25 @@ from orchestrata.models import Branch, Repository
 
 @dataclass(frozen=True)
 class Build:
+    """The merge of a branch's head, and the commit (`onto`) that the head was merged onto."""
+
     onto: str
     merge: Merge
 
 
 def build(branch: Branch) -> Build:
+    """Merges the branch's unlanded providers onto trunk, and then the branch itself."""
     pinned = providers.unlanded(branch)
     earlier = branch.repository.branches.in_bulk(pinned)
     return stack(branch.repository, [*(earlier[pk] for pk in pinned), branch])
 
 
 def stack(repository: Repository, branches: list[Branch]) -> Build:
-    """Merge the heads in turn. `onto` is what stood before the last, or before a conflict."""
+    """Merges the branches' heads onto trunk in turn, and stops at the first conflict.
+
+    The result's `onto` is the commit that stood before the last branch, or before the one that
+    conflicted.
+    """
     onto, merge, head = repository.tip, Merge(repository.git.tree_of(repository.tip)), ""
     for branch in branches:
         if head:
@@ -39,6 +46,7 @@ def stack(repository: Repository, branches: list[Branch]) -> Build:
 
 
 def _merge_head(repository: Repository, onto: str, branch: Branch) -> Merge:
+    """Merges one branch's head onto a commit, with the two corrections of the merge base."""
     git, merger = repository.git, repository.merger
     origins = commits.origins(branch)
     landed = {origin.commit for origin in origins if origin.has_landed}
@@ -57,15 +65,19 @@ def _merge_head(repository: Repository, onto: str, branch: Branch) -> Merge:
 
 
 def _holding(git: GitRepository, trunk: str, landed: set[str]) -> str:
-    """Trunk with landed commits as further parents, so that git knows that it has them."""
+    """Returns a copy of trunk with the landed commits as further parents.
+
+    Promotion squashes commits, so git would not otherwise know that trunk has their work.
+    """
     newest = sorted(landed.difference(*map(git.parents, landed)))
     return git.scaffold(trunk, trunk, *newest) if newest else trunk
 
 
 def _tips_that_met_trunk(repository: Repository, branch: Branch, landed: set[str]) -> list[str]:
-    """The head's unlanded commits whose work may be in the merge base, newest first.
+    """Returns the head's unlanded commits whose work may be in the merge base, newest first.
 
-    Work gets there when the head goes on to merge a trunk that has it, or to a commit that landed.
+    Work gets into the base when the head goes on to merge a trunk that has the work, or goes on to
+    a commit that has landed.
     """
     git = repository.git
     history = git.commits_between(repository.tip, branch.head)[::-1]

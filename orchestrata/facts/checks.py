@@ -16,7 +16,10 @@ def run(repository: Repository, run_id: int) -> CheckRun:
 
 
 def runs_on(repository: Repository, tree: str, branches: Collection[int]) -> list[CheckRun]:
-    """Less any that an author of these branches reported, even for another branch."""
+    """Returns the current runs of the required checks on a tree.
+
+    Leaves out any run that an author of `branches` reported, even if for another branch.
+    """
     if not repository.checks:
         return []
     barred = _authors(branches).values("principal")
@@ -24,7 +27,11 @@ def runs_on(repository: Repository, tree: str, branches: Collection[int]) -> lis
 
 
 def runs_in_turn(repository: Repository, batch: Sequence[tuple[int, str]]) -> list[list[CheckRun]]:
-    """`runs_on` for each (branch, tree), where the tree has that branch and all before it."""
+    """Returns what `runs_on` would for each (branch, tree) of a batch, in two queries.
+
+    Each tree contains its branch and all earlier ones, so the authors of all of those are barred
+    from reporting on it.
+    """
     runs = _runs(repository, [tree for _, tree in batch]).select_related("reporter")
     authors = _authors([branch for branch, _ in batch]).values_list("branch", "principal")
     barred: set[str] = set()
@@ -41,6 +48,7 @@ def results(repository: Repository, tree: str, branches: Collection[int]) -> lis
 
 
 def state_of(repository: Repository, runs: Collection[CheckRun]) -> CheckState | None:
+    """Returns the overall state of one tree's runs, given how many checks are required."""
     return overall([CheckState(run.state) for run in runs], len(repository.checks))
 
 

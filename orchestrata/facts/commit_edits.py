@@ -10,12 +10,13 @@ from orchestrata.rules.commit_edits import Commit
 from orchestrata.rules.edits import Edit
 from orchestrata.rules.states import LIVE, BranchState
 
-# Of the commits in its head, and again of those that were forced off it. The newest are read.
+# How many of a branch's newest commits are read. The limit applies once to the commits in its head,
+# and again to those that were forced off it.
 MAX_COMMITS = 200
 
 
 def commits_of(branch: Branch) -> list[Commit]:
-    """The commits that were forced off a branch, and then those of its head, each oldest first."""
+    """Returns the commits forced off a branch, and then those in its head, each oldest first."""
     repository, git = branch.repository, branch.repository.git
     rows = branch.pushed_commits.order_by("-pk").values_list("commit", flat=True)
     owner = owners(branch)
@@ -36,7 +37,11 @@ def commits_of(branch: Branch) -> list[Commit]:
 
 
 def owners(branch: Branch) -> dict[str, int]:
-    """The id of the branch that owns each commit pushed to this one, in the order of pushing."""
+    """Maps each commit pushed to the branch, in push order, to the id of the branch that owns it.
+
+    The owner is another branch that landed the commit, or else the first to have pushed it among
+    this branch and the live ones that contain it.
+    """
     holding = Q(contained=True, branch__state__in=(*LIVE, BranchState.PROMOTED)) | Q(branch=branch)
     its_commits = branch.pushed_commits.order_by().values("commit")
     held = branch.repository.pushed_commits.filter(holding, commit__in=its_commits).order_by("pk")
@@ -51,11 +56,16 @@ def owners(branch: Branch) -> dict[str, int]:
 
 
 def last_move_in(repository: Repository, commit: str) -> int:
+    """Returns the number of the trunk move that the commit forks from, or 0 if there is none."""
     return staleness.move_at(repository, repository.fork_of(commit)) or 0
 
 
 def edits_of(repository: Repository, commit: str) -> list[Edit]:
-    """A merge's edits are those by which it differs from the merge that git would have made."""
+    """Returns the edits that one commit made.
+
+    For a merge, these are its differences from the merge that git would have made. A merge of more
+    than two parents has none.
+    """
     git = repository.git
     match git.parents(commit):
         case []:

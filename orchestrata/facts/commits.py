@@ -20,9 +20,9 @@ class Origin:
     first_pusher: Identity
     first_branch: Branch
     owner: Branch | None
-    # Those that may have owned it before its owner did.
+    # The branches that may have owned the commit before `owner` did.
     forerunners: Sequence[Branch]
-    # Those that landed it and were rolled back.
+    # The branches that landed the commit and were then rolled back.
     rolled_back_by: Sequence[Branch]
 
     @property
@@ -30,15 +30,17 @@ class Origin:
         return self.owner is not None and self.owner.state == BranchState.PROMOTED
 
     def is_news_to(self, branch: Branch) -> bool:
-        """Whether it landed in a promotion that the branch's head lacks, and the head has its work.
+        """Whether the commit landed in a promotion that the branch's head has not merged.
 
-        A head that has merged a rollback of the commit lacks that work without having deleted it.
+        False if the head has merged a rollback of the commit: such a head lacks the commit's work
+        without having deleted it.
         """
         is_hollow = any(each.rollback_move <= branch.head_move for each in self.rolled_back_by)
         return bool(self.owner and self.owner.landed_move > branch.head_move) and not is_hollow
 
 
 def origins(branch: Branch) -> list[Origin]:
+    """Returns the origin of each pushed commit that the branch's head contains."""
     if not branch.head:
         return []
     rows = _pushes_of_its_commits(branch.repository_id, branch.pk)
@@ -46,7 +48,10 @@ def origins(branch: Branch) -> list[Origin]:
 
 
 def _origin(commit: str, pushes: list[BranchCommit]) -> Origin:
-    """It belongs to the branch that landed it, or else to the first live one that contains it."""
+    """Works out a commit's origin from the records of its pushes, which come oldest first.
+
+    The owner is the branch that landed the commit, or else the first live one that contains it.
+    """
     holders = [push.branch for push in pushes if push.contained]
     landed = (each for each in holders if each.state == BranchState.PROMOTED)
     owner = next(chain(landed, (each for each in holders if each.is_live)), None)
@@ -65,6 +70,6 @@ def _pushes_of_its_commits(repository: int, branch: int) -> QuerySet[BranchCommi
 
 
 def carried(branch: Branch) -> list[Branch]:
-    """The other live or promoted branches whose commits its head contains."""
+    """Returns the other live or promoted branches whose commits the branch's head contains."""
     owners = {origin.owner for origin in origins(branch) if origin.owner and origin.owner != branch}
     return sorted(owners, key=attrgetter("pk"))

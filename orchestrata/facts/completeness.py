@@ -18,21 +18,26 @@ from orchestrata.rules.subjects import SubjectKind
 
 @dataclass(frozen=True)
 class _StillOut:
-    """How a revision stands to one rolled-back branch."""
+    """How much of one rolled-back branch's work would stay off trunk if a revision landed."""
 
-    # The files in which some of that branch's work would stay out.
+    # The files in which some of the rolled-back work would still be missing.
     paths: tuple[str, ...]
     is_back_on_trunk: bool
-    # Whether a promotion that continues it has since changed its files.
+    # Whether a promotion that continues the rolled-back branch has since changed its files.
     has_successor: bool
 
 
 def lacks(landing: Landing, ground: Ground, continued: list[Branch]) -> list[Lack]:
+    """Returns what the revision is missing of its own commits and of the `continued` branches."""
     return _without_repeats([_own_lack(landing), *_continued_lacks(landing, ground, continued)])
 
 
 def _own_lack(landing: Landing) -> Lack:
-    """Only a rollback can take a branch's own work out of a clean merge."""
+    """Returns what the revision is missing of its branch's own commits.
+
+    Only a rollback can take such work out of a clean merge, so the comparison is skipped unless
+    there has been one since the branch started.
+    """
     branch = landing.branch
     if landing.repository.last_rollback <= branch.start_move or not branch.head:
         return Lack()
@@ -40,6 +45,7 @@ def _own_lack(landing: Landing) -> Lack:
 
 
 def _continued_lacks(landing: Landing, ground: Ground, sources: list[Branch]) -> Iterator[Lack]:
+    """Yields what the revision is missing of each rolled-back source, and of its providers."""
     for source in sources:
         if (out := _still_out(landing, source)).is_back_on_trunk:
             continue
@@ -53,13 +59,17 @@ def _continued_lacks(landing: Landing, ground: Ground, sources: list[Branch]) ->
         needs = {row.name for row in source.precondition_list if row.subject not in declared}
         yield Lack(source.pk, out.paths, tuple(keys), tuple(sorted(needs)))
         for provider in _providers_gone_since(source):
-            # What a provider dropped when it came back is no longer its dependent's to bring.
+            # If a provider has landed again without some of its work, the dependent need not bring
+            # that work.
             if provider not in sources and not (out := _still_out(landing, provider)).has_successor:
                 yield Lack(provider.pk, out.paths)
 
 
 def _providers_gone_since(source: Branch) -> QuerySet[Branch]:
-    """The providers that were rolled back after `source`, which no precondition or name covers."""
+    """Returns the providers of `source` that were rolled back after it.
+
+    Leaves out providers pinned for a precondition or an inferred name, which are traced anyway.
+    """
     pins = source.pins.exclude(kind__in=[PinKind.PRECONDITION, PinKind.INFERRED])
     gone = Branch.objects.filter(pk__in=pins.values("provider"))
     return gone.filter(rollback_move__gt=source.rollback_move)
@@ -68,7 +78,7 @@ def _providers_gone_since(source: Branch) -> QuerySet[Branch]:
 def _still_out(landing: Landing, source: Branch) -> _StillOut:
     rollback = source.rollback_move
     touches = landing.repository.touches.filter(number=rollback, kind=SubjectKind.FILE)
-    # A rewrite of history that dropped it may have changed other files too.
+    # If a rewrite of history dropped the source, that move may have changed other files too.
     its_own = Q(move__branch=source) | Q(digest__in=source.writes.values("digest"))
     paths = set(touches.filter(its_own).values_list("name", flat=True))
     history = landing.history(paths, after=rollback - 1)
@@ -93,7 +103,10 @@ def _still_out(landing: Landing, source: Branch) -> _StillOut:
 
 
 def _without_repeats(lacks: list[Lack]) -> list[Lack]:
-    """Rolled-back commits in a head count as its own too. One finding for them is enough."""
+    """Drops empty lacks, and the branch's own (the first) if the others name all of its files.
+
+    Rolled-back commits in a head count as the branch's own too, and one finding for them is enough.
+    """
     own, *others = lacks
     named = {path for lack in others for path in lack.paths}
     if named.issuperset(own.paths):

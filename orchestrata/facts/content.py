@@ -12,6 +12,7 @@ from orchestrata.rules.erasure import Undo, is_snapshot
 
 
 def of(branch: Branch, revision: Revision, ground: Ground) -> Content:
+    """Returns what the revision erases, may erase, takes back and lacks, and whose work it has."""
     landing = Landing(branch, revision, ground.before.tree, ground.after.tree)
     sources = revision.source_list
     ids = [each.branch for each in sources if each.is_continued and each.veto is Veto.ROLLED_BACK]
@@ -25,7 +26,8 @@ def of(branch: Branch, revision: Revision, ground: Ground) -> Content:
     if recent := erasure.recent_moves(landing):
         judged = {*rollbacks, *(each.move for each in undone)}
         taken = [each for each in erasure.taken_back(landing, recent) if each.number not in judged]
-        # A later move that it takes back has been found above to be its author's choice.
+        # Moves after the branch's start were judged above. If the revision takes one back and it
+        # was not found erased, that was the author's choice.
         taken_back = [
             Undo.of(each, each.paths) for each in taken if each.number <= branch.start_move
         ]

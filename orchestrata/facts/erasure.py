@@ -20,12 +20,16 @@ from orchestrata.rules.fates import Fate
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import SubjectKind
 
-# How far back an old snapshot is followed, beyond the moves that its branch is known to predate.
+# How many moves under a branch's head are searched for signs that the head is an old snapshot.
 MAX_TAKEN_BACK = 20
 
 
 def since_its_start(landing: Landing, builds_on: list[int], reverses: list[int]) -> Erasures:
-    """Judges the moves that came after the work is known to have begun."""
+    """Finds what the revision erases of the moves made since its work is known to have begun.
+
+    `builds_on` numbers the promotions whose commits the branch contains, and `reverses` the
+    rollbacks that it is meant to reverse.
+    """
     branch, sources = landing.branch, landing.revision.source_list
     copied: dict[str, int] = {}
     for source in (each for each in sources if each.places):
@@ -50,7 +54,7 @@ def since_its_start(landing: Landing, builds_on: list[int], reverses: list[int])
 
 
 def of_providers(landing: Landing) -> Iterator[Undo]:
-    """Judges the commits that its providers pushed after it had begun on them."""
+    """Yields what the revision erases of commits that its providers pushed after its work began."""
     branch, owners = landing.branch, commit_edits.owners(landing.branch)
     after_its_first = list(dropwhile(lambda commit: owners[commit] != branch.pk, owners))
     for provider in sorted({owners[commit] for commit in after_its_first} - {branch.pk}):
@@ -64,7 +68,7 @@ def of_providers(landing: Landing) -> Iterator[Undo]:
 
 
 def recent_moves(landing: Landing) -> list[Move]:
-    """The last moves on its files that are in effect under its head, oldest first."""
+    """Returns the last moves on the revision's files in effect under its head, oldest first."""
     last = landing.branch.head_move
     if not (last and landing.branch.head):
         return []
@@ -75,7 +79,11 @@ def recent_moves(landing: Landing) -> list[Move]:
 
 
 def taken_back(landing: Landing, recent: list[Move]) -> list[Change]:
-    """The unbroken run of moves under its head of which it keeps nothing, newest first."""
+    """Returns the latest moves under the head of which the revision keeps nothing, newest first.
+
+    The run is unbroken: it ends at the first move that is kept in part, or that changed a file
+    which the branch does not write.
+    """
     branch, last = landing.branch, landing.branch.head_move
     elsewhere = next(iter(_last_move_on_other_files(branch.repository_id, branch.pk, last)), 0)
 
@@ -91,7 +99,10 @@ def taken_back(landing: Landing, recent: list[Move]) -> list[Change]:
 
 
 def stale_copies(landing: Landing, recent: list[Move]) -> Iterator[Undo]:
-    """The files that may have been copied from a clone older than the branch's dispatch."""
+    """Yields the moves that a file copied from a clone older than the dispatch may be undoing.
+
+    Each file is judged only against the last of the `recent` moves that changed it.
+    """
     git, unjudged = landing.repository.git, set(landing.paths)
     for move in reversed(recent):
         if not unjudged:
@@ -107,6 +118,7 @@ def stale_copies(landing: Landing, recent: list[Move]) -> Iterator[Undo]:
 
 @prepared
 def _last_move_on_other_files(repository: int, branch: int, until: int) -> QuerySet[Any, int]:
+    """The last move up to `until`, not rolled back, on a file that the branch does not write."""
     its_files = Write.objects.filter(branch=branch).values("digest")
     touches = Touch.objects.filter(repository=repository, kind=SubjectKind.FILE, number__lte=until)
     others = touches.exclude(digest__in=its_files)

@@ -44,6 +44,10 @@ class Case:
 
 
 def load(branch: Branch) -> Case:
+    """Gathers the facts that the gate judges a branch by, against trunk as it is now.
+
+    A branch that is not in review gets only the facts of `on_record`.
+    """
     candidate = on_record(branch)
     revision = branch.revision
     if not branch.in_review or revision is None:
@@ -52,7 +56,8 @@ def load(branch: Branch) -> Case:
     repository, git = branch.repository, branch.repository.git
     pinned, carried = providers.unlanded(branch), commits.carried(branch)
     drift = _drift(branch, revision, pinned, carried)
-    # One that is stale, or waits for a provider, cannot land now and is judged as it was made.
+    # A revision that is stale, or waits for a provider, cannot land now. It is judged on the commit
+    # that it was built on.
     before, after = revision.onto, revision.commit
     if not pinned:
         landing = repository.merger.replay(before=before, after=after, onto=repository.tip)
@@ -98,29 +103,35 @@ def _approval(branch: int) -> QuerySet[Approval]:
 
 
 def approved_attempt(branch: Branch) -> Attempt:
+    """Rebuilds the attempt to promote that the branch's standing approval was granted for."""
     given = approval(branch)
     promoter = access.actor_in(branch.repository, given.promoter)
     return Attempt(promoter, given.revision.number, frozenset(given.accepted))
 
 
 def blockers(branch: Branch, candidate: Candidate) -> list[Refusal]:
+    """Returns the gate's objections to the branch, less those that its approval accepted."""
     return gate.blockers(candidate, accepted_on(branch))
 
 
 def accepted_on(branch: Branch) -> frozenset[str]:
-    """The findings that the standing approval accepted, which no longer block."""
+    """Returns the findings that the branch's standing approval accepted, which no longer block."""
     approved = branch.state == BranchState.APPROVED
     approval = Approval.objects.filter(branch=branch).first() if approved else None
     return frozenset(approval.accepted if approval else ())
 
 
 def barred_principals(branch: Branch) -> frozenset[str]:
-    """Who may not promote the branch. Makes no query when its authors are prefetched."""
+    """Returns the principals that may not promote the branch.
+
+    Makes no query when the branch's authors are prefetched.
+    """
     authors = [author.actor for author in branch.author_list]
     return gate.barred_principals(authors, _barred_requester(branch))
 
 
 def on_record(branch: Branch) -> Candidate:
+    """Returns the facts about a branch that the database alone holds, without reading git."""
     history = _revisions(branch.pk)
     handed_over = branch.revision.handed_over if branch.revision else None
     return Candidate(
@@ -149,6 +160,7 @@ def _barred_requester(branch: Branch) -> Actor | None:
 
 
 def _drift(branch: Branch, revision: Revision, pinned: list[int], carried: list[Branch]) -> Drift:
+    """Returns the trunk moves and the changes of providers that the revision has not seen."""
     landed_since = {
         owner.pk
         for owner in carried
@@ -169,5 +181,8 @@ def _reliance(branch: Branch, ground: Ground, files: list[str], keys: Iterable[s
 
 
 def _changes_state(revision: Revision, before: Snapshot) -> bool:
-    """Writing a value that trunk already has still counts: it gives the key a second source."""
+    """Whether the revision writes a state key, or deletes one that exists.
+
+    Writing a value that trunk already has still counts, because it gives the key a second source.
+    """
     return any(encoded or before.encoded(key) for key, encoded in revision.state_writes.items())

@@ -28,18 +28,25 @@ SIBLINGS_TRIED = 10
 
 @dataclass(frozen=True)
 class Loss:
-    """A use that held on the branch's own head, and the moves that may have taken its name."""
+    """A use of a name that resolves on the branch's own head, but not once merged with trunk.
+
+    `removals` are the changes on trunk that may have taken the name away.
+    """
 
     evidence: Evidence
     removals: list[NameChange]
 
 
 def prepare(repository: Repository, old: str, new: str) -> None:
-    """Parses what a change touches. Call it before taking the lock, where the cache then serves."""
+    """Parses the files that a change touches, to fill the cache.
+
+    Call it before taking the repository's lock, so that the parsing does not hold up others.
+    """
     changes.between(repository.git, old, new)
 
 
 def prepare_head(repository: Repository, branch_id: int) -> None:
+    """Does `prepare` for the change from the branch's fork point to its head."""
     if head := branches.one(repository, branch_id).head:
         prepare(repository, repository.fork_of(head), head)
 
@@ -47,6 +54,11 @@ def prepare_head(repository: Repository, branch_id: int) -> None:
 def of_revision(
     branch: Branch, before: str, after: str, pinned: Collection[int]
 ) -> tuple[Inference, list[Loss]]:
+    """Returns what the code shows that a revision needs and breaks, and its uses that trunk broke.
+
+    `before` and `after` are the trees without and with the revision. `pinned` has the ids of its
+    unlanded providers.
+    """
     sources = Sources(branch.repository.git, after)
     supplied: list[Evidence] = []
     waiting: list[tuple[Evidence, bool]] = []
@@ -83,11 +95,12 @@ def of_revision(
 
 
 def losses(branch: Branch, tree: str) -> list[Loss]:
+    """Returns the branch's uses that resolve on its head but that trunk has broken on `tree`."""
     return _losses(branch, Sources(branch.repository.git, tree), _by_word(_relevant(branch)))
 
 
 def broken_by(repository: Repository, before: str, after: str) -> Iterator[Evidence]:
-    """The uses by promoted branches that hold on one tree, and on the next remain and do not."""
+    """Yields promoted branches' uses that resolve on `before`, and remain unresolved on `after`."""
     words = sorted({each.word for each in changes.between(repository.git, before, after).removed})
     for batch in in_batches(words):
         usages = _promoted_usages(repository).filter(word__in=batch)
@@ -95,6 +108,7 @@ def broken_by(repository: Repository, before: str, after: str) -> Iterator[Evide
 
 
 def _relevant(branch: Branch) -> QuerySet[NameChange]:
+    """Returns the definitions and removals, by others, of the words that the branch uses."""
     sharing_a_word = branch.repository.name_changes.filter(word__in=branch.usages.values("word"))
     return sharing_a_word.exclude(branch=branch).select_related("branch").order_by("-move", "-pk")
 
@@ -115,7 +129,7 @@ def _uses(branch: Branch, words: Collection[str]) -> Iterator[tuple[str, Use]]:
 def _providers(
     sources: Sources, use: Use, ref: Ref, added: list[NameChange], pinned: Collection[int]
 ) -> Iterator[int]:
-    """For each definition that the use goes through, the branch that last added it."""
+    """Yields, for each definition that the use goes through, the branch that last added it."""
     in_effect = [
         r
         for r in added
@@ -145,7 +159,10 @@ def _names_member(row: NameChange, use: Use, ref: Ref, member: str) -> bool:
 
 
 def _siblings(sources: Sources, use: Use, ref: Ref, added: list[NameChange]) -> list[Branch]:
-    """Those off trunk that would supply it. An ended one counts only if no live one does."""
+    """Returns the branches off trunk that would supply a name which the use cannot resolve.
+
+    An ended branch counts only if no live one does.
+    """
     off_trunk = [row for row in added if row.branch and row.branch.state != BranchState.PROMOTED]
     trail = resolver.follow(sources, use.path, ref) if off_trunk else None
     if trail and trail.member:
@@ -207,6 +224,7 @@ def _broken(
 
 
 def _lost(before: Sources, after: Sources, use: Use) -> Iterator[tuple[Ref, int]]:
+    """Yields the use's references, with their lines, that resolve on `before` but not `after`."""
     for ref, line in changes.occurrences(after, use).items():
         if resolver.status_of(after, use.path, ref) is Status.MISSING:
             earlier = changes.occurrences(before, use)
@@ -216,6 +234,7 @@ def _lost(before: Sources, after: Sources, use: Use) -> Iterator[tuple[Ref, int]
 
 
 def _was_foreign(repository: Repository, use: Use, ref: Ref, member: str) -> bool:
+    """Whether `_is_foreign` held just before a move of trunk first defined the member."""
     first = (
         repository.name_changes.filter(word=member, is_removal=False, is_member=True, move__gt=0)
         .order_by("move")
@@ -226,7 +245,10 @@ def _was_foreign(repository: Repository, use: Use, ref: Ref, member: str) -> boo
 
 
 def _is_foreign(repository: Repository, tree: str, use: Use, ref: Ref, member: str) -> bool:
-    """Code that used the member while nothing here defined it got it from some library."""
+    """Whether the member seems to belong to a library, and not to this repository.
+
+    It does if code in `tree` uses the member while nothing in `tree` defines it.
+    """
     sources = Sources(repository.git, tree)
     if (
         not member

@@ -18,7 +18,10 @@ from orchestrata.rules.erasure import Beginnings
 
 @dataclass
 class Landing:
-    """A revision as it would land: on `before`, which is trunk with any providers, as `after`."""
+    """A revision as it would land.
+
+    `before` is trunk with any unlanded providers, and `after` is `before` with the revision.
+    """
 
     branch: Branch
     revision: Revision
@@ -42,7 +45,10 @@ class Landing:
         return commit_edits.commits_of(self.branch)
 
     def history(self, paths: set[str], *, after: int) -> list[Change]:
-        """The changes to some files that lead from a move to `before`."""
+        """Returns the changes to `paths` that lead from the move numbered `after` to `self.before`.
+
+        The work of any unlanded providers comes last, as one change.
+        """
         repository, revision = self.repository, self.revision
         if self.before == repository.tip:
             return moves.on_files(repository, paths, after=after)
@@ -55,13 +61,14 @@ class Landing:
         return Renames([*(edit for each in changes for edit in each.edits), *self.edits])
 
     def beginnings(self, history: Sequence[Change]) -> Beginnings:
+        """Returns what is known of where the branch's work started."""
         branch, renames = self.branch, self.renames(history)
         had_conflict = branch.notices.filter(kind=Notice.Kind.CONFLICT).exists()
         sent_back = branch.redispatch_move if had_conflict else branch.dispatch_move
         return Beginnings(branch.start_move, sent_back, self.commits, renames)
 
     def comparison(self) -> Comparison:
-        """Its own commits beside what would land."""
+        """Returns a comparison of what the branch's own commits changed with what would land."""
         git = self.repository.git
         paths = {edit.path for commit in self.commits if commit.is_own for edit in commit.edits}
         history = self.history(paths, after=self.branch.start_move)

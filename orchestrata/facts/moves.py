@@ -15,7 +15,10 @@ from orchestrata.rules.subjects import Subject
 def on_files(
     repository: Repository, paths: Iterable[str], *, after: int, until: int | None = None
 ) -> list[Change]:
-    """Oldest first. The files are followed through renames, backwards and forwards."""
+    """Returns what each move in a range did to the files, oldest first.
+
+    The files are followed through renames, backwards and forwards.
+    """
     names = set(paths)
     while True:
         moves = touching(repository, names, after=after, until=until)
@@ -28,6 +31,7 @@ def on_files(
 def touching(
     repository: Repository, paths: Collection[str], *, after: int, until: int | None = None
 ) -> list[Move]:
+    """Returns the moves after `after`, up to and including `until`, that changed any of `paths`."""
     until = repository.last_move if until is None else until
     if after >= until:
         return []

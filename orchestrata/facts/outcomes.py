@@ -9,7 +9,11 @@ from orchestrata.rules.states import BranchState
 
 @dataclass(frozen=True)
 class RequestOutcome:
-    """`events` are those in the caller's name, and `refusal` is the one that ended it, if any."""
+    """What one request did.
+
+    `events` were recorded in the caller's name. `refusal` is the event that ended the request, if
+    it was refused.
+    """
 
     repository: Repository
     events: Sequence[Event]
@@ -23,7 +27,11 @@ def repository_of(event_ids: Sequence[int], moving: Sequence[int]) -> Repository
 
 
 def load(event_ids: Sequence[int], moving: Sequence[int]) -> RequestOutcome | None:
-    """None if it left only an intent or an approval that has come to nothing, with no refusal."""
+    """Returns a request's outcome, given its events and the branches that its intent was `moving`.
+
+    Returns None if the request left only an intent or an approval that has come to nothing, with no
+    refusal.
+    """
     repository = repository_of(event_ids, moving)
     events = list(repository.events.filter(pk__in=event_ids))
     if moving:
@@ -40,7 +48,7 @@ def load(event_ids: Sequence[int], moving: Sequence[int]) -> RequestOutcome | No
 
 
 def _is_rolling_back(branch: Branch) -> bool:
-    """It has gone, or will go with no further request."""
+    """Whether the branch has been rolled back, or will be with no further request."""
     repository = branch.repository
     return (
         branch.state == BranchState.ROLLED_BACK

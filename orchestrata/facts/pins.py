@@ -19,7 +19,7 @@ _DIGESTS_ONE_BY_ONE = 4
 
 
 def binding(repository: Repository, subjects: Collection[Subject]) -> Iterator[Pin]:
-    """The pinned preconditions on these subjects that must stay true."""
+    """Yields the held pins on these subjects whose preconditions must stay true."""
     digests = [subject.digest for subject in subjects]
     if len(digests) <= _DIGESTS_ONE_BY_ONE:
         yield from (pin for digest in digests for pin in _binding_one(repository.pk, digest))
@@ -35,7 +35,7 @@ def _binding_one(repository: int, digest: str) -> QuerySet[Pin]:
 
 
 def lapsed_on_moves(repository: Repository, after_move: int) -> list[Pin]:
-    """Landed branches' released or broken pins, on whatever the latest moves have touched."""
+    """Returns promoted branches' released or broken pins on subjects changed after `after_move`."""
     return _lapsed_on_moves(repository.pk, after_move)
 
 
@@ -51,6 +51,7 @@ def _lapsed_on_moves(repository: int, after_move: int) -> QuerySet[Pin]:
 
 
 def breakages(ground: Ground, subjects: Collection[Subject]) -> Iterator[Breakage]:
+    """Yields the pinned preconditions on `subjects` that the revision would make false."""
     for pin in binding(ground.after.repository, subjects):
         predicate = Predicate(pin.encoded)
         if not ground.after.holds(predicate) and ground.before.holds(predicate):
@@ -64,6 +65,11 @@ def planned(
     standings: Sequence[Standing],
     carried: Sequence[Branch],
 ) -> list[PlannedPin]:
+    """Returns the pins that the branch will get on landing, other than those inferred from code.
+
+    They are for the commits that it carries, the changes that a promotion made first, and its
+    preconditions.
+    """
     return [
         *(pins.carried(owner.pk) for owner in carried),
         *same_changes.pins_for(branch, before, after, carried),

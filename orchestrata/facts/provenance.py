@@ -22,11 +22,12 @@ class Ground:
 
 
 def standings(branch: Branch, ground: Ground) -> list[Standing]:
+    """Returns, for each of the branch's preconditions, whether it holds and who supplies it."""
     return [_standing(branch, row.predicate, ground) for row in branch.precondition_list]
 
 
 def readings(branch: Branch, snapshot: Snapshot) -> str:
-    """A digest of the values that its preconditions read."""
+    """Returns a digest of the values that the branch's preconditions read on the snapshot."""
     found = [snapshot.read(row.predicate) for row in branch.precondition_list]
     return sha256(ascii(found).encode()).hexdigest()
 
@@ -44,7 +45,10 @@ def after_landing(repository: Repository, pin: Pin) -> Standing:
 
 
 def provider_on_trunk(repository: Repository, predicate: Predicate) -> int | None:
-    """The promoted branch that turned it true. Call it only for a predicate that holds."""
+    """Returns the id of the promoted branch that made the predicate true, or None if none did.
+
+    Call it only for a predicate that holds on trunk.
+    """
     if predicate.subject.is_file:
         return _file_provider(repository, predicate)
     provider = None
@@ -82,18 +86,23 @@ def _standing(branch: Branch, predicate: Predicate, ground: Ground) -> Standing:
 
 
 def _siblings(branch: Branch, predicate: Predicate) -> list[int]:
+    """Returns the ids of the other unlanded branches whose writes would make the predicate true."""
     repository = branch.repository
     writes = state.speculative(repository, predicate.subject).exclude(branch=branch)
     if not predicate.subject.is_file:
         return [write.branch_id for write in writes if predicate.holds(reading_of(write.encoded))]
     writers = repository.branches.filter(pk__in=writes.values("branch"))
     found = [writer for writer in writers if _supplies(writer, predicate)]
-    # One that merely carries a supplier's commits is not the source.
+    # A branch that merely carries a supplier's commits is not itself a supplier.
     return [one.pk for one in found if not set(commits.carried(one)) & set(found)]
 
 
 def _supplies(sibling: Branch, predicate: Predicate) -> bool:
-    """Its head alone could hold the predicate just by being older than trunk."""
+    """Whether the file predicate holds on the sibling's head, and still would on merging trunk.
+
+    The head alone is no proof, as it could meet the predicate just by being older than trunk. If
+    the file conflicts in the merge, the head decides.
+    """
     repository = sibling.repository
     if not sibling.head or not Snapshot(repository, sibling.head).holds(predicate):
         return False
@@ -103,7 +112,10 @@ def _supplies(sibling: Branch, predicate: Predicate) -> bool:
 
 
 def _file_provider(repository: Repository, predicate: Predicate) -> int | None:
-    """Takes the file's moves back, newest first, until the predicate fails."""
+    """Finds the branch that made a file predicate true.
+
+    Takes the file's moves back, newest first, until the predicate fails.
+    """
     git, path, tree = repository.git, predicate.subject.name, repository.tip
     touches = repository.touches.filter(digest=predicate.subject.digest)
     moves = Move.objects.in_effect().filter(pk__in=touches.values("move"))

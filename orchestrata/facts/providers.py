@@ -9,6 +9,7 @@ from orchestrata.rules.states import LIVE, BranchState
 
 
 def waiting_for(branch: Branch) -> list[int]:
+    """Returns the ids of the live branches that the branch is directly pinned to."""
     return sorted(set(_live_providers(branch.pk)))
 
 
@@ -19,7 +20,7 @@ def _live_providers(branch: int) -> QuerySet[Pin, int]:
 
 
 def unlanded(branch: Branch) -> list[int]:
-    """Its providers and theirs, in an order in which they can land."""
+    """Returns the ids of the branch's live providers and of theirs, in an order for landing."""
     if not waiting_for(branch):
         return []
     live = branch.repository.branches.filter(state__in=LIVE)
@@ -28,7 +29,7 @@ def unlanded(branch: Branch) -> list[int]:
 
 
 def as_they_stand(branch: Branch, providers: list[int]) -> dict[str, int]:
-    """What `built_on` would be for a revision made now."""
+    """Returns what `Branch.built_on` would be for a revision made now."""
     if not providers and not branch.built_on:
         return {}
     rows = Branch.objects.filter(pk__in=providers).values_list("pk", "edits")
@@ -37,7 +38,10 @@ def as_they_stand(branch: Branch, providers: list[int]) -> dict[str, int]:
 
 
 def landed_as_pinned(branch: Branch) -> set[int]:
-    """Providers whose landing is no news, as the branch was built on exactly that work."""
+    """Returns the providers that landed with exactly the work that the branch was built on.
+
+    Their promotions do not make the branch stale.
+    """
     if not branch.built_on:
         return set()
     landed = Branch.objects.filter(pk__in=list(branch.built_on), state=BranchState.PROMOTED)
@@ -47,5 +51,6 @@ def landed_as_pinned(branch: Branch) -> set[int]:
 
 
 def changed(branch: Branch, providers: list[int]) -> set[int]:
+    """Returns the providers that were added, dropped or edited since the branch was last built."""
     differing = as_they_stand(branch, providers).items() ^ branch.built_on.items()
     return {int(pk) for pk, _ in differing}

@@ -13,7 +13,11 @@ from orchestrata.rules.wording import numbered
 
 @dataclass
 class QueueEntry:
-    """With a tree, it is in the batch, and that is trunk with it and all before it."""
+    """An approved branch in the queue.
+
+    `tree` is trunk plus this branch and those ahead of it. It is empty until the branch joins the
+    batch, and until then `held` says what the branch waits for.
+    """
 
     approval: Approval
     tree: str = ""
@@ -28,12 +32,15 @@ class QueueEntry:
 
 @dataclass(frozen=True)
 class Queue:
+    """The entries that are checked together, those held out of that batch, and the next step."""
+
     batch: list[QueueEntry]
     held: list[QueueEntry]
     next: rules.Next
 
 
 def approvals(repository: Repository) -> list[Approval]:
+    """Returns the standing approvals in the order they were queued, with unqueued ones last."""
     approved = repository.branches.filter(state=BranchState.APPROVED).order_by()
     related = approved.select_related(
         "task", "assignee", "revision", "approval__revision", "approval__promoter"
@@ -80,6 +87,7 @@ def _try_to_join(
     batch: list[QueueEntry],
     footprints: list[rules.Footprint],
 ) -> None:
+    """Adds the entry to `batch` and gives it its tree, or else sets `entry.held` to the reason."""
     revision = entry.approval.revision
     if missing := set(footprint.providers) - {each.branch for each in footprints}:
         entry.held = f"Waits for {numbered(sorted(missing))} to land"

@@ -18,10 +18,15 @@ from orchestrata.rules.wording import listed
 
 @dataclass(frozen=True)
 class Revert:
-    """With dependents, those must go first. Otherwise `tree` is what the revert leaves."""
+    """The result of trying to take one promotion off a tree.
+
+    `dependents` maps each branch that must be rolled back first to the reason. If there are none,
+    `tree` is what the revert leaves.
+    """
 
     tree: str = ""
-    # The files that it leaves as they are, because no rollback would make way for it there.
+    # The files that the revert leaves as they are, because rolling back other branches would not
+    # clear the way in them.
     conflicts: Collection[str] = ()
     dependents: Mapping[int, str] = field(default_factory=dict)
 
@@ -35,13 +40,17 @@ class _History:
 
 
 class Reverts:
-    """For one rollback. A cascade's branches mostly share files, whose history is read once."""
+    """Computes the reverts of one rollback.
+
+    A cascade's branches mostly share files, so the history of those files is read once and kept.
+    """
 
     def __init__(self, repository: Repository) -> None:
         self._repository, self._git = repository, repository.git
         self._histories: list[_History] = []
 
     def of(self, branch: Branch, tree: str, leaving: Collection[int]) -> Revert:
+        """Reverts the branch's promotion on `tree`. Branches in `leaving` are not in its way."""
         if not (
             paths := trees.changed_paths(
                 self._git, self._git.parents(branch.commit)[0], branch.commit
@@ -87,9 +96,10 @@ class Reverts:
     def _changed_its_lines(
         self, branch: Branch, promotions: list[Successor]
     ) -> Iterator[tuple[int, str]]:
-        """They are dependents even where git reverts cleanly.
+        """Yields the later promotions that changed the branch's lines, each with a reason.
 
-        One that only undid some lines loses nothing, so releasing its pin lets it stay.
+        They are dependents even where git reverts cleanly. A promotion that only undid some lines
+        loses nothing by the revert, so it may stay if its pin has been released.
         """
         released = Pin.objects.filter(provider=branch, state=PinState.RELEASED)
         for each in promotions:
@@ -99,7 +109,7 @@ class Reverts:
                 yield dependent, f"Changed the same lines of {paths} later"
 
     def _merge(self, branch: Branch, tree: str, paths: set[str]) -> Merge:
-        """The revert, less whatever would bring back work that has been rolled back since."""
+        """Reverts the branch on `tree`, without bringing back work that was rolled back since."""
         merger = self._repository.merger
         with_it, without = branch.commit, self._git.parents(branch.commit)[0]
         gone = self._repository.branches.filter(
@@ -116,7 +126,11 @@ class Reverts:
     def _culprits(
         self, branch: Branch, promotions: list[Successor], paths: set[str], leaving: Collection[int]
     ) -> list[int]:
-        """Those that changed lines beside its own. Failing that, the last to touch the paths."""
+        """Returns the promotions to blame for a conflict in `paths`.
+
+        They are those that changed lines next to the branch's, or failing that, the last to touch
+        the paths. That fallback blames nobody if an outside commit touched them too.
+        """
         if beside := [each.change.branch or 0 for each in promotions if each.adjoins & paths]:
             return beside
         touching = moves.touching(self._repository, paths, after=branch.landed_move)
@@ -126,7 +140,7 @@ class Reverts:
         return [each.pk for each in staying if each and each.state == BranchState.PROMOTED][-1:]
 
     def _only(self, files: set[str], but: set[str], tree: str, reverted: str) -> str:
-        """`tree` with the revert's changes to some files, but for those at or under other paths."""
+        """Returns `tree` with the revert's changes to `files`, except those at or under `but`."""
         tree = self._git.tree_of(tree)
         for change in trees.changes(self._git, tree, reverted):
             if change.path in files and but.isdisjoint(lineage(change.path)):

@@ -29,5 +29,8 @@ def _reviewers(repository: Repository, identities: Iterable[Identity]) -> list[A
 
 @prepared
 def _likely_reviewers() -> QuerySet[Identity]:
-    """SQLite cannot search inside a JSON list, so the text narrows it and the rule decides."""
+    """The identities whose roles, read as text, mention the reviewer role.
+
+    SQLite cannot search inside a JSON list, so this only narrows the field for `_reviewers`.
+    """
     return Identity.objects.filter(roles__icontains=Role.REVIEWER.value)

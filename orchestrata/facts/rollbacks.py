@@ -1,4 +1,4 @@
-"""What trunk would be without some promotions, and who could not stay on it."""
+"""What trunk would be without some promotions, and which other branches would have to go too."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,6 +30,12 @@ class Step:
 
 @dataclass(frozen=True)
 class RollbackPlan:
+    """The facts for the gate to judge, and the reverts to commit, newest branch first.
+
+    `overruled` has the dependents that the full plan found, when a human has chosen to skip those
+    inferred from code.
+    """
+
     candidate: RollbackCandidate
     steps: Sequence[Step] = ()
     overruled: Sequence[Stranding] = ()
@@ -38,6 +44,7 @@ class RollbackPlan:
 def plan(
     repository: Repository, targets: Sequence[Branch], accepted: Collection[str] = ()
 ) -> RollbackPlan:
+    """Plans the rollback of `targets`, and of every branch that cannot stay without them."""
     whole = _plan(repository, targets, infers=True)
     if whole.candidate.skip_inferred in accepted:
         return replace(
@@ -71,7 +78,7 @@ def _plan(repository: Repository, targets: Sequence[Branch], *, infers: bool) ->
 
 
 def landed_by(repository: Repository, identity: Identity, since: datetime) -> list[Branch]:
-    """What it wrote or promoted, and is still in effect."""
+    """Returns the branches that the identity wrote or promoted since then, if still on trunk."""
     if not 1970 <= since.year < 9999:
         raise Invalid("since", "Give a date from 1970 on.")
     moves = repository.moves.filter(kind=Move.Kind.PROMOTION, created_at__gte=since)
@@ -82,6 +89,8 @@ def landed_by(repository: Repository, identity: Identity, since: datetime) -> li
 
 @dataclass
 class _Cascade:
+    """One walk that reverts some branches, and each dependent that it finds on the way."""
+
     repository: Repository
     reverts: Reverts
     infers: bool
@@ -125,6 +134,7 @@ class _Cascade:
             self.steps.append(Step(branch, revert.tree))
 
     def _revalidate(self, gone: list[Branch], before: str) -> None:
+        """Strands the branches whose pins or uses of names fail now that `gone` are reverted."""
         after = Snapshot(self.repository, self.tree, without=set(self.leaving))
         found = [
             Stranding(pin.dependent_id, provider, pin.reason, pin.pk)
@@ -146,7 +156,10 @@ class _Cascade:
                 yield Stranding(dependent, provider, reason, pin.pk if pin else None, inferred=True)
 
     def _pins_at_stake(self, gone: list[Branch], before: str) -> Iterator[tuple[Pin, int]]:
-        """Each with the branch to blame. A pin can also fall to one that is not its provider."""
+        """Yields each pin that reverting `gone` may break, with the id of the branch to blame.
+
+        The branch to blame need not be the pin's provider.
+        """
         ids = [branch.pk for branch in gone]
         writes = self.repository.writes.filter(branch__in=ids).values_list("kind", "name", "branch")
         writers = {Subject(SubjectKind(kind), name): branch for kind, name, branch in writes}

@@ -16,7 +16,11 @@ from orchestrata.rules.wording import listed
 def pins_for(
     branch: Branch, before: str, after: str, carried: Sequence[Branch]
 ) -> Iterator[PlannedPin]:
-    """The promotions whose rollback would take from `after` some of what the branch did too."""
+    """Yields a pin on each promotion that made some of the branch's change first.
+
+    Rolling such a promotion back would take those lines out of `after`. Branches in `carried` are
+    left out, as they get a pin anyway.
+    """
     has_met_trunk = branch.start_move < branch.head_move
     if not (has_met_trunk or staleness.moves_on_written_files(branch, since=branch.start_move)):
         return
@@ -24,7 +28,10 @@ def pins_for(
 
     @cache
     def headings(path: str) -> set[bytes]:
-        """A shared heading ties nothing together, as a rollback leaves one that is in use."""
+        """Returns the heading lines of a file that merges as a list.
+
+        Sharing a heading makes no pin, because a rollback leaves a heading that is in use.
+        """
         is_list = repository.merger.is_list(path)
         return heading_lines(edits.lines_at(repository.git, after, path)) if is_list else set()
 

@@ -19,7 +19,11 @@ MAX_READ_BYTES = 4 * 1024**2
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A tree, and the committed state less some branches' writes and plus some pending ones."""
+    """A tree and a key-value state, on which predicates are read.
+
+    The state is the committed one, less the writes of the branches in `without`, plus the `pending`
+    values.
+    """
 
     repository: Repository
     tree: str
@@ -42,6 +46,7 @@ class Snapshot:
             return Reading(problem=f"{name} {error}")
 
     def encoded(self, key: str) -> str:
+        """Returns the key's value as JSON text, or an empty string if it has none."""
         if key in self.pending:
             return self.pending[key]
         write = state.committed(self.repository, key, self.without)

@@ -38,7 +38,7 @@ def _veto(source: Branch) -> Veto:
 
 
 def _by_lineage(branch: Branch) -> Iterator[int]:
-    """The branches that a human said no to, and that this one goes on from."""
+    """Yields the ids of the branches that a human said no to, and that this branch continues."""
     yield from _by_task(branch)
     parents: set[str] = set()
     for origin in commits.origins(branch):
@@ -47,7 +47,8 @@ def _by_lineage(branch: Branch) -> Iterator[int]:
             yield from (each.pk for each in earlier if _has_veto_on(each, origin))
         if origin.first_branch == branch:
             parents.update(branch.repository.git.parents(origin.commit)[:1])
-    # Any branch may begin on the newest promotion. To go back to it after its rollback is a choice.
+    # Any branch may begin on the newest promotion, so that alone shows nothing. A branch that was
+    # dispatched after the promotion's rollback, and still began on it, continues it.
     on_top = branch.repository.branches.filter(
         state=BranchState.ROLLED_BACK, rollback_move__lte=branch.dispatch_move
     )
@@ -56,14 +57,20 @@ def _by_lineage(branch: Branch) -> Iterator[int]:
 
 
 def _has_veto_on(earlier: Branch, origin: commits.Origin) -> bool:
-    """A rollback is about what the branch landed, and not about a commit that it had dropped."""
+    """Whether a human's no to the `earlier` branch covers this commit.
+
+    A rollback covers only what the branch landed, and not a commit that it had dropped.
+    """
     if earlier.state == BranchState.ROLLED_BACK:
         return earlier in origin.rolled_back_by
     return earlier.vetoed_by_id is not None
 
 
 def _by_task(branch: Branch) -> Iterator[int]:
-    """Those on its task, and on the tasks that it repeats, back to the last one that landed."""
+    """Yields the vetoed or rolled-back branches of the branch's task, and of tasks that it repeats.
+
+    The search goes back as far as the last such task that landed.
+    """
     task, tasks = branch.task, [branch.task_id]
     known = task_facts.same_requirement(branch.repository, task.work)
     for earlier in sorted(known, key=lambda each: -each.id):
@@ -76,7 +83,11 @@ def _by_task(branch: Branch) -> Iterator[int]:
 
 
 def _by_lines(branch: Branch, revision: Revision) -> tuple[dict[int, set[str]], set[int]]:
-    """Where it has each other branch's lines, and the branches whose vetoed lines are there."""
+    """Recognises other branches' lines in the revision.
+
+    Returns the files and keys where each branch's lines were found, by branch id, and the ids of
+    the branches whose vetoed lines are among them.
+    """
     repository = branch.repository
     made = edits.between(repository.git, revision.onto, revision.commit)
     seen = traces.sightings(made, revision.state_writes)
@@ -89,7 +100,8 @@ def _by_lines(branch: Branch, revision: Revision) -> tuple[dict[int, set[str]], 
         history = moves.on_files(repository, [path], after=since)
         return Renames([*(edit for each in history for edit in each.edits), *made]).names(path)
 
-    # A provider that it carries without a pin is in its diff, and that stops it from landing.
+    # Skip the live branches whose commits this one carries without a pin. Their lines are in its
+    # diff, but the missing pin already stops it from landing.
     carried = {owner.pk for owner in commits.carried(branch) if owner.is_live}
     carried.difference_update(providers.unlanded(branch))
     starts = dict(
@@ -111,7 +123,10 @@ def _by_lines(branch: Branch, revision: Revision) -> tuple[dict[int, set[str]], 
 def _traces_of_others(
     branch: Branch, digests: list[int]
 ) -> dict[tuple[int, bool], list[traces.LineHash]]:
-    """Leaves out a line that the branch had first, unless a human has said no to that line."""
+    """Returns other branches' traces with these digests, by (branch id, is_vetoed).
+
+    Leaves out a line that this branch had first, unless a human has said no to that line.
+    """
     found = defaultdict(list)
     for batch in in_batches(digests):
         own: set[int] = set()

@@ -22,6 +22,7 @@ from orchestrata.rules.tasks import Work
 
 
 def of_branch(branch: Branch) -> Drift:
+    """Returns the changes on trunk that the branch has not seen, inside its impact set."""
     revised = branch.revision.trunk_move if branch.revision else 0
     seen = Seen(
         paths=max(revised, branch.head_move if branch.head else branch.redispatch_move),
@@ -29,7 +30,8 @@ def of_branch(branch: Branch) -> Drift:
         written_keys=branch.redispatch_move,
     )
     since = min(seen.paths, seen.written_keys)
-    # Each move marks as due the branches that it could concern, so for the rest one query will do.
+    # Each move marks as due the branches that it could concern. For a branch in review that is not
+    # due, one cheap query is enough.
     quiet = branch.in_review and not branch.due and not branch.current_revision.replaced
     if quiet and not _touches_its_subjects(branch.repository_id, branch.pk, since):
         return Drift()
@@ -63,7 +65,10 @@ def _written(branch: int) -> QuerySet[Write, tuple[str, str]]:
 
 
 def of_names(branch: Branch, losses: Sequence[Loss]) -> Drift:
-    """Trunk can take a name from under a branch in a file that is not in its impact set."""
+    """Returns the drift from unseen moves that removed names which the branch uses.
+
+    Such a move counts even if the file that it changed is outside the branch's impact set.
+    """
     seen = branch.revision.trunk_move if branch.revision else 0
     drift = Drift()
     for loss in losses:
@@ -76,7 +81,10 @@ def of_names(branch: Branch, losses: Sequence[Loss]) -> Drift:
 
 
 def of_lacks(branch: Branch, lacks: Sequence[Lack]) -> Drift:
-    """A rollback can take a branch's own work from under it, in a file that its diff leaves out."""
+    """Returns the drift from unseen moves on the files in which the revision lacks work.
+
+    A rollback can take away a branch's own work in a file that the revision's diff leaves out.
+    """
     seen = branch.current_revision.trunk_move
     if not lacks or branch.repository.last_rollback <= seen:
         return Drift()
@@ -85,6 +93,7 @@ def of_lacks(branch: Branch, lacks: Sequence[Lack]) -> Drift:
 
 
 def of_plan(repository: Repository, work: Work, base: str) -> Drift:
+    """Returns the changes on trunk since `base` that are inside the planned work's impact set."""
     git = repository.git
     commit = git.find_commit(base.lower()) if re.fullmatch(r"[0-9a-fA-F]{7,40}", base) else None
     if commit is None or not git.is_ancestor(commit, repository.tip):
@@ -98,6 +107,7 @@ def of_plan(repository: Repository, work: Work, base: str) -> Drift:
 
 
 def move_at(repository: Repository, commit: str) -> int | None:
+    """Returns the number of the move that put trunk at the commit: 0 for the import, else None."""
     if move := repository.moves.filter(commit=commit).last():
         return move.number
     return 0 if commit == repository.imported_commit else None
@@ -125,6 +135,7 @@ def impact(
     keys: Iterable[str],
     subjects: Collection[Subject] = (),
 ) -> Impact:
+    """Returns an impact set, with the repository's barrier and quiet paths applied."""
     return Impact(
         patterns=[*patterns, *repository.barrier_paths],
         subjects={*subjects, *map(Subject.state, keys)},

@@ -11,7 +11,7 @@ from orchestrata.rules.subjects import Subject, SubjectKind
 
 
 def history(repository: Repository, key: str, without: Collection[int] = ()) -> Iterator[Write]:
-    """The key's committed writes, newest first, as if some branches were rolled back."""
+    """Yields the key's committed writes, newest first, leaving out the branches in `without`."""
     digest, below = Subject.state(key).digest, repository.last_move + 1
     # Most callers stop at the first, so a long history is read only as far as it is needed.
     while batch := _committed_before(repository.pk, digest, below):
@@ -38,6 +38,7 @@ def speculative(repository: Repository, subject: Subject) -> QuerySet[Write]:
 
 
 def written_by(branch: Branch) -> dict[str, str]:
+    """Returns the branch's state writes, as JSON text by key. An empty string is a deletion."""
     return dict(_written_by(branch.pk))
 
 
@@ -48,7 +49,7 @@ def _written_by(branch: int) -> QuerySet[Write, tuple[str, str]]:
 
 
 def written_in_turn(branches: Sequence[int]) -> dict[str, str]:
-    """What the branches would leave, landing in this order."""
+    """Returns the state writes that the branches would leave if they landed in this order."""
     if not branches:
         return {}
     turn = {branch: index for index, branch in enumerate(branches)}

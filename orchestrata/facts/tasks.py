@@ -29,6 +29,7 @@ _KNOWN = ("pk", "state", "requirement", "paths", "keys")
 def objections(
     repository: Repository, work: Work, base: str | None = None, on_purpose: bool = False
 ) -> list[Refusal]:
+    """Returns the reasons not to dispatch the work: a duplicate, a stale `base` or a halt."""
     found = duplicates(work, same_requirement(repository, work), on_purpose=on_purpose)
     if base and (drift := staleness.of_plan(repository, work, base)):
         found.append(stale_plan(base, drift))
@@ -38,7 +39,10 @@ def objections(
 
 
 def vacant_successor(task: Task) -> Task | None:
-    """An open task for the same work that has no live branch, as after an abandoned attempt."""
+    """Returns an open task that repeats this one and has no live branch, if there is one.
+
+    An abandoned attempt leaves such a task.
+    """
     for later in successors(task):
         if later.state == TaskState.OPEN and not (
             later.latest_branch and later.latest_branch.is_live
@@ -49,7 +53,11 @@ def vacant_successor(task: Task) -> Task | None:
 
 
 def objections_to_reopening(task: Task, taking: Task | None) -> list[Refusal]:
-    """Only a later task can be a duplicate. One that landed earlier was repeated on purpose."""
+    """Returns the reasons not to reopen a rolled-back task: a duplicate or a halt.
+
+    Only a later or a live task can be a duplicate, as one that landed earlier was repeated on
+    purpose. `taking` is the vacant task that the reopened work will go to, and is not counted.
+    """
     repository = task.repository
     known = same_requirement(repository, task.work)
     others = [each for each in known if each.id > task.pk or each.state in LIVE_TASK]
@@ -63,7 +71,7 @@ def same_requirement(repository: Repository, work: Work) -> list[KnownTask]:
 
 
 def successors(task: Task) -> list[Task]:
-    """The tasks that have been dispatched in its place since it ended."""
+    """Returns the tasks that were dispatched in this task's place after it ended."""
     later = task.repository.tasks.filter(fingerprint=task.fingerprint, pk__gt=task.pk)
     return [each for each in later if predecessors(each.work, [task.known])]
 
@@ -73,7 +81,7 @@ def reach_of_live_tasks(repository: Repository) -> scope_index.Index:
 
 
 def overlaps(repository: Repository, tasks: Sequence[Task]) -> dict[int, list[int]]:
-    """For each of these, the other live tasks that declared some of the same."""
+    """Maps each task's id to the other live tasks whose declared paths or keys overlap its own."""
     index = reach_of_live_tasks(repository)
     near = {task.pk: index.meeting(task.reach.split("\n")) - {task.pk} for task in tasks}
     wanted = set().union(*near.values())
@@ -88,6 +96,7 @@ def overlaps(repository: Repository, tasks: Sequence[Task]) -> dict[int, list[in
 
 
 def similar_to(task: Task) -> list[int]:
+    """Returns the ids of the newest live tasks whose requirement is worded much like this one's."""
     return sorted(
         similar(
             task.work,
