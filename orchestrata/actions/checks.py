@@ -24,6 +24,7 @@ MAX_STARTS = 3
 
 
 def hidden_from_checks() -> list[Path]:
+    """Returns the paths that a check must not see: the home, and any SQLite files outside it."""
     database = Path(str(connection.settings_dict["NAME"])).resolve()
     on_disk = (
         [database, *database.parent.glob(f"{database.name}-*")]
@@ -35,7 +36,11 @@ def hidden_from_checks() -> list[Path]:
 
 
 def run_waiting() -> None:
-    """Slots keep checks from taking every core. A dead worker's locks free themselves."""
+    """Takes a free slot, if there is one, and runs waiting checks until none is left.
+
+    The slots keep checks from taking every core. Each is a file lock, so a dead worker's slot frees
+    itself.
+    """
     for slot in range(settings.CHECK_SLOTS):
         with settings.HOME.lock(f"check-slot-{socket.gethostname()}-{slot}", wait=False) as free:
             if free:
@@ -47,6 +52,7 @@ def run_waiting() -> None:
 def report(
     repository: Repository, run_id: int, actor: Identity, passed: bool, log: str
 ) -> CheckRun:
+    """Records an outside checker's result for a run."""
     with locked(repository, actor):
         expire(repository)
         run = facts.checks.run(repository, run_id)
@@ -63,6 +69,7 @@ def report(
 
 
 def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
+    """Starts a new run of the same check on the same tree, and re-evaluates the branches on it."""
     with locked(repository, actor), transaction.atomic():
         require_role(access.actor_in(repository, actor), Role.REVIEWER, "run a check again")
         old = facts.checks.run(repository, run_id)
@@ -72,7 +79,7 @@ def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
         new.branches.add(*old.branches.all())
         for branch_id in list(concerned.values_list("pk", flat=True)):
             branch = current_branch(repository, branch_id, None)
-            # The fault may have been trunk's, and mended since.
+            # The fault may have been trunk's and mended since, so build a new revision.
             if old.state == CheckState.FAILED and branch.base != repository.tip:
                 revisions.supersede(branch)
             reevaluation.reevaluate(branch)
@@ -80,7 +87,7 @@ def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
 
 
 def expire(repository: Repository) -> None:
-    """Call with the lock held."""
+    """Fails the awaited runs that are past their deadline. Call it with the lock held."""
     if not repository.checks:
         return
     overdue = CheckRun.objects.filter(repository=repository, deadline__lte=timezone.now())
@@ -89,11 +96,12 @@ def expire(repository: Repository) -> None:
     with transaction.atomic():
         for run in overdue.awaited():
             checks.finish(run, f"it timed out, with no report in {run.spec.timeout} seconds", "")
-        # Nobody was asked for these any more, so their silence says nothing of the tree.
+        # Nothing awaits the remaining runs, so their timing out says nothing about the tree.
         overdue.unfinished().update(superseded=True)
 
 
 def _run_next() -> bool:
+    """Runs one waiting check, with those for landing first. Returns whether it found one."""
     waiting = CheckRun.objects.awaited().filter(is_outside=False).order_by("-is_for_landing", "pk")
     for run in waiting.select_related("repository")[:50]:
         with settings.HOME.lock(f"check-{run.pk % 256}", wait=False) as free:

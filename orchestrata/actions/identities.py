@@ -19,7 +19,7 @@ FIRST_OPERATOR = "admin"
 
 @dataclass(frozen=True)
 class Issued:
-    """Secrets in the clear, which exist only here."""
+    """An identity with its new token or sign-in link. The secrets are in the clear only here."""
 
     identity: Identity
     token: str | None = None
@@ -48,7 +48,11 @@ def add_identity(
 
 
 def invite_first_operator() -> Issued | None:
-    """Until its link is used nobody is behind it, so it does not count as a reviewer."""
+    """Creates an operator with a sign-in link, or returns None if there is an operator already.
+
+    The identity is inactive until the link is used, so that it does not count as a reviewer while
+    nobody is behind it.
+    """
     with settings.HOME.lock("identities"), transaction.atomic():
         everyone = list(Identity.objects.all())
         if any(Role.OPERATOR in identity.roles for identity in everyone):
@@ -65,6 +69,7 @@ def invite_first_operator() -> Issued | None:
 
 
 def issue_link(actor: Identity | None, identity: Identity) -> Issued:
+    """Makes a one-time sign-in link for a human, in place of any earlier link."""
     require_operator(actor, "make a sign-in link")
     if not identity.is_human:
         raise Invalid(
@@ -77,6 +82,7 @@ def issue_link(actor: Identity | None, identity: Identity) -> Issued:
 
 
 def issue_token(actor: Identity | None, identity: Identity) -> Issued:
+    """Makes a further token for the identity, and reactivates the identity if it was revoked."""
     require_operator(actor, "make a token")
     with transaction.atomic():
         identity.update(is_active=True)
@@ -138,6 +144,7 @@ def _require_unused(identity: Identity) -> None:
 
 
 def _mint(identity: Identity, kind: Credential.Kind) -> str:
+    """Creates a credential and returns its secret, of which only the digest is stored."""
     prefix = "orc_" if kind is Credential.Kind.TOKEN else ""
     secret = prefix + secrets.token_urlsafe(32)
     identity.credentials.create(kind=kind, digest=Credential.digest_of(secret))

@@ -14,12 +14,16 @@ from orchestrata.rules.text import clean_flags, clean_text
 
 
 def heartbeat(repository: Repository, branch_id: int, actor: Identity) -> None:
+    """Renews the assignee's lease on the branch, which `on_branch` does as it loads the branch."""
     with on_branch(repository, branch_id, actor) as branch:
         require_assignee(access.actor_in(repository, actor), branch.assignment)
 
 
 def renew_on_read(branch: Branch, actor: Identity) -> None:
-    """Needs no lock: it touches only a lease that has not run out."""
+    """Renews the branch's lease if the reader is its assignee.
+
+    Needs no lock, because it updates only a lease that has not run out.
+    """
     if branch.assignee == actor and branch.holds_lease:
         lease = branch.repository.new_lease()
         held = Branch.objects.filter(pk=branch.pk, lease_expires_at__gt=timezone.now())

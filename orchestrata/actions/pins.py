@@ -13,7 +13,7 @@ from orchestrata.rules.text import clean_text
 
 
 def pin(repository: Repository, branch_id: int, actor: Identity, on: int) -> None:
-    """Pinning the same provider again changes nothing."""
+    """Pins the branch to the provider whose id is `on`. Doing so again changes nothing."""
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
         rules.require_may_pin(access.actor_in(repository, actor), branch.assignment)
         if not (provider := repository.branches.filter(pk=on).first()):
@@ -48,7 +48,10 @@ def release(repository: Repository, pin_id: int, actor: Identity, reason: str) -
 
 
 def _rebuild(branch: Branch, provider: Branch) -> None:
-    """A revision is built on its unlanded providers, so a change in those makes a new one."""
+    """Re-evaluates the branch after a pin on `provider` was made or released.
+
+    A revision is built on its unlanded providers, so a live provider calls for a new revision.
+    """
     if provider.is_live:
         revisions.supersede(branch)
         revisions.note_providers(branch)

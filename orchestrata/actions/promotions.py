@@ -24,6 +24,11 @@ def promote(
     accept: Iterable[str] = (),
     reason: str = "",
 ) -> None:
+    """Approves a revision, and lands it at once unless it must wait for checks or a provider.
+
+    `accept` names the gate's findings that the actor accepts. If the upstream's trunk moves first,
+    the whole attempt is repeated, up to `trunk.ATTEMPTS` times in all.
+    """
     attempt = gate.Attempt(access.actor_in(repository, actor), revision, frozenset(accept))
     reason = clean_text("reason", reason, required=bool(attempt.accepted))
     with moving_trunk(repository):

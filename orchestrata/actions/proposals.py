@@ -31,7 +31,11 @@ def propose(
     requires: Iterable[Mapping[str, Any]] | None = None,
     flags: Iterable[str] = (),
 ) -> None:
-    """Proposing again what is already in review makes no new revision."""
+    """Puts the branch up for review, with any new summary, preconditions and flags.
+
+    None leaves `summary` or `requires` as it was. Proposing again what is already in review makes
+    no new revision.
+    """
     predicates = None if requires is None else clean_predicates(requires)
     summary = None if summary is None else clean_text("summary", summary)
     flags = clean_flags(flags)
@@ -45,7 +49,7 @@ def propose(
             authorship.add_authors(branch, [actor])
             authorship.raise_flags(branch, actor, flags)
             if summary not in (None, branch.summary):
-                # It lands in the commit's message, so it is part of what is reviewed.
+                # The summary lands in the commit's message, so it is part of what is reviewed.
                 revisions.outdate(branch, actor)
                 branch.update(summary=summary)
             if predicates is not None and preconditions.declare(branch, predicates):
@@ -63,7 +67,10 @@ def propose(
 def _repeats_its_report(
     branch: Branch, actor: Identity, predicates: list[Predicate] | None
 ) -> bool:
-    """The member whose report settled the group may retry like any other."""
+    """Whether this call only repeats the proposal of a member whose group has been reconciled.
+
+    The member whose report settled the group must be able to retry the call like any other.
+    """
     if branch.state != BranchState.RECONCILED or actor != branch.assignee:
         return False
     return predicates is None or preconditions.declared(branch) == set(predicates)

@@ -18,7 +18,10 @@ from orchestrata.rules.errors import NotFound, Refused, Throttled
 
 
 def receive_push(repository: Repository, actor: Identity, body: IO[bytes]) -> bytes:
-    """Gives git's report for the client. One refused ref rejects the whole push."""
+    """Accepts or rejects a push, and returns git's report for the client.
+
+    One refused ref rejects the whole push.
+    """
     with transport.receive(repository.git, body) as push:
         try:
             if push.updates:
@@ -38,6 +41,7 @@ def receive_push(repository: Repository, actor: Identity, body: IO[bytes]) -> by
 
 
 def _decide(repository: Repository, actor: Identity, push: transport.Push) -> None:
+    """Admits every ref of the push, lets git move them, and re-evaluates their branches."""
     refs = [update.ref for update in push.updates]
     with locked(repository, actor, EventKind.PUSH_REFUSED, refs=refs) as request:
         branches = [_admit(repository, actor, update, request) for update in push.updates]
@@ -64,7 +68,10 @@ def _decide(repository: Repository, actor: Identity, push: transport.Push) -> No
 
 
 def _record_gits_rejections(repository: Repository, actor: Identity, push: transport.Push) -> None:
-    """Git has told the client already, as it does of a malformed object."""
+    """Records a refusal if git itself rejected a ref, as it does for a malformed object.
+
+    The refusal goes no further, because git's own report tells the client.
+    """
     if rejections := push.rejections():
         refs = list(rejections)
         with suppress(Refused), locked(repository, actor, EventKind.PUSH_REFUSED, refs=refs):
@@ -74,6 +81,7 @@ def _record_gits_rejections(repository: Repository, actor: Identity, push: trans
 def _admit(
     repository: Repository, actor: Identity, update: transport.RefUpdate, request: Request
 ) -> Branch:
+    """Returns the branch that a ref update is for, or raises `Refused` if it is not allowed."""
     named = re.fullmatch(rf"{BRANCH_REFS}([1-9][0-9]{{0,17}})", update.ref)
     try:
         request.about = branch = current_branch(repository, int(named[1]) if named else 0, actor)

@@ -37,7 +37,11 @@ def once(
     respond: Callable[[], Reply],
     describe: Callable[[RequestOutcome], Reply],
 ) -> Reply:
-    """`respond` runs the request. `describe` replies for one that has already acted."""
+    """Returns the stored reply for the key, or else produces a reply and stores it.
+
+    `respond` runs the request. `describe` builds the reply for an earlier attempt that acted but
+    did not reply. A 5xx or 429 reply is not stored.
+    """
     identity = watch.caller
     key_digest, request_digest = sha256(key.encode()).hexdigest(), sha256(request).hexdigest()
     # A retry that overtakes the first attempt waits here for its reply.
@@ -61,13 +65,16 @@ def once(
 
 
 def outcome_of(watch: Watch) -> RequestOutcome | None:
-    """What a request that has just failed had committed by then. It writes nothing."""
+    """Returns what a request that has just failed had committed by then. Writes nothing."""
     effect = watch.committed
     return outcomes.load(effect.events, effect.moving) if effect else None
 
 
 def _finish(effect: Effect) -> RequestOutcome | None:
-    """Carry on where the first request stopped. None if it turns out to have done nothing."""
+    """Carries on where the first attempt stopped, and returns its outcome.
+
+    Returns None if that attempt turns out to have done nothing.
+    """
     repository = outcomes.repository_of(effect.events, effect.moving)
     upstream.catch_up(repository)
     due_work.process_due(repository)

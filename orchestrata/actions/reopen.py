@@ -22,9 +22,10 @@ from orchestrata.rules.tasks import require_may_dispatch
 def reopen(
     repository: Repository, branch_id: int, actor: Identity, assignee: str | None = None
 ) -> Task:
-    """Makes a task for the same requirement, or takes one that nobody is working on.
+    """Copies a rolled-back branch's work onto a new branch, and returns the new branch's task.
 
-    Asking for this makes nobody an author.
+    The task is a new one for the same requirement, or an existing one that nobody is working on.
+    Asking to reopen makes nobody an author.
     """
     with locked(repository, actor, EventKind.DISPATCH_REFUSED) as request, transaction.atomic():
         request.about = old = facts.branches.one(repository, branch_id)

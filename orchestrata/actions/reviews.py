@@ -26,6 +26,7 @@ def request_changes(
     comment: str,
     comments: Sequence[LineComment] = (),
 ) -> None:
+    """Sends the branch back to its author with the comments. A human's request is also a veto."""
     comments = clean_comments(comments, revision)
     comment = clean_text("comment", comment, required=not comments) or "See the line comments."
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
@@ -53,7 +54,11 @@ def request_changes(
 
 
 def _pass_on(branch: Branch, actor: Identity, note: LineComment) -> None:
-    """The line is quoted, as its number is of the merged tree and may differ on the branch."""
+    """Turns a reviewer's line comment into a notice on the branch.
+
+    The notice quotes the line, because its number is from the merged tree and may differ on the
+    branch.
+    """
     git, reviewed = branch.repository.git, branch.revisions.get(number=note.revision)
     entry = trees.entry(git, reviewed.onto if note.side is Side.OLD else reviewed.commit, note.path)
     quote = diffs.line(git, entry, note.line) if note.line else ""
@@ -77,7 +82,7 @@ def hand_over(
     accept: Iterable[str] = (),
     reason: str,
 ) -> None:
-    """Let a distinct reviewer agent promote work that would otherwise need a human."""
+    """Lets a distinct reviewer agent promote a revision that would otherwise need a human."""
     attempt = gate.Attempt(access.actor_in(repository, actor), revision, frozenset(accept))
     reason = clean_text("reason", reason, required=True)
     with on_branch(repository, branch_id, actor) as branch:

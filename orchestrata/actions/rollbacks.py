@@ -23,6 +23,12 @@ from orchestrata.rules.wording import numbered
 
 @dataclass(frozen=True)
 class Order:
+    """A human's request for a rollback.
+
+    `cascade` has the ids of the branches that they agree to take off trunk with it, and `accept`
+    the gate's findings that they accept.
+    """
+
     actor: Identity
     reason: str
     cascade: Collection[int] = ()
@@ -30,7 +36,10 @@ class Order:
 
 
 def roll_back(repository: Repository, branch_id: int, order: Order) -> list[int]:
-    """Gives the branches that went, or that will go once the checks pass."""
+    """Rolls back a promoted branch, with the dependents that the order agrees to.
+
+    Returns the ids of the branches that left trunk, or that will once the checks pass.
+    """
     return _carry_out(
         repository, order, lambda: [current_branch(repository, branch_id, None)], alone=True
     )
@@ -39,7 +48,11 @@ def roll_back(repository: Repository, branch_id: int, order: Order) -> list[int]
 def roll_back_identity(
     repository: Repository, order: Order, *, identity: str, since: datetime
 ) -> list[int]:
-    """Here the cascade names all that goes, so that nothing lands unseen after the preview."""
+    """Rolls back all that an identity wrote or promoted since a time, and returns the branch ids.
+
+    `order.cascade` must name exactly the branches that go, so that work which landed after the
+    preview is not rolled back unseen.
+    """
     whose = Identity.objects.named(identity, field="identity")
 
     def landed() -> list[Branch]:
@@ -51,7 +64,10 @@ def roll_back_identity(
 
 
 def retry_waiting(repository: Repository, waiting: WaitingRollback) -> None:
-    """It meets the gate afresh, so it can still be refused."""
+    """Tries again to carry out a rollback that was waiting for checks.
+
+    The gate judges the rollback afresh, and it is called off if the gate now refuses it.
+    """
     with suppress(Refused), _locked_for(repository, waiting.actor) as request:
         # A human may have replaced the order before the lock was taken, or it may be on its way
         # to the upstream already. Either way, a later round sees to it.
@@ -106,6 +122,7 @@ def _judge_and_move(
 
 
 def _move_or_wait(repository: Repository, plan: RollbackPlan, order: Order) -> None:
+    """Moves trunk if the checks have passed or are skipped, or else stores a `WaitingRollback`."""
     candidate, tree = plan.candidate, plan.steps[-1].tree
     unchecked = candidate.skip_checks in order.accept
     same = repository.waiting_rollbacks.filter(targets=sorted(candidate.targets))

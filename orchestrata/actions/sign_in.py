@@ -20,6 +20,7 @@ _SEEN_PRECISION = timedelta(seconds=20)
 
 
 def with_token(token: str) -> Identity | None:
+    """Returns the active identity that holds the token, if any, and notes that it was seen."""
     identity = next(iter(_holder(Credential.digest_of(token.strip()))), None)
     now = timezone.now()
     if identity and (not identity.last_seen or now - identity.last_seen > _SEEN_PRECISION):
@@ -37,6 +38,7 @@ def _holder(digest: str) -> QuerySet[Identity]:
 
 @transaction.atomic
 def with_link(secret: str) -> Identity | None:
+    """Uses up a one-time link, and returns its identity, now active. None if unknown or expired."""
     links = Credential.objects.select_for_update().filter(
         kind=Credential.Kind.LINK,
         digest=Credential.digest_of(secret),
@@ -52,7 +54,11 @@ def with_link(secret: str) -> Identity | None:
 
 
 def require_may_try(name: str, address: str) -> None:
-    """The attempt counts as a failure until it succeeds, so that racing ones cannot slip by."""
+    """Raises `Throttled` if the name or the address has too many recent failed sign-ins.
+
+    Otherwise it records this attempt as a failure, which `note_sign_in` clears on success, so that
+    concurrent attempts cannot slip past the limit.
+    """
     name, address = name.strip().lower().replace("\0", "")[:64], address[:64]
     recent = FailedSignIn.objects.filter(at__gt=timezone.now() - ATTEMPTS_WINDOW)
     with settings.HOME.lock("sign-in"):

@@ -19,7 +19,10 @@ WITHDRAW = None
 def write(
     repository: Repository, branch_id: int, actor: Identity, key: str, encoded: str | None
 ) -> None:
-    """`encoded` is a value as JSON text, `DELETE`, or `WITHDRAW` to take the write back."""
+    """Sets or deletes a state key on the branch, or withdraws the branch's write to it.
+
+    `encoded` is a value as JSON text, `DELETE` or `WITHDRAW`.
+    """
     key = clean_key("key", key)
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
         require_may_write(access.actor_in(repository, actor), branch.assignment)

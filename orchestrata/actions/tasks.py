@@ -20,6 +20,8 @@ from orchestrata.rules.text import clean_text
 
 @dataclass(frozen=True)
 class Dispatched:
+    """A new task, with the ids of the live tasks that overlap it or are worded like it."""
+
     task: Task
     overlaps: list[int]
     similar: list[int]
@@ -34,6 +36,11 @@ def dispatch(
     follows: int | None = None,
     assignee: str | None = None,
 ) -> Dispatched:
+    """Creates a task, with a branch if it has an assignee. Refuses duplicate or stale work.
+
+    `base` is the trunk commit that the work was planned against. `follows` is the id of a promoted
+    task that it repeats on purpose.
+    """
     work = rules.clean_work(work)
     asked = asdict(work)
     with locked(repository, actor, EventKind.DISPATCH_REFUSED, **asked), transaction.atomic():
@@ -57,7 +64,7 @@ def dispatch(
 
 
 def claim(repository: Repository, actor: Identity, task_id: int | None = None) -> Task | None:
-    """Take the named task, or else the oldest open one."""
+    """Gives the actor the named task, or else the oldest open one. Returns None if none is open."""
     with locked(repository, actor) as request, transaction.atomic():
         require_role(access.actor_in(repository, actor), Role.AUTHOR, "claim a task")
         if repository.halted:

@@ -11,11 +11,15 @@ def poll(repository: Repository) -> None:
 
 
 def catch_up(repository: Repository) -> None:
+    """Takes in what has changed on the upstream, which `moving_trunk` does, and wakes the job."""
     with moving_trunk(repository):
         wake(repository)
 
 
 def note_push(repository: Repository) -> None:
-    """A webhook only brings the next poll forward. Nothing that it says is believed."""
+    """Brings the next poll forward, on a webhook's word that the upstream has moved.
+
+    Nothing else that the webhook says is believed.
+    """
     repository.update(upstream_read_at=None)
     wake(repository, "poll")

@@ -13,6 +13,7 @@ from orchestrata.rules.states import BranchState
 def grant(
     branch: Branch, revision: Revision, promoter: Identity, accepted: Sequence[Refusal], reason: str
 ) -> Approval:
+    """Approves a revision in the promoter's name, replacing any earlier approval of the branch."""
     void(branch)
     if revision.upstream_refusal:
         revision.update(upstream_refusal="")
@@ -41,12 +42,20 @@ def grant(
 
 @needs_lock
 def carry_over(branch: Branch, old: Revision, new: Revision) -> None:
+    """Moves the branch's approval, if any, to a re-based revision, and takes it out of the batch.
+
+    The approval is queued again once the new revision's checks pass.
+    """
     if Approval.objects.filter(branch=branch).update(revision=new, queued_at=None):
         new.update(handed_over=old.handed_over)
 
 
 @needs_lock
 def void(branch: Branch) -> None:
+    """Deletes the branch's approval, if it is approved, and returns it to `proposed`.
+
+    Deleting the promoter's `Party` row deletes the approval with it.
+    """
     if branch.state == BranchState.APPROVED:
         branch.parties.filter(side=Party.Side.PROMOTER).delete()
         branch.become(BranchState.PROPOSED)

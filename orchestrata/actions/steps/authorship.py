@@ -1,4 +1,4 @@
-"""What only ever grows on a branch: its authors and its task's flags."""
+"""Adding to a branch's authors and to its task's flags. Neither is ever taken away."""
 
 from collections.abc import Collection, Iterable
 
@@ -11,6 +11,7 @@ from orchestrata.models import Branch, EventKind, Flag, Identity, Party, Revisio
 
 @needs_lock
 def add_authors(branch: Branch, identities: Iterable[Identity]) -> None:
+    """Makes the identities authors of the branch. A new author voids any approval."""
     newcomers = set(identities) - set(branch.author_list)
     if not newcomers:
         return
@@ -23,7 +24,10 @@ def add_authors(branch: Branch, identities: Iterable[Identity]) -> None:
 
 @needs_lock
 def adopt_carried_work(branch: Branch) -> None:
-    """Carrying someone's unlanded commit makes them an author, and brings its flags along."""
+    """Makes the first pusher of each unlanded commit in the branch's head an author.
+
+    Where the branch has taken over another's commits, its task also inherits that branch's flags.
+    """
     unlanded = [origin for origin in commits.origins(branch) if not origin.has_landed]
     add_authors(branch, (origin.first_pusher for origin in unlanded))
     its_own = (origin for origin in unlanded if origin.owner == branch)
@@ -33,7 +37,11 @@ def adopt_carried_work(branch: Branch) -> None:
 
 @needs_lock
 def adopt_sources(branch: Branch, revision: Revision) -> None:
-    """Having another branch's lines brings its authors and flags, however the lines got there."""
+    """Records whose work the revision has, and adds the authors and flags of any copied lines.
+
+    It does not matter how the lines got there. The search is repeated for a revision only after a
+    new veto in the repository.
+    """
     repository = branch.repository
     traces.backfill(repository)
     if revision.vetoes_seen == repository.vetoes:
@@ -48,6 +56,7 @@ def adopt_sources(branch: Branch, revision: Revision) -> None:
 
 @needs_lock
 def raise_flags(branch: Branch, actor: Identity, flags: Iterable[str]) -> None:
+    """Adds the flags to the branch's task, skipping any already raised on this branch."""
     known = {flag.text for flag in branch.task.flag_list if flag.raised_on_id == branch.pk}
     for text in flags:
         if text not in known:
@@ -59,6 +68,7 @@ def raise_flags(branch: Branch, actor: Identity, flags: Iterable[str]) -> None:
 
 @needs_lock
 def inherit_flags(task: Task, sources: Collection[int]) -> None:
+    """Copies to the task the flags of the tasks whose ids are in `sources`."""
     for flag in Flag.objects.filter(task__in=sources) if sources else ():
         task.forget("flag_list")
         task.flags.get_or_create(

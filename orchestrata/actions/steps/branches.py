@@ -15,6 +15,7 @@ from orchestrata.rules.wording import spoken
 
 @needs_lock
 def open_for(task: Task, /, assignee: Identity, **particulars: Any) -> Branch:
+    """Creates a working branch for the task on today's trunk, and puts the task in flight."""
     repository = task.repository
     branch = repository.branches.create(
         task=task,
@@ -36,7 +37,11 @@ def open_for(task: Task, /, assignee: Identity, **particulars: Any) -> Branch:
 
 @needs_lock
 def hand_to(task: Task, claimer: Identity) -> Branch:
-    """A reopened branch, or a merge node that was sent back, goes to its claimer with its work."""
+    """Gives the claimer the task's live branch, with its work, or else opens a new branch.
+
+    An open task has a live branch if the branch was reopened, or is a merge node that was sent
+    back.
+    """
     if not (branch := task.repository.branches.filter(task=task, state__in=LIVE).first()):
         return open_for(task, claimer)
     branch.update(assignee=claimer, unclaimed=False, lease_expires_at=task.repository.new_lease())
@@ -55,6 +60,7 @@ def notify(
     author: Identity | None = None,
     **where: Any,
 ) -> None:
+    """Leaves a notice on the branch for its assignee to read."""
     revision = branch.revision.number if branch.revision else None
     branch.notices.create(
         kind=kind, detail=detail, paths=list(paths), author=author, revision=revision, **where
@@ -63,6 +69,10 @@ def notify(
 
 @needs_lock
 def send_back(branch: Branch) -> None:
+    """Returns the branch to `working` with a fresh lease, and voids any approval.
+
+    If nobody has claimed the branch, its task becomes open.
+    """
     approvals.void(branch)
     lease = branch.repository.new_lease()
     branch.become(BranchState.WORKING, lease_expires_at=lease)
@@ -72,7 +82,11 @@ def send_back(branch: Branch) -> None:
 
 @needs_lock
 def end(branch: Branch, state: BranchState, why: str, actor: Identity | None) -> None:
-    """Its commits stay on its ref, and its task is open again unless it is a group's."""
+    """Ends a branch without landing it: retracts its writes and releases its pins.
+
+    Its commits stay on its ref, and its task is open again unless the task is a group's. The
+    branches pinned to it are told.
+    """
     approvals.void(branch)
     branch.become(state, error=branch.error or why)
     branch.writes.update(status=WriteStatus.RETRACTED)
@@ -85,7 +99,10 @@ def end(branch: Branch, state: BranchState, why: str, actor: Identity | None) ->
 
 @needs_lock
 def let_down_dependents(provider: Branch) -> None:
-    """It will not be on trunk, so the work that waits for it goes back to its authors."""
+    """Breaks live branches' pins on a provider that has ended or been rolled back.
+
+    Each dependent gets a notice, and one that is in review goes back to its authors.
+    """
     related.mark_related_due(provider)
     cause = f"{provider} is {spoken(provider.state)}."
     for pin in provider.pins_provided.filter(state=PinState.HELD, dependent__state__in=LIVE):
@@ -105,6 +122,7 @@ def let_down_dependents(provider: Branch) -> None:
 
 @needs_lock
 def abandon(branch: Branch, actor: Identity, reason: str) -> None:
+    """Ends the branch as abandoned. If the actor is a human, its work is vetoed too."""
     summary = f"{actor} abandoned {branch}{f': {reason}' if reason else '.'}"
     if actor.is_human:
         traces.veto(branch, actor)
@@ -122,6 +140,7 @@ def fail(branch: Branch, actor: Identity | None, error: str) -> None:
 
 @needs_lock
 def lapse(branch: Branch) -> None:
+    """Ends a branch whose lease has run out, as abandoned."""
     reopened = "" if branch.group_id else f", so {branch.task} is open again"
     summary = f"The lease of {branch.assignee} on {branch} lapsed{reopened}."
     branch.update(lapsed=True)

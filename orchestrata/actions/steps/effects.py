@@ -18,7 +18,11 @@ from orchestrata.models import Event, EventKind, Identity, Intent, Receipt
 
 @dataclass(frozen=True)
 class Effect:
-    """The caller's events, and the branches of its intent if that was the last thing it wrote."""
+    """What a request has written in its caller's name.
+
+    `events` has the ids of its events. `moving` has the ids of the branches in its intent, if an
+    intent was the last thing that it wrote.
+    """
 
     events: list[int] = field(default_factory=list)
     moving: list[int] = field(default_factory=list)
@@ -26,7 +30,10 @@ class Effect:
 
 @dataclass
 class Watch:
-    """One request. `receipt` is unsaved, and there only if the request has a key."""
+    """Tracks what one request has written, and how much of that has been committed.
+
+    `receipt` starts unsaved, and is set only if the request has an `Idempotency-Key`.
+    """
 
     caller: Identity
     receipt: Receipt | None = None
@@ -39,7 +46,10 @@ _current: ContextVar[Watch | None] = ContextVar("watch", default=None)
 
 @contextmanager
 def watching(watch: Watch | None) -> Iterator[None]:
-    """With None, what is written belongs to no request, as when it finishes an earlier one's."""
+    """Credits the events and intents that are saved inside the block to `watch`.
+
+    With None they are credited to no request, as when finishing an earlier request's work.
+    """
     earlier = _current.set(watch)
     try:
         yield

@@ -26,6 +26,11 @@ from orchestrata.rules.wording import listed
 
 
 def settle_if_complete(group: Group | None) -> None:
+    """Settles the group if no member is still working, or if its deadline has passed.
+
+    Members that missed the deadline fail. The reported ones are re-evaluated first, which may send
+    one back to work and so keep the group open.
+    """
     if group is None or group.settled_at:
         return
     require_held(group, "settle_if_complete")
@@ -46,7 +51,11 @@ def settle_if_complete(group: Group | None) -> None:
 
 @needs_lock
 def keep_late_flags(branch: Branch, actor: Identity, flags: Collection[str]) -> None:
-    """A member's warning counts even when its work no longer can."""
+    """Records the flags that a group member's assignee raises after the member has ended.
+
+    The warning counts even though the work no longer can. It also passes to tasks that repeat the
+    group's.
+    """
     if branch.group_id and not branch.is_live and actor == branch.assignee:
         with transaction.atomic():
             authorship.raise_flags(branch, actor, flags)
@@ -59,6 +68,7 @@ def keep_late_flags(branch: Branch, actor: Identity, flags: Collection[str]) -> 
 
 @needs_lock
 def close(group: Group, outcome: rules.Reconciliation, merge: Branch | None = None) -> None:
+    """Records the group's outcome. Without a merge node, the group's task is cancelled."""
     group.task.forget("flag_list")
     group.update(
         settled_at=timezone.now(),
@@ -85,6 +95,7 @@ def close(group: Group, outcome: rules.Reconciliation, merge: Branch | None = No
 
 
 def _settle(group: Group, members: list[Branch]) -> None:
+    """Reconciles and ends the members that reported, and proposes any merge node."""
     reports = [_report(member) for member in members]
     outcome, merge = rules.reconcile(reports, group.quorum, group.reducers), None
     if not outcome.failure and (outcome.writes or any(report.paths for report in reports)):

@@ -14,7 +14,10 @@ UNANALYSED_KEPT = 50
 
 @needs_lock
 def index_head(branch: Branch) -> None:
-    """So that a branch that is still working can be named as the source of a name."""
+    """Indexes the names in the branch's head, if the head has changed since it was last indexed.
+
+    This lets a branch that is still working be reported as the source of a name.
+    """
     if branch.analysed_head != branch.head:
         index(branch, branch.repository.fork_of(branch.head), branch.head)
         related.mark_related_due(branch)
@@ -22,7 +25,10 @@ def index_head(branch: Branch) -> None:
 
 @needs_lock
 def index(branch: Branch, old: str, new: str) -> dict[str, Any]:
-    """Gives what a revision records of it."""
+    """Replaces the branch's indexed names with those that the change from `old` to `new` has.
+
+    Returns the fields in which a `Revision` records the analysis.
+    """
     repository = branch.repository
     names = changes.between(repository.git, old, new)
     if branch.analysed_head or branch.revision_id:
@@ -52,7 +58,10 @@ def index(branch: Branch, old: str, new: str) -> dict[str, Any]:
 
 @needs_lock
 def index_move(move: Move) -> None:
-    """A promotion's names are those of its revision, which are here already."""
+    """Indexes the names that a move of trunk defines and removes.
+
+    A promotion's names were indexed with its revision, so those rows only gain the move's number.
+    """
     if move.branch and move.kind == Move.Kind.PROMOTION:
         if move.branch.revision and move.branch.revision.has_names:
             move.branch.name_changes.update(move=move.number)

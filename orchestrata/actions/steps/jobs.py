@@ -10,7 +10,10 @@ from orchestrata.rules.states import LIVE
 
 
 def wake(repository: Repository, job: str = "process_due") -> None:
-    """A message that is lost costs only time: the next sweep finds the same rows."""
+    """Sends a message that starts a background job, once the current transaction commits.
+
+    A lost message costs only time, because the next sweep finds the same rows.
+    """
     transaction.on_commit(
         lambda: app.send_task(f"orchestrata.{job}", [repository.name], ignore_result=True),
         robust=True,
@@ -19,5 +22,6 @@ def wake(repository: Repository, job: str = "process_due") -> None:
 
 @needs_lock
 def mark_due(repository: Repository, branches: QuerySet[Branch]) -> None:
+    """Marks the live ones among `branches` for the background job to re-evaluate, and wakes it."""
     if branches.filter(state__in=LIVE).update(due=True):
         wake(repository)

@@ -14,7 +14,10 @@ from orchestrata.rules.states import BranchState
 
 @needs_lock
 def remember(intent: Intent) -> None:
-    """Call before dropping the intent, while its approvals still stand."""
+    """Saves a push that the gate is giving up on, so as to recognise its commits if they arrive.
+
+    Call it before dropping the intent, while the approvals of the intent's branches still stand.
+    """
     repository, steps = intent.repository, intent.steps
     if intent.kind == Intent.Kind.PROMOTION:
         given = Approval.objects.values("promoter_id", "revision_id", "accepted", "reason")
@@ -33,7 +36,11 @@ def finish(intent: Intent) -> None:
 
 @needs_lock
 def take_in(repository: Repository, commits: Sequence[str]) -> None:
-    """Book the gate's own commits as what they are, and the rest as outside moves."""
+    """Books commits that have appeared on the upstream's trunk, given oldest first.
+
+    Those from a push that the gate gave up on are booked as the promotions or rollbacks that they
+    are, and the rest as outside moves.
+    """
     if not commits:
         return
     git, tip = repository.git, commits[-1]
@@ -78,7 +85,7 @@ def _standing(branch: Branch, approval: Approval) -> BranchSincePush:
 
 
 def _promote(branch: Branch, approval: Approval, step: dict[str, Any]) -> None:
-    """Put back the approval under which the commit was sent, and book it as any promotion."""
+    """Puts back the approval under which the commit was sent, and books it like any promotion."""
     approvals.void(branch)
     approval.party = branch.parties.create(
         principal=approval.promoter.principal, side=Party.Side.PROMOTER
@@ -89,7 +96,11 @@ def _promote(branch: Branch, approval: Approval, step: dict[str, Any]) -> None:
 
 
 def _book_files_only(branch: Branch, approval: Approval, commit: str, change: str) -> None:
-    """Promoting the branch as it now stands would mark unreviewed work as landed."""
+    """Books a late commit as an outside move, and tells the branch why it is not promoted.
+
+    The approval no longer fits the branch, for the reason in `change`, so promoting the branch as
+    it now stands could mark unreviewed work as landed.
+    """
     outside.take_in(branch.repository, [commit], approval.promoter)
     detail = (
         f"Revision {approval.revision.number} reached the upstream late, as {commit[:10]}, and its "

@@ -17,13 +17,16 @@ _held: ContextVar[frozenset[int]] = ContextVar("held_locks", default=frozenset()
 
 
 class LockError(Exception):
-    """A fault in the calling code."""
+    """A step ran without its lock, or a thread asked for a lock twice: a bug in the caller."""
 
 
 def needs_lock(
     step: Callable[Concatenate[Subject, Rest], Result],
 ) -> Callable[Concatenate[Subject, Rest], Result]:
-    """For a step whose first argument is a repository, or a row that belongs to one."""
+    """Decorates a step to raise `LockError` unless this thread holds the repository's lock.
+
+    The step's first argument must be the repository, or a row that belongs to it.
+    """
 
     @wraps(step)
     def checked(subject: Subject, /, *rest: Rest.args, **named: Rest.kwargs) -> Result:
@@ -41,7 +44,10 @@ def require_held(subject: Any, step: str) -> None:
 
 @contextmanager
 def held(repository: Repository) -> Iterator[None]:
-    """Take the lock and nothing more. An action uses `actions.lock.locked`, which also recovers."""
+    """Holds the repository's lock for the block, and does nothing more.
+
+    An action uses `actions.lock.locked` instead, which also recovers from a crash.
+    """
     if repository.pk in _held.get():
         raise LockError(f"This thread holds the lock of {repository}, and would wait for itself.")
     with repository.git.locked(), _noting(_held.get() | {repository.pk}):
@@ -50,7 +56,7 @@ def held(repository: Repository) -> Iterator[None]:
 
 @contextmanager
 def released(repository: Repository) -> Iterator[None]:
-    """Let others in during slow work. Rows read before this may be out of date after it."""
+    """Lets go of the lock during slow work. Rows read before the block may be out of date after."""
     require_held(repository, "released")
     with repository.git.unlocked(), _noting(_held.get() - {repository.pk}):
         yield
@@ -58,7 +64,7 @@ def released(repository: Repository) -> Iterator[None]:
 
 @contextmanager
 def unpublished(repository: Repository) -> Iterator[None]:
-    """Stands in for the lock of a repository that is being created, which nobody else can see."""
+    """Lets steps run without the lock on a repository being created, which nobody else can see."""
     with _noting(_held.get() | {repository.pk}):
         yield
 

@@ -19,6 +19,10 @@ from orchestrata.models import Branch, Group, Identity, Pin, Precondition
 
 @needs_lock
 def create(group: Group, members: Sequence[Branch], tree: str, values: Mapping[str, str]) -> Branch:
+    """Opens the merge node, with the members' commits, preconditions, pins and authors.
+
+    `tree` is the members' merged files, and `values` their reconciled state writes.
+    """
     summaries = (f"{member.member_name}: {member.summary}" for member in members if member.summary)
     merge = branches.open_for(
         group.task, group.task.requester, unclaimed=True, summary="\n\n".join(summaries)
@@ -46,12 +50,14 @@ def propose(merge: Branch) -> None:
 
 
 def _gather_pins(merge: Branch, members: Sequence[Branch]) -> None:
+    """Moves the members' held pins to the merge node, the oldest one for each provider."""
     held = Pin.objects.held().filter(dependent__in=members)
     oldest = held.values("provider").annotate(first=Min("pk")).values("first")
     held.filter(pk__in=oldest).update(dependent=merge)
 
 
 def _gather_commits(merge: Branch, members: Sequence[Branch], tree: str) -> None:
+    """Commits `tree` as the merge node's head, and gives the node its members' commits."""
     repository, git = merge.repository, merge.repository.git
     if not (heads := [member.head for member in members if member.head]):
         return

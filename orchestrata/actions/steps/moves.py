@@ -22,7 +22,10 @@ def advance(
     reason: str = "",
     keys: Iterable[str] = (),
 ) -> tuple[Move, list[Subject]]:
-    """Note that trunk now stands at `commit`. Gives the move and what it touched."""
+    """Records that trunk now stands at `commit`, and marks as due the branches that this affects.
+
+    Returns the new move, and the files and state keys that it touched.
+    """
     move = repository.moves.create(
         number=repository.last_move + 1,
         kind=kind,

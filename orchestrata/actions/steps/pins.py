@@ -36,7 +36,10 @@ def release(pin: Pin, actor: Identity | None, reason: str) -> None:
 
 @needs_lock
 def forget_uses(pin: Pin) -> None:
-    """A human has released it, so the names that tied the two no longer hold anything back."""
+    """Deletes a promoted dependent's recorded uses of the names that the pin's provider changed.
+
+    Call it when a human releases the pin, so that those uses no longer hold anything back.
+    """
     if pin.provider and pin.dependent.state == BranchState.PROMOTED:
         pin.dependent.usages.filter(word__in=pin.provider.name_changes.values("word")).delete()
 
@@ -66,7 +69,10 @@ def break_unmet(repository: Repository, subjects: Collection[Subject], when: str
 
 @needs_lock
 def break_stranded(provider: Branch) -> None:
-    """Call when it has left trunk unasked. Breaks the pins that no other source can serve."""
+    """Breaks promoted branches' pins on the provider, unless their preconditions still hold.
+
+    Call it when the provider has left trunk without a rollback through the gate.
+    """
     trunk = facts.snapshots.trunk(provider.repository)
     for pin in provider.pins_provided.held().filter(dependent__state=BranchState.PROMOTED):
         if not (pin.predicate and trunk.holds(pin.predicate)):
@@ -75,7 +81,7 @@ def break_stranded(provider: Branch) -> None:
 
 @needs_lock
 def follow_carried(branch: Branch, carried: Sequence[Branch]) -> None:
-    """A branch is pinned to a promoted one for as long as it contains that one's commits."""
+    """Keeps the branch pinned to each promoted branch whose commits it still contains."""
     landed = {owner.pk for owner in carried if owner.state == BranchState.PROMOTED}
     branch.forget("pins_as_dependent")
     pins = branch.pins_as_dependent
@@ -91,7 +97,11 @@ def follow_carried(branch: Branch, carried: Sequence[Branch]) -> None:
 
 @needs_lock
 def record_on_landing(branch: Branch, planned_pins: Sequence[PlannedPin]) -> None:
-    """As it lands, a pin that it made in order to wait takes on the reason that it waited for."""
+    """Records the pins that a branch gets as it lands.
+
+    A pin that the branch already holds on the same provider is updated in place where the rules
+    allow, so a pin made in order to wait takes on the reason for the wait.
+    """
     if not planned_pins:
         return
     standing = {pin.provider_id: pin for pin in branch.pins.filter(state=PinState.HELD)}
@@ -106,7 +116,11 @@ def record_on_landing(branch: Branch, planned_pins: Sequence[PlannedPin]) -> Non
 
 @needs_lock
 def move_to_other_sources(provider: Branch) -> None:
-    """Call once its rollback is booked, when every pin still held on it holds on trunk."""
+    """Moves the pins on a rolled-back provider to whatever now supplies their preconditions.
+
+    Inferred pins are released. Call it once the rollback is booked: by then, every precondition
+    that is still pinned to the provider holds on trunk without it.
+    """
     held = provider.pins_provided.filter(state=PinState.HELD)
     for pin in held.filter(kind=PinKind.INFERRED):
         release(pin, None, f"{provider} was rolled back, with these uses gone, met or accepted.")
@@ -127,7 +141,11 @@ def move_to_other_sources(provider: Branch) -> None:
 
 
 def _reconsider_writers(branch: Branch, digests: Iterable[str]) -> None:
-    """Whether a pending write breaks a dependent turns on these pins."""
+    """Marks as due the branches with a pending write to a subject with one of these digests.
+
+    Call it when the pins on those subjects change, as they decide whether such a write breaks a
+    dependent.
+    """
     repository = branch.repository
     writes = repository.writes.filter(
         digest__in=set(digests) - {""}, status=WriteStatus.SPECULATIVE

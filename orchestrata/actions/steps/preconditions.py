@@ -15,7 +15,7 @@ def declared(branch: Branch) -> set[Predicate]:
 
 @needs_lock
 def declare(branch: Branch, predicates: Sequence[Predicate]) -> bool:
-    """Replaces them. Says whether that changed anything."""
+    """Replaces the branch's preconditions. Returns whether that changed anything."""
     if declared(branch) == set(predicates):
         return False
     branch.preconditions.all().delete()
@@ -29,6 +29,7 @@ def declare(branch: Branch, predicates: Sequence[Predicate]) -> bool:
 
 @needs_lock
 def note(branch: Branch, standings: Sequence[Standing]) -> None:
+    """Stores on each of the branch's preconditions who supplies it, and what value was found."""
     for standing in standings:
         branch.preconditions.filter(encoded=standing.predicate.encoded).update(
             provenance=standing.provenance, providers=standing.providers, found=standing.found
@@ -37,6 +38,9 @@ def note(branch: Branch, standings: Sequence[Standing]) -> None:
 
 @needs_lock
 def rejudge(repository: Repository, *, after_move: int) -> None:
-    """Keeps true what landed branches show for needs that no pin protects any more."""
+    """Updates the stored standing of promoted branches' preconditions after trunk has moved.
+
+    Only those with a released or broken pin need it, as nothing keeps them true any more.
+    """
     for pin in facts.pins.lapsed_on_moves(repository, after_move):
         note(pin.dependent, [facts.provenance.after_landing(repository, pin)])

@@ -27,7 +27,7 @@ from orchestrata.rules.subjects import paths_in
 
 @needs_lock
 def intend(repository: Repository, landings: Sequence[tuple[Branch, Case]]) -> Intent:
-    """A commit for each branch, with its case's tree, and one move of the ref for them all."""
+    """Makes a commit of each case's tree, and records the intent to move trunk to the last one."""
     tip, steps = repository.tip, []
     for branch, case in landings:
         parent, tip = tip, _commit(branch, case, parent=tip)
@@ -45,6 +45,7 @@ def intend(repository: Repository, landings: Sequence[tuple[Branch, Case]]) -> I
 
 @needs_lock
 def finish(intent: Intent) -> None:
+    """Books each promotion in the intent, with its pins, once trunk's ref has moved."""
     for step in intent.steps:
         branch = facts.branches.one(intent.repository, step["branch"])
         approval = facts.gate.approval(branch)
@@ -60,7 +61,7 @@ def finish(intent: Intent) -> None:
             [planned.provider for planned in planned_pins if planned.kind == PinKind.CARRIED],
         )
         if hollow := booked.get("hollow"):
-            # It lands without their work, so they must not pass for landed either.
+            # The branch lands without these commits' work, so they must not count as landed.
             branch.pushed_commits.filter(commit__in=hollow).update(contained=False)
         traces.forget_landed(branch)
         preconditions.rejudge(intent.repository, after_move=branch.landed_move - 1)
@@ -86,6 +87,11 @@ def _commit(branch: Branch, case: Case, parent: str) -> str:
 
 
 def _pins(branch: Branch, case: Case, parent: str) -> dict[str, Any]:
+    """Returns what to book about pins when the branch lands, as JSON for the intent's step.
+
+    `ties` has the pins to record, and `released` the ids of the pins that the landing breaks.
+    `hollow` has the branch's commits whose work does not land.
+    """
     reliance = case.candidate.reliance
     planned_pins = facts.pins.planned(branch, parent, case.tree, reliance.standings, case.carried)
     return {
@@ -128,14 +134,21 @@ def _book(branch: Branch, approval: Approval, commit: str) -> None:
 
 
 def _disown_commits(branch: Branch, providers: Sequence[int | None]) -> None:
-    """If a provider is rolled back, its commits must not pass for landed through this branch."""
+    """Marks the providers' commits as no longer contained in the branch that has landed.
+
+    Otherwise they would still count as landed, through this branch, if a provider is rolled back.
+    """
     if providers:
         theirs = BranchCommit.objects.filter(branch__in=providers, contained=True)
         branch.pushed_commits.filter(commit__in=theirs.values("commit")).update(contained=False)
 
 
 def _acceptance(approval: Approval) -> tuple[Identity | None, str]:
-    """The human who accepted the findings, which a promoting agent cannot have done."""
+    """Returns who accepted the gate's findings, and their reason.
+
+    An agent cannot accept findings, so after a hand-over this is the human who handed the revision
+    over.
+    """
     if approval.accepted or approval.revision.handed_over is None:
         return approval.promoter, approval.reason
     handed = approval.branch.events.filter(kind=EventKind.BRANCH_HANDED_OVER).latest("pk")

@@ -11,6 +11,7 @@ from orchestrata.models.prepared import in_batches
 
 @needs_lock
 def finish(intent: Intent) -> None:
+    """Records the branch's new head, with the commits, authors and changed files that it brings."""
     repository, git = intent.repository, intent.repository.git
     branch = repository.branches.get(pk=intent.branch_ids[0])
     pusher = Identity.objects.get(pk=intent.actor_id or 0)
@@ -38,7 +39,10 @@ def _first_pushed_now(repository: Repository, commits: list[str]) -> list[str]:
 
 
 def _note_start(branch: Branch, commits: list[str]) -> None:
-    """Work can begin before its dispatch: on an older trunk, or on another branch."""
+    """Moves the branch's `start_move` back if the pushed commits show that the work began earlier.
+
+    Work can begin before its dispatch: on an older trunk, or on another branch.
+    """
     repository = branch.repository
     forks = {parent for each in commits for parent in repository.git.parents(each)} - set(commits)
     moves = (facts.staleness.move_at(repository, fork) or 0 for fork in forks if len(forks) > 1)

@@ -19,7 +19,10 @@ from orchestrata.rules.states import BranchState
 
 @needs_lock
 def advance(repository: Repository) -> bool:
-    """Take the queue one step on. Says whether there may be another to take at once."""
+    """Takes the queue's next step: lands a batch, sends a failing branch back, or requests checks.
+
+    Returns whether there may be another step to take at once.
+    """
     if repository.halted or repository.waiting_rollbacks.exists():
         return False
     queue = facts.queue.load(repository)
@@ -42,7 +45,10 @@ def advance(repository: Repository) -> bool:
 
 
 def _has_gathered(entries: Sequence[QueueEntry]) -> bool:
-    """Approvals come in bursts, and a moment's wait lets one run of the checks serve them all."""
+    """Whether approvals have stopped arriving, or the oldest has waited long enough, to run checks.
+
+    Approvals come in bursts, and a moment's wait lets one run of the checks serve them all.
+    """
     now, quiet = timezone.now(), timedelta(seconds=settings.BATCH_QUIET_SECONDS)
     waited = [now - (entry.approval.queued_at or now) for entry in entries]
     return min(waited) >= quiet or max(waited) >= 5 * quiet
@@ -68,6 +74,6 @@ def _return(entry: QueueEntry) -> None:
 
 
 def _stands(entry: QueueEntry) -> bool:
-    """Whether asking the gate again has left the branch as the queue found it."""
+    """Whether the entry's branch is still approved at the same revision after its re-evaluation."""
     branch = entry.branch
     return branch.state == BranchState.APPROVED and branch.revision_id == entry.approval.revision_id

@@ -23,7 +23,7 @@ from orchestrata.rules.states import BranchState
 
 @needs_lock
 def reevaluate(branch: Branch, author: Identity | None = None) -> Case:
-    """Bring a branch up to date, and store what the gate now says of it.
+    """Brings a branch up to date, and stores what the gate now says of it.
 
     Call it after any change that could alter that answer. With nothing new it changes nothing.
     `author` is whoever has just changed the branch, and is named as the maker of its new revision.
@@ -40,25 +40,29 @@ def reevaluate(branch: Branch, author: Identity | None = None) -> Case:
 
 
 def may_land(branch: Branch, case: Case) -> bool:
-    """By itself and at once. Where there are checks, only the queue lands anything."""
+    """Whether the branch may land at once, by itself.
+
+    It must be approved and wait for no provider. In a repository with checks, only the queue lands
+    anything.
+    """
     waits = case.candidate.reliance.waiting_for or branch.repository.checks
     return branch.state == BranchState.APPROVED and not waits
 
 
 def _take_in_changes(branch: Branch, author: Identity | None) -> None:
-    """Make a new revision if an author has changed the branch, or else update whose work it has."""
+    """Makes a new revision if an author changed the branch, or else updates authors and flags."""
     if not branch.in_review:
         return
     if branch.current_revision.replaced:
         revisions.propose(branch, author)
     else:
-        # Commits that it carries become its own when their branch ends.
+        # Carried commits become this branch's own when the branch that owned them ends.
         authorship.adopt_carried_work(branch)
         authorship.adopt_sources(branch, branch.current_revision)
 
 
 def _catch_up_with_trunk(branch: Branch) -> Case:
-    """Re-base a stale revision, which may void its approval or send it back over a conflict."""
+    """Re-bases a stale revision, which may void its approval or send it back over a conflict."""
     case = facts.gate.load(branch)
     if case.drift:
         revisions.rebase(branch, branch.current_revision, case.drift)
@@ -67,7 +71,7 @@ def _catch_up_with_trunk(branch: Branch) -> Case:
 
 
 def _follow_checks(branch: Branch) -> None:
-    """Ask for the revision's checks, and act on their results: queue it, or send it back."""
+    """Requests the revision's checks, and queues the branch or sends it back by their results."""
     repository = branch.repository
     if not (repository.checks and branch.in_review) or branch.group_id:
         return
@@ -90,7 +94,7 @@ def _follow_checks(branch: Branch) -> None:
 
 
 def _store_verdict(branch: Branch, case: Case) -> None:
-    """Keep its pins, provenance, blockers and route, so that lists need not ask the gate."""
+    """Stores the branch's pins, provenance, blockers and route, so lists need not ask the gate."""
     if not branch.in_review:
         return
     pins.follow_carried(branch, case.carried)
@@ -100,7 +104,7 @@ def _store_verdict(branch: Branch, case: Case) -> None:
 
 
 def _keep_working_branch_informed(branch: Branch) -> None:
-    """Index the names in its head, warn its author if it is stale, and pass news to dependents."""
+    """Indexes a working branch's names, warns its author if stale, and marks dependents due."""
     if branch.state != BranchState.WORKING:
         return
     inference.index_head(branch)

@@ -17,7 +17,11 @@ from orchestrata.rules.states import LIVE
 @needs_lock
 @contextmanager
 def editing(branch: Branch) -> Iterator[None]:
-    """Around a change of its head or writes, which concerns those who saw either side of it."""
+    """Wraps a change to the branch's head or writes, and counts it in `Branch.edits`.
+
+    Related branches are marked as due both before and after, because the change may concern those
+    related to either the old work or the new.
+    """
     if branch.edits:
         mark_related_due(branch)
     yield
@@ -33,14 +37,17 @@ def mark_related_due(branch: Branch) -> None:
 
 @needs_lock
 def mark_dependents_due(branch: Branch) -> None:
-    """Whatever concerns a working branch reaches those that wait for it only through this."""
+    """Marks as due the branches that are pinned to this one.
+
+    This is the only way in which a change that affects a working branch reaches its dependents.
+    """
     waiting = branch.pins_provided.held().values("dependent")
     mark_due(branch.repository, Branch.objects.filter(pk__in=waiting))
 
 
 @prepared
 def _concerned(repository: int, branch: int) -> QuerySet[Any, int]:
-    """Its dependents, and the live branches that need, use or carry something of its."""
+    """The ids of a branch's dependents, and of live branches that need, use or carry its work."""
     live = {"repository": repository, "branch__state__in": LIVE}
     its = {"branch": branch}
     unmet = Precondition.objects.filter(

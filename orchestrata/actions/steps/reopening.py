@@ -20,6 +20,7 @@ from orchestrata.rules.states import BranchState, TaskState
 
 @needs_lock
 def copy_work(old: Branch, new: Branch) -> None:
+    """Gives `new` the summary, authors, preconditions, state writes, files and pins of `old`."""
     new.update(summary=old.summary)
     authorship.add_authors(new, old.author_list)
     preconditions.declare(new, [row.predicate for row in old.precondition_list])
@@ -52,7 +53,11 @@ def _tell_of_providers_gone(old: Branch, new: Branch) -> None:
 
 
 def _copy_files(old: Branch, new: Branch) -> None:
-    """On today's trunk. Where that conflicts, on the trunk that it landed on, to be merged."""
+    """Commits the change that `old` landed, on today's trunk, as the head of `new`.
+
+    If that conflicts, the commit is made on the trunk that `old` landed on, and a notice asks the
+    author to merge.
+    """
     repository, git = old.repository, old.repository.git
     landed_on = git.parents(old.commit)[0]
     if git.tree_of(landed_on) == git.tree_of(old.commit):

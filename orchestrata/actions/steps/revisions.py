@@ -19,13 +19,14 @@ from orchestrata.rules.wording import listed
 
 @needs_lock
 def outdate(branch: Branch, author: Identity) -> None:
-    """An author changed the branch, so its latest revision no longer shows it."""
+    """Notes that `author` changed the branch: makes them an author, and supersedes the revision."""
     authorship.add_authors(branch, [author])
     supersede(branch)
 
 
 @needs_lock
 def supersede(branch: Branch) -> None:
+    """Marks the branch's latest revision as out of date, and voids any approval of it."""
     approvals.void(branch)
     if branch.revision:
         branch.revision.update(replaced=True)
@@ -33,12 +34,17 @@ def supersede(branch: Branch) -> None:
 
 @needs_lock
 def note_providers(branch: Branch) -> None:
+    """Stores in `Branch.built_on` the branch's providers as they now stand."""
     if (now := providers.as_they_stand(branch, providers.unlanded(branch))) != branch.built_on:
         branch.update(built_on=now)
 
 
 @needs_lock
 def propose(branch: Branch, author: Identity | None) -> None:
+    """Makes a new revision of the branch, or sends the branch back if trunk prevents one.
+
+    `author` is None when the gate makes the revision by itself.
+    """
     drift = staleness.of_branch(branch)
     if revision := _revise(branch, drift):
         record(
@@ -52,10 +58,12 @@ def propose(branch: Branch, author: Identity | None) -> None:
 
 @needs_lock
 def rebase(branch: Branch, overtaken: Revision, drift: Drift) -> None:
+    """Replaces a revision that trunk has overtaken, or sends the branch back if it cannot."""
     _revise(branch, drift, overtaken)
 
 
 def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> Revision | None:
+    """Builds the branch on today's trunk. Returns the new revision, or None if sent back."""
     authorship.adopt_carried_work(branch)
     build = builds.build(branch)
     # The old revision may conflict where the head does not, as when commits in it have landed.
@@ -91,7 +99,11 @@ def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> 
 
 
 def _reads_as_before(branch: Branch, old: Revision, new: Revision) -> bool:
-    """Then only the code around the change is new, and the checks will judge that."""
+    """Whether a re-based revision may keep its approval.
+
+    It may if it makes the same changes to files, its preconditions read the same values, and the
+    repository has checks. Only the code around the change is then new, and the checks judge that.
+    """
     if not branch.repository.checks or old.readings != new.readings:
         return False
     git = branch.repository.git
@@ -101,6 +113,7 @@ def _reads_as_before(branch: Branch, old: Revision, new: Revision) -> bool:
 def _freeze(
     branch: Branch, build: builds.Build, drift: Drift, analysis: dict[str, Any]
 ) -> Revision:
+    """Stores the build as the branch's next revision, and puts the branch in review."""
     repository, git = branch.repository, branch.repository.git
     # With the head as a parent, the revision's ref keeps it through any forced push.
     commit = git.scaffold(build.merge.tree, *filter(None, [build.onto, branch.head]))
@@ -138,6 +151,7 @@ def _freeze(
 
 
 def _redispatch(branch: Branch, drift: Drift) -> None:
+    """Sends the branch back with notices of its conflicts, and drops writes trunk overwrote."""
     repository = branch.repository
     branches.send_back(branch)
     branch.update(

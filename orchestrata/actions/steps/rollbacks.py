@@ -1,4 +1,4 @@
-"""The two halves of a rollback. A cascade is a commit for each branch, and one move of the ref."""
+"""The two halves of a rollback: the intent before trunk moves, and the bookkeeping after."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -32,6 +32,7 @@ from orchestrata.rules.wording import listed
 def intend(
     repository: Repository, plan: RollbackPlan, actor: Identity, reason: str, unchecked: bool
 ) -> Intent:
+    """Makes a commit for each branch in the plan, and records the intent to move trunk once."""
     tip, history = repository.tip, facts.events.anchor(repository)
     reverts: list[dict[str, Any]] = []
     for step in plan.steps:
@@ -64,7 +65,8 @@ def intend(
 
 @needs_lock
 def finish(intent: Intent) -> None:
-    # The order is kept until now, so that no crash before trunk has moved can lose it.
+    """Books each rollback in the intent, once trunk's ref has moved."""
+    # The `WaitingRollback` is kept until now, so that a crash before trunk moves cannot lose it.
     _end_waiting(intent.repository, intent.branch_ids)
     gone = []
     for step in intent.steps:
@@ -88,7 +90,7 @@ def retract(branch: Branch, move: Move, actor: Identity | None, summary: str) ->
 
 @needs_lock
 def update_related(repository: Repository, gone: Sequence[Branch]) -> None:
-    """Sees to the work that rested on retracted branches."""
+    """Moves or breaks the pins on retracted branches, and marks as due the work that may be hit."""
     for provider in gone:
         pins.move_to_other_sources(provider)
         branches.let_down_dependents(provider)
@@ -99,7 +101,7 @@ def update_related(repository: Repository, gone: Sequence[Branch]) -> None:
 @needs_lock
 @transaction.atomic
 def call_off(repository: Repository, leaving: Collection[int], refusal: Refusal) -> None:
-    """Those that were told to expect a rollback learn that it is not coming."""
+    """Deletes a waiting rollback that was refused, and tells the branches that expected it."""
     _end_waiting(repository, leaving)
     for branch in repository.branches.filter(pk__in=leaving):
         if (last := branch.notices.last()) and last.kind == Notice.Kind.ROLLBACK_WAITING:

@@ -16,6 +16,7 @@ from orchestrata.rules.tasks import Work, predecessors
 def create(
     repository: Repository, requester: Identity, work: Work, *, follows: Task | None = None
 ) -> Task:
+    """Creates an open task, which inherits the flags of the ended tasks that it repeats."""
     earlier = predecessors(work, facts.tasks.same_requirement(repository, work))
     task = repository.tasks.create(
         requirement=work.requirement,
@@ -33,7 +34,10 @@ def create(
 
 
 def holder(repository: Repository, actor: Identity, assignee: str | None) -> Identity | None:
-    """Who gets the task that the actor asks for. A human may leave it for anyone to claim."""
+    """Returns who gets the task that the actor asks for, or None if anyone may claim it.
+
+    An agent always gets its own task. A human names an assignee, or leaves the task open.
+    """
     if actor.is_human:
         return assignable(repository, assignee, field="assignee") if assignee else None
     if assignee and assignee.lower() != actor.name.lower():
@@ -42,6 +46,7 @@ def holder(repository: Repository, actor: Identity, assignee: str | None) -> Ide
 
 
 def assignable(repository: Repository, name: str, *, field: str) -> Identity:
+    """Returns the named identity. Raises `Invalid` on `field` unless it is an active author."""
     identity = Identity.objects.named(name, field=field)
     if Role.AUTHOR not in access.actor_in(repository, identity).roles:
         raise Invalid(field, f"{identity} is revoked or lacks the author role. Choose another.")
@@ -49,6 +54,7 @@ def assignable(repository: Repository, name: str, *, field: str) -> Identity:
 
 
 def followed(repository: Repository, follows: int | None) -> Task | None:
+    """Returns the promoted task that a dispatch repeats on purpose, if it names one."""
     if follows is None:
         return None
     task = named(repository, "follows", follows)

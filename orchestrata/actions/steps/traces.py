@@ -1,4 +1,4 @@
-"""Keeping the traces of lines that are not on trunk, and noting each time that a human says no."""
+"""Keeping traces (hashes) of the lines that are not on trunk, and noting when a human says no."""
 
 from collections.abc import Iterable, Sequence
 
@@ -20,7 +20,10 @@ MAX_TRACED_COMMITS = 50
 
 @needs_lock
 def note_push(branch: Branch, new_commits: Sequence[str]) -> None:
-    """Each commit counts by itself, as a later one may withdraw what another branch has copied."""
+    """Stores traces of the lines in the commits that a push brought.
+
+    Each commit is traced by itself, as a later one may withdraw what another branch has copied.
+    """
     repository, git = branch.repository, branch.repository.git
     plain = [commit for commit in new_commits if len(git.parents(commit)) < 2][-MAX_TRACED_COMMITS:]
     changes = [facts.commit_edits.edits_of(repository, commit) for commit in plain]
@@ -31,7 +34,10 @@ def note_push(branch: Branch, new_commits: Sequence[str]) -> None:
 
 @needs_lock
 def veto(branch: Branch, human: Identity | None) -> None:
-    """From now on the branch's work lands only through a human, whichever branch carries it."""
+    """Records a human's no to the branch's work.
+
+    From now on that work lands only through a human, whichever branch carries it.
+    """
     writes = facts.state.written_by(branch)
     if not (branch.head or writes):
         return
@@ -66,7 +72,7 @@ def forget_landed(branch: Branch) -> None:
 
 @needs_lock
 def backfill(repository: Repository) -> None:
-    """Traces the branches that were pushed before an upgrade. It takes one pass, once."""
+    """Traces the branches that were pushed before traces were kept. Runs once for a repository."""
     if repository.is_traced:
         return
     branches = repository.branches.annotate(commits=Count("pushed_commits"))
@@ -82,7 +88,7 @@ def backfill(repository: Repository) -> None:
 
 def _landed(branch: Branch) -> list[Edit]:
     git = branch.repository.git
-    # An operator may have pruned it after a rewrite, to be rid of a secret.
+    # An operator may have pruned the commit after a rewrite, to be rid of a secret.
     if not git.find_commit(branch.commit):
         return []
     return edits.between(git, git.parents(branch.commit)[0], branch.commit)
