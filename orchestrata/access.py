@@ -20,15 +20,19 @@ class Access:
 
 
 def fetch(identity: Identity, name: str) -> Access:
-    """Raises `NotFound` for a repository that the identity does not reach."""
+    """Returns the named repository, with the identity's roles in it.
+
+    Raises `NotFound` for a repository that the identity does not reach.
+    """
     repository = Repository.objects.named(name)
     return Access(repository, actor_in(repository, identity))
 
 
 def actor_in(repository: Repository, identity: Identity) -> Actor:
+    """Returns the identity as the rules see it, with the roles that it has in the repository."""
     return identity.actor
 
 
 def reachable(identity: Identity) -> QuerySet[Repository]:
-    """For whatever lists or counts across repositories."""
+    """Returns the repositories that the identity reaches, for lists and counts across them."""
     return Repository.objects.all()

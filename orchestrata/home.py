@@ -21,10 +21,11 @@ class Home:
 
     @classmethod
     def open(cls) -> Self:
+        """Opens the home at `ORCHESTRATA_HOME` or in the user's data folder, creating it if new."""
         chosen = os.environ.get("ORCHESTRATA_HOME") or user_data_path("orchestrata")
         path = Path(chosen).expanduser().resolve()
         path.mkdir(parents=True, exist_ok=True)
-        # A folder that already holds other things is not ours to close off.
+        # Make the folder private only if it is empty: one that holds other things may be shared.
         if not any(path.iterdir()):
             path.chmod(0o700)
         for folder in ("repositories", "locks"):
@@ -51,6 +52,7 @@ class Home:
         (self.path / "secret-key").write_text(key)
 
     def beat(self) -> None:
+        """Records that a worker is alive. Workers call it on starting and after each sweep."""
         self.touch("heartbeat")
 
     def seconds_since_beat(self) -> float:
@@ -58,7 +60,7 @@ class Home:
         return self.seconds_since("heartbeat")
 
     def touch(self, name: str) -> None:
-        """Note the time, for every process that uses this home."""
+        """Records the current time under `name`, for any process to read with `seconds_since`."""
         (self.path / name).touch()
 
     def seconds_since(self, name: str) -> float:
@@ -79,7 +81,10 @@ class Home:
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
-        """Exclude every other thread and process that uses this home. False if it is taken."""
+        """Holds a named lock against every other thread and process that uses this home.
+
+        Yields whether it got the lock, which is False only with `wait=False`.
+        """
         with (self.path / "locks" / name).open("a") as handle:
             try:
                 fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))

@@ -16,7 +16,8 @@ logger = logging.getLogger(__name__)
 # How the database, the file system, the git command and pygit2 fail.
 STORAGE_ERRORS = (OperationalError, OSError, GitError, ObjectError)
 
-# As SQLite puts it, and as the system does to Python, git and PostgreSQL.
+# The words for a full disk: first SQLite's, then the system's, which Python, git and PostgreSQL
+# pass on.
 _OUT_OF_SPACE = re.compile("disk is full|No space left on device|quota exceeded")
 _TRIAL_BYTES = 1024**2
 _REMEMBERED_SECONDS = 60
@@ -37,7 +38,7 @@ DATABASE_DOWN = Outage(503, "unavailable", "The database is down.", "Try again s
 
 
 def behind(error: Exception) -> Outage | None:
-    """The outage that caused the error, if one did. It is logged here."""
+    """Returns and logs the outage that caused the error, or returns None if no outage did."""
     if not isinstance(error, STORAGE_ERRORS):
         return None
     in_database = isinstance(error, OperationalError)
@@ -58,11 +59,15 @@ def behind(error: Exception) -> Outage | None:
 
 
 def disk_has_room() -> bool:
+    """Whether the home can be written to, and the database has not lately reported a full disk."""
     return settings.HOME.seconds_since("database-full") > _REMEMBERED_SECONDS and _home_has_room()
 
 
 def _home_has_room() -> bool:
-    """A trial write also meets quotas and a lack of inodes, which the free space does not show."""
+    """Whether a trial write to the home gets by without running out of space.
+
+    Unlike a reading of the free space, a write also detects quotas and a lack of inodes.
+    """
     try:
         with TemporaryFile(dir=settings.HOME.path) as trial:
             trial.write(bytes(_TRIAL_BYTES))

@@ -112,7 +112,8 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign-in"
-# Browsers share cookies between ports, so a demo would sign its user out of a real server.
+# The name differs for each home. Browsers share cookies between ports, so with one name a demo
+# would sign its user out of a real server.
 SESSION_COOKIE_NAME = f"orchestrata-{sha256(bytes(HOME.path)).hexdigest()[:8]}"
 
 PUBLIC_URL = variables.public_url()
@@ -123,7 +124,7 @@ if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _public.netloc
     SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]
-    # Browsers' preload lists demand a year, so this commits no domain to one.
+    # Browsers' preload lists demand a year, so 180 days puts no domain on such a list.
     SECURE_HSTS_SECONDS = 180 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
@@ -157,9 +158,10 @@ LOGGING = {
     **logs.CONFIG,
     "loggers": {
         "orchestrata": {"level": variables.log_level()},
-        # A 4xx is the client's news, and refusals have their own history.
+        # Django's warnings about 4xx replies are not logged: the client is told, and refusals are
+        # recorded as events.
         "django": {"handlers": [], "level": "ERROR"},
-        # It would quote notification URLs, which hold tokens.
+        # Apprise's messages would quote notification URLs, which hold tokens.
         "apprise": {"level": "CRITICAL"},
     },
 }

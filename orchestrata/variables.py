@@ -1,4 +1,4 @@
-"""The environment's variables, each refused by name if it cannot be used."""
+"""Reading environment variables. A value that cannot be used raises an error that names it."""
 
 import os
 from collections.abc import Callable
@@ -10,6 +10,10 @@ Value = TypeVar("Value")
 
 
 def read(name: str, default: str, parse: Callable[[str], Value | None], wanted: str) -> Value:
+    """Returns the parsed value of a variable, or of `default` if the variable is unset or blank.
+
+    If `parse` returns None, raises `Invalid` with `wanted` as the description of a good value.
+    """
     typed = os.environ.get(name, "").strip() or default
     if (value := parse(typed)) is None:
         raise Invalid(name, f"{name} is {typed!r}. Make it {wanted}.")

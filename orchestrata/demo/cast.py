@@ -12,7 +12,7 @@ from orchestrata.client import Client
 from orchestrata.demo import sample
 
 Branch = dict[str, Any]
-# A whole new file, or a piece of text and its replacement.
+# Maps each path to the file's whole new content, or to a piece of text and its replacement.
 Edits = Mapping[str, str | tuple[str, str]]
 
 
@@ -42,6 +42,7 @@ class Player:
         return branch
 
     def push(self, branch: Branch, edits: Edits) -> None:
+        """Commits the edits on top of today's trunk, and pushes the commit to the branch."""
         self._git("fetch", self._remote, "refs/heads/main")
         self._git("checkout", "--detach", "FETCH_HEAD")
         for path, edit in edits.items():
@@ -63,7 +64,7 @@ class Player:
         state: Mapping[str, Any] | None = None,
         **proposal: Any,
     ) -> Branch:
-        """Dispatch, push, write and propose."""
+        """Dispatches a task, pushes the edits, writes the state, and proposes the branch."""
         branch = self.dispatch(requirement, list(edits))
         self.push(branch, edits)
         for key, value in (state or {}).items():

@@ -33,6 +33,7 @@ class Stage:
 
 @contextmanager
 def running_demo(port: int) -> Iterator[Stage]:
+    """Starts a server in a temporary home, plays the stories on it, and cleans up on exit."""
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     print("Starting a throw-away server and setting the agents to work…", file=sys.stderr)

@@ -20,6 +20,7 @@ def play(cast: Cast) -> None:
 
 @contextmanager
 def refused(code: str) -> Iterator[None]:
+    """Asserts that the gate refuses the call in the block with this code."""
     try:
         yield
     except OrchestrataError as error:

@@ -14,15 +14,17 @@ def choices(enum: type[StrEnum]) -> list[tuple[str, str]]:
 
 
 class Row(models.Model):
+    """The base class of the models, with helpers for partial saves and cached properties."""
+
     class Meta:
         abstract = True
 
     def forget(self, cached: str) -> None:
-        """Call after changing the rows behind a cached property."""
+        """Clears the named cached property. Call it after changing the rows behind the property."""
         vars(self).pop(cached, None)
 
     def update(self, **values: Any) -> None:
-        """Save these fields alone, leaving what others may have written meanwhile."""
+        """Sets and saves only these fields, leaving any that others have written meanwhile."""
         for name, value in values.items():
             setattr(self, name, value)
         self.save(update_fields=values)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from orchestrata.models.pins import Pin, Precondition
     from orchestrata.models.reviews import Revision
 
-# A branch that is out of review has no verdict of the gate's, and waits for none.
+# The values that clear the gate's stored verdict, and `due`, when a branch is out of review.
 _NO_VERDICT = {
     "blockers": [],
     "is_blocked": False,
@@ -41,6 +41,11 @@ _NO_VERDICT = {
 
 
 class Branch(Row):
+    """One attempt at a task: a git ref, state writes, preconditions and flags.
+
+    Each field that ends in `_move` holds the number of a move of trunk.
+    """
+
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="branches")
     task = models.ForeignKey(Task, models.CASCADE, related_name="branches")
     assignee = models.ForeignKey(Identity, models.PROTECT, related_name="+")
@@ -113,7 +118,10 @@ class Branch(Row):
         return reverse("branch", args=[self.repository.name, self.pk])
 
     def become(self, state: BranchState, **values: Any) -> None:
-        """Change the state, with any other fields. Nothing else changes a branch's state."""
+        """Changes the state, with any other fields, if the rules allow that transition.
+
+        Nothing else changes a branch's state.
+        """
         require_legal_move(self.pk, BranchState(self.state), state)
         super().update(state=state, **({} if state in IN_REVIEW else _NO_VERDICT) | values)
 
@@ -141,7 +149,7 @@ class Branch(Row):
             self.pk, self.task_id, state, self.assignee.name, self.lapsed, self.group_id
         )
 
-    # A list of branches fills these at once, with `fetched`.
+    # To fill these cached lists for many branches at once, prefetch them with `fetched`.
 
     @cached_property
     def author_list(self) -> list[Identity]:
@@ -165,7 +173,7 @@ class Branch(Row):
 
     @property
     def current_revision(self) -> "Revision":
-        """For a branch that has been proposed."""
+        """The latest revision, never None. Use it only on a branch that has been proposed."""
         assert self.revision
         return self.revision
 
@@ -175,7 +183,7 @@ class Branch(Row):
 
     @property
     def flag_texts(self) -> list[str]:
-        """A member shows only its own. Any other branch answers for all of its task's."""
+        """The texts of all the task's flags or, for a group's member, only those raised on it."""
         if not self.group_id:
             return self.task.flag_texts
         return [flag.text for flag in self.task.flag_list if flag.raised_on_id == self.pk]
@@ -288,7 +296,7 @@ _RELATIONS = {
 
 
 def fetched(*lists: str) -> list[Any]:
-    """What `prefetch_related` takes to fill lists such as `task__flag_list`."""
+    """Returns the arguments for `prefetch_related` that fill lists such as `task__flag_list`."""
     paths = (each.rpartition("__") for each in lists)
     special = {"notice_list": Notice.objects.select_related("author")}
     return [

@@ -13,7 +13,7 @@ from orchestrata.rules.states import BranchState
 
 
 class Group(Row):
-    """Parallel branches on one task. They share its flags, which is how none is lost."""
+    """Parallel branches on one task. They share the task's flags, so that no flag is lost."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="groups")
     task = models.OneToOneField(Task, models.CASCADE, related_name="group")

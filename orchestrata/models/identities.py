@@ -25,6 +25,8 @@ class IdentityManager(BaseUserManager["Identity"]):
 
 
 class Identity(Row, AbstractBaseUser):
+    """A human or an agent, with its roles and the principal that the gate counts it as."""
+
     name = models.CharField(max_length=64, unique=True)
     kind = models.CharField(max_length=8, choices=choices(Kind))
     roles = models.JSONField(default=list)
@@ -82,7 +84,7 @@ class Credential(Row):
 
     @staticmethod
     def digest_of(secret: str) -> str:
-        """Secrets are 256 random bits, so a slow hash would add nothing."""
+        """Returns the secret's SHA-256. Secrets are 256 random bits, so need no slow hash."""
         return sha256(secret.encode()).hexdigest()
 
 
@@ -105,7 +107,11 @@ class Receipt(Row):
         return f"receipt {self.key}"
 
     def store(self) -> None:
-        """Insert or update by key, as the transaction that last stored it may have rolled back."""
+        """Inserts the receipt, or updates the one with the same identity and key.
+
+        The primary key is not trusted, as the transaction that last stored the receipt may have
+        rolled back.
+        """
         self.pk = None
         Receipt.objects.bulk_create(
             [self],

@@ -31,7 +31,7 @@ class NameChange(Row):
 
 
 class Usage(Row):
-    """Where a branch's own lines use one word. These are its inferred preconditions."""
+    """The places where a branch's own lines use one word: the branch's inferred preconditions."""
 
     repository = models.ForeignKey(
         Repository, models.CASCADE, related_name="usages", db_index=False

@@ -45,7 +45,10 @@ class PinQuerySet(models.QuerySet["Pin"]):
 
 
 class Pin(Row):
-    """A hard edge from a provider to a dependent."""
+    """A hard edge from a provider branch to a branch that depends on it.
+
+    With `once`, the pin's predicate does not bind changes made after the dependent has landed.
+    """
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="pins", db_index=False)
     provider = models.ForeignKey(

@@ -8,7 +8,10 @@ from orchestrata.models.repositories import Repository
 
 
 class WaitingRollback(Row):
-    """A rollback that the gate has allowed, and that waits for checks on the tree it leaves."""
+    """A rollback that the gate has allowed, and that waits for checks on the tree it leaves.
+
+    `targets` has the ids of the branches that were asked for, and `leaving` those of all that go.
+    """
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="waiting_rollbacks")
     targets = models.JSONField()

@@ -14,6 +14,8 @@ from orchestrata.rules.wording import headline
 
 
 class Task(Row):
+    """A requirement, its declared paths and state keys, and the commit it was dispatched on."""
+
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="tasks")
     requirement = models.TextField()
     fingerprint = models.CharField(max_length=64)

@@ -9,7 +9,8 @@ from orchestrata.rules import traces
 class Trace(Row):
     """The hash of one line that a branch has had and that is not on trunk. See `rules/traces.py`.
 
-    The row is deleted when the line lands. Of two rows for one line, the older has its author.
+    The row is deleted when the line lands. If two branches have rows for one line, the branch with
+    the older row counts as having written it.
     """
 
     repository = models.ForeignKey(
