@@ -20,9 +20,9 @@ from orchestrata.rules.states import (
     IN_REVIEW,
     LIVE,
     BranchState,
-    IllegalMove,
+    IllegalTransition,
     WriteStatus,
-    require_legal_move,
+    require_legal_transition,
 )
 
 if TYPE_CHECKING:
@@ -122,12 +122,12 @@ class Branch(Row):
 
         Nothing else changes a branch's state.
         """
-        require_legal_move(self.pk, BranchState(self.state), state)
+        require_legal_transition(self.pk, BranchState(self.state), state)
         super().update(state=state, **({} if state in IN_REVIEW else _NO_VERDICT) | values)
 
     def update(self, **values: Any) -> None:
         if "state" in values:
-            raise IllegalMove("Call `become` to change a branch's state.")
+            raise IllegalTransition("Call `become` to change a branch's state.")
         super().update(**values)
 
     @property

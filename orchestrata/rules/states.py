@@ -41,7 +41,7 @@ LIVE = (BranchState.WORKING, *IN_REVIEW)
 _ENDED_EARLY = (BranchState.ABANDONED, BranchState.FAILED)
 
 # Where a branch may go from each state. A live one may also stay, as when it gets a new revision.
-BRANCH_MOVES: dict[BranchState, tuple[BranchState, ...]] = {
+BRANCH_TRANSITIONS: dict[BranchState, tuple[BranchState, ...]] = {
     # A branch skips `proposed` only when a push that the gate had given up on reaches the upstream.
     BranchState.WORKING: (*LIVE, *_ENDED_EARLY),
     BranchState.PROPOSED: (*LIVE, *_ENDED_EARLY, BranchState.RECONCILED),
@@ -56,13 +56,13 @@ BRANCH_MOVES: dict[BranchState, tuple[BranchState, ...]] = {
 }
 
 
-class IllegalMove(Exception):
-    """The calling code tried a change of state that `BRANCH_MOVES` forbids.
+class IllegalTransition(Exception):
+    """The calling code tried a change of state that `BRANCH_TRANSITIONS` forbids.
 
     This is a bug. What a user may not do is refused earlier.
     """
 
 
-def require_legal_move(branch: int, old: BranchState, new: BranchState) -> None:
-    if new not in BRANCH_MOVES[old]:
-        raise IllegalMove(f"#{branch} cannot go from {old} to {new}.")
+def require_legal_transition(branch: int, old: BranchState, new: BranchState) -> None:
+    if new not in BRANCH_TRANSITIONS[old]:
+        raise IllegalTransition(f"#{branch} cannot go from {old} to {new}.")
