@@ -30,7 +30,7 @@ def by(move: Move, subjects: Collection[Subject]) -> QuerySet[Branch] | None:
     repository = move.repository
     if paths.matching(repository.barrier_paths, paths_in(subjects)):
         return repository.branches.all()
-    tasks = task_facts.reach_of_live_tasks(repository).meeting(scope_index.of_subjects(subjects))
+    tasks = task_facts.scopes_of_live_tasks(repository).meeting(scope_index.of_subjects(subjects))
     branches = set(_sharing_a_subject(repository.pk, move.number))
     branches.update(_spelling_its_folders_otherwise(move, paths_in(subjects)))
     if move.branch:

@@ -76,13 +76,13 @@ def successors(task: Task) -> list[Task]:
     return [each for each in later if predecessors(each.work, [task.known])]
 
 
-def reach_of_live_tasks(repository: Repository) -> scope_index.Index:
-    return scope_index.Index(_live_reaches(repository.pk))
+def scopes_of_live_tasks(repository: Repository) -> scope_index.Index:
+    return scope_index.Index(_live_scopes(repository.pk))
 
 
 def overlaps(repository: Repository, tasks: Sequence[Task]) -> dict[int, list[int]]:
     """Maps each task's id to the other live tasks whose declared paths or keys overlap its own."""
-    index = reach_of_live_tasks(repository)
+    index = scopes_of_live_tasks(repository)
     near = {task.pk: index.meeting(task.reach.split("\n")) - {task.pk} for task in tasks}
     wanted = set().union(*near.values())
     known = {
@@ -115,7 +115,7 @@ def _with_fingerprint(repository: int, fingerprint: str) -> QuerySet[Task, Any]:
 
 
 @prepared
-def _live_reaches(repository: int) -> QuerySet[Task, tuple[int, str]]:
+def _live_scopes(repository: int) -> QuerySet[Task, tuple[int, str]]:
     return _live(repository).order_by().values_list("pk", "reach")
 
 

@@ -6,7 +6,7 @@ import pygit2
 
 from orchestrata.git.process import text
 from orchestrata.git.repository import GitRepository
-from orchestrata.git.trees import DIFF_TREE, TreeEntry, entries
+from orchestrata.git.trees import DIFF_TREE, TreeEntry, parse_raw_header
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,9 @@ def files(git: GitRepository, old: str, new: str) -> list[FileDiff]:
         if field.startswith(b":"):
             old_path = text(next(fields))
             renamed = field.split()[-1].startswith(b"R")
-            raw.append((text(next(fields)) if renamed else old_path, old_path, *entries(field)))
+            raw.append(
+                (text(next(fields)) if renamed else old_path, old_path, *parse_raw_header(field))
+            )
         else:
             added, deleted, path = field.split(b"\t", 2)
             if not path:

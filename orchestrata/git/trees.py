@@ -147,7 +147,7 @@ def check_out(git: GitRepository, commit: str, scratch: Path) -> Path:
     return files
 
 
-def entries(raw_header: bytes) -> tuple[TreeEntry, TreeEntry]:
+def parse_raw_header(raw_header: bytes) -> tuple[TreeEntry, TreeEntry]:
     """Parses the header of a `git diff-tree --raw` record into the old and the new entry."""
     old_mode, new_mode, old_id, new_id, _status = raw_header.decode().lstrip(":").split()
     return TreeEntry(old_mode, old_id), TreeEntry(new_mode, new_id)

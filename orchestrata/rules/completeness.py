@@ -83,9 +83,9 @@ class Comparison:
         found = defaultdict(set)
         for each in self._unshown:
             if not each.is_incidental and self._is_still_meant(each, head_move):
-                for twin in self._since(each, each.change):
-                    if twin.is_promotion and not twin.is_rolled_back and self._holds(each):
-                        found[twin.branch or 0].add(each.change)
+                for move in self._since(each, each.change):
+                    if move.is_promotion and not move.is_rolled_back and self._holds(each):
+                        found[move.branch or 0].add(each.change)
         return found
 
     def _since(self, intention: Intention, made: LineChange) -> list[Change]:
@@ -107,14 +107,14 @@ class Comparison:
         the head's history made the same change. A re-base drops what trunk already has, which is no
         sign that the author gave the change up.
         """
-        twins = self._since(intention, intention.change)
-        rebased_away = any(each.is_promotion and each.number <= head_move for each in twins)
+        alike = self._since(intention, intention.change)
+        rebased_away = any(each.is_promotion and each.number <= head_move for each in alike)
         return rebased_away or not intention.commit.is_replaced
 
     def _is_superseded(self, intention: Intention) -> bool:
         """Whether a later move of trunk, other than a rollback, made the opposite line change."""
-        twins = [each for each in self._since(intention, intention.change) if each.is_promotion]
-        if twins and all(each.is_rolled_back for each in twins):
+        alike = [each for each in self._since(intention, intention.change) if each.is_promotion]
+        if alike and all(each.is_rolled_back for each in alike):
             return False
         later = self._since(intention, intention.change.opposite)
         return any(not each.undoes and not each.is_rolled_back for each in later)

@@ -27,10 +27,10 @@ def of_subjects(subjects: Iterable[Subject]) -> list[str]:
 class Index:
     """Finds tasks by their index lines. It takes pairs of a task id and the text from `of`."""
 
-    def __init__(self, reaches: Iterable[tuple[int, str]]) -> None:
+    def __init__(self, scopes: Iterable[tuple[int, str]]) -> None:
         self._tasks = defaultdict(list)
-        for task, reach in reaches:
-            for line in reach.split("\n"):
+        for task, scope in scopes:
+            for line in scope.split("\n"):
                 self._tasks[line].append(task)
         self._lines = sorted(self._tasks)
 

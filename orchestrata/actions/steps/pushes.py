@@ -21,7 +21,7 @@ def finish(intent: Intent) -> None:
     branch.update(head=intent.new, head_move=head_move, lease_expires_at=lease, due=True)
     revisions.outdate(branch, pusher)
     commits = git.commits_between(repository.tip, branch.head)
-    traces.note_push(branch, _first_pushed_now(repository, commits))
+    traces.store_pushed(branch, _first_pushed_now(repository, commits))
     _note_commits(branch, pusher, commits)
     _note_start(branch, commits)
     authorship.adopt_carried_work(branch)

@@ -19,7 +19,7 @@ MAX_TRACED_COMMITS = 50
 
 
 @needs_lock
-def note_push(branch: Branch, new_commits: Sequence[str]) -> None:
+def store_pushed(branch: Branch, new_commits: Sequence[str]) -> None:
     """Stores traces of the lines in the commits that a push brought.
 
     Each commit is traced by itself, as a later one may withdraw what another branch has copied.
@@ -78,7 +78,7 @@ def backfill(repository: Repository) -> None:
     branches = repository.branches.annotate(commits=Count("pushed_commits"))
     for branch in branches.exclude(state=BranchState.PROMOTED, commits__lte=1).order_by("pk"):
         if branch.head and repository.git.find_commit(branch.head):
-            note_push(branch, list(branch.pushed_commits.values_list("commit", flat=True)))
+            store_pushed(branch, list(branch.pushed_commits.values_list("commit", flat=True)))
         if branch.state == BranchState.PROMOTED:
             forget_landed(branch)
         elif branch.vetoed_by:
