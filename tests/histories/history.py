@@ -231,8 +231,18 @@ class History:
             )
             work.is_honest &= fork == self.tip
         work.head = shop.git("rev-parse", "HEAD")
+        if how in ("rebase", "squash", "reset"):
+            self._excuse_unpushed_removals(work)
         self._say(work, f"{how} {'worked' if worked else 'failed'}: {work.head[:7]}")
         return worked
+
+    def _excuse_unpushed_removals(self, work):
+        """A rewrite drops a removal that trunk has made too. Unless pushed, no commit shows it."""
+        own, shown = work.intent.own, work.pushed[-1][1].own if work.pushed else {}
+        if unshown := own.keys() - shown.keys() - work.intent.written:
+            beneath = self.shop.lines_in(self.shop.git("merge-base", "HEAD", self.tip))
+            for line in unshown - beneath:
+                work.intent.inherited[line] = own.pop(line)
 
     def _push(self, work):
         self.shop.go_to(work.head)
