@@ -79,10 +79,20 @@ def measure(number, window, clone, scratch, players):
     Path(source, "objects/info/alternates").write_text(
         git(clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
     )
+    # The history before the window is not needed, and a partial clone may lack some of it.
+    Path(source, "shallow").write_text(f"{window['base']}\n")
     git(source, "update-ref", "refs/heads/main", window["base"])
     git(source, "update-ref", "refs/heads/later", window["tip"])
     repository = add_repository(None, f"window-{number}", source, trunk="main")
-    git(repository.git.path, "fetch", "--quiet", "--no-tags", source, "later:refs/later")
+    git(
+        repository.git.path,
+        "fetch",
+        "--quiet",
+        "--no-tags",
+        "--update-shallow",
+        source,
+        "later:refs/later",
+    )
     commits = git(source, "rev-list", "--first-parent", "--reverse", "main..later").split()
     branches, blocked, for_humans = replay(repository, commits, *players)
 
