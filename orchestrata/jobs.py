@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from threading import BoundedSemaphore
 
 from django.conf import settings
 
@@ -9,14 +10,19 @@ from orchestrata.actions import (
     checks,
     due_work,
     housekeeping,
-    notifications,
+    outbox,
     receipts,
     sign_in,
     upstream,
 )
 from orchestrata.celery import app
+from orchestrata.facts import outbox as outbox_facts
 from orchestrata.git import storage
 from orchestrata.models import CheckRun, Repository
+
+# A silent target holds a thread until it times out. These limits keep threads free for the gate,
+# and keep failing targets from using the threads of healthy ones. Each process has its own.
+_FIRST_ATTEMPTS, _RETRIES = BoundedSemaphore(5), BoundedSemaphore(2)
 
 
 @app.task(name="orchestrata.process_due")
@@ -29,9 +35,22 @@ def poll_upstream(name: str) -> None:
     _in_turn(upstream.poll, name)
 
 
-@app.task(name="orchestrata.notify")
-def notify(name: str) -> None:
-    _in_turn(notifications.send, name)
+@app.task(name="orchestrata.match_cursors")
+def match_cursors(name: str) -> None:
+    _in_turn(outbox.match_cursors, name)
+
+
+@app.task(name="orchestrata.deliver")
+def deliver(name: str, cursor_id: int, is_retry: bool = False) -> None:
+    """Deliver to one target. If its share of the threads is in use, the next sweep asks again."""
+    threads = _RETRIES if is_retry else _FIRST_ATTEMPTS
+    if not threads.acquire(blocking=False):
+        return
+    try:
+        if repository := Repository.objects.filter(name=name).first():
+            outbox.deliver(repository, cursor_id)
+    finally:
+        threads.release()
 
 
 @app.task(name="orchestrata.tidy")
@@ -53,13 +72,20 @@ def sweep() -> None:
             poll_upstream.delay(repository.name)
         if storage.is_untidy(repository.git):
             tidy.delay(repository.name)
-        if notifications.unsent(repository).exists():
-            notify.delay(repository.name)
+        _wake_outbox(repository)
     if CheckRun.objects.awaited().filter(is_outside=False).exists():
         run_checks.delay()
     receipts.forget_old()
     sign_in.forget_old_failures()
     settings.HOME.beat()
+
+
+def _wake_outbox(repository: Repository) -> None:
+    found = outbox_facts.load(repository)
+    if found.added or found.removed:
+        match_cursors.delay(repository.name)
+    for cursor in outbox.due(found):
+        deliver.delay(repository.name, cursor.pk, is_retry=bool(cursor.failures))
 
 
 def _in_turn(job: Callable[[Repository], None], name: str) -> None:

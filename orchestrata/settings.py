@@ -161,7 +161,7 @@ LOGGING = {
         # Django's warnings about 4xx replies are not logged: the client is told, and refusals are
         # recorded as events.
         "django": {"handlers": [], "level": "ERROR"},
-        # Apprise's messages would quote notification URLs, which hold tokens.
-        "apprise": {"level": "CRITICAL"},
+        # Apprise quotes URLs, which hold tokens. Its warnings are read only for an HTTP status.
+        "apprise": {"level": "WARNING", "handlers": ["nowhere"], "propagate": False},
     },
 }

@@ -9,13 +9,14 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from orchestrata.actions import notifications
 from orchestrata.actions.checks import hidden_from_checks
 from orchestrata.actions.lock import locked
 from orchestrata.actions.operators import require_operator
+from orchestrata.actions.steps import outbox
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.actions.steps.lock import unpublished
+from orchestrata.consumers import notifications
 from orchestrata.facts import files
 from orchestrata.git import importing
 from orchestrata.git.remotes import Progress, TransferWatch, without_credentials
@@ -74,6 +75,7 @@ def add_repository(
             summary = f"{name} was imported from {shown}, with {trunk} at {tip[:10]}."
             with unpublished(repository):
                 record(EventKind.REPOSITORY_ADDED, repository, summary, actor=actor, commit=tip)
+                outbox.match_cursors(repository)
             copy.rename(folder)
     return repository
 
@@ -123,7 +125,7 @@ def _change(repository: Repository, actor: Identity | None, key: str, value: Any
     old, new = rules.shown(key, getattr(repository, key)), rules.shown(key, value)
     repository.update(**{key: value})
     summary = f"{key} of {repository} changed from {json.dumps(old)} to {json.dumps(new)}."
-    event = record(
+    record(
         EventKind.REPOSITORY_CONFIGURED,
         repository,
         summary,
@@ -136,8 +138,7 @@ def _change(repository: Repository, actor: Identity | None, key: str, value: Any
         wanted = [check.digest for check in repository.required_checks]
         unfinished = CheckRun.objects.unfinished().filter(repository=repository)
         unfinished.exclude(digest__in=wanted).update(superseded=True)
-    if key == "notify":
-        repository.update(notified_event=event.pk, notify_error="")
+    outbox.match_cursors(repository)
     mark_due(repository, repository.branches.all())
 
 

@@ -6,6 +6,7 @@ from orchestrata.models.events import Event, EventKind, RefusalCount
 from orchestrata.models.groups import Group
 from orchestrata.models.identities import Credential, FailedSignIn, Identity, Receipt
 from orchestrata.models.inference import NameChange, Usage
+from orchestrata.models.outbox import Cursor
 from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.repositories import Repository
 from orchestrata.models.reviews import Approval, Party, Revision
@@ -20,6 +21,7 @@ __all__ = [
     "BranchCommit",
     "CheckRun",
     "Credential",
+    "Cursor",
     "DroppedPush",
     "Event",
     "EventKind",

@@ -59,8 +59,6 @@ class Repository(Row):
     upstream = models.TextField(blank=True, help_text="Its address, less any credentials.")
     upstream_read_at = models.DateTimeField(null=True)
     upstream_error = models.TextField(blank=True)
-    notified_event = models.PositiveBigIntegerField(default=0)
-    notify_error = models.TextField(blank=True)
 
     routed_for = models.JSONField(
         default=list, help_text="The reviewer agents that were present when routes were last set."

@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 
 from orchestrata import access
 from orchestrata.models import Branch, CheckRun, Identity, RefusalCount
+from orchestrata.queries import outbox
 from orchestrata.rules.states import BranchState
 
 Rows = Iterable[tuple[Any, ...]]
@@ -65,11 +66,23 @@ class Gate(Collector):
             ),
             refusals,
         )
+        yield from self._deliveries()
         yield GaugeMetricFamily(
             "orchestrata_worker_silence_seconds",
             "Since the last sweep",
             settings.HOME.seconds_since_beat(),
         )
+
+    def _deliveries(self) -> Iterator[Metric]:
+        targets = [
+            ((repository.name, each.consumer, each.label), each)
+            for repository in self.repositories
+            for each in outbox.deliveries(repository)
+        ]
+        waiting = ((*labels, each.waiting) for labels, each in targets)
+        failures = ((*labels, each.cursor.failures) for labels, each in targets)
+        yield _gauge("outbox_waiting", "Events not yet delivered", waiting, "consumer", "target")
+        yield _gauge("outbox_failures", "Failed attempts in a row", failures, "consumer", "target")
 
 
 def exposition(caller: Identity) -> bytes:

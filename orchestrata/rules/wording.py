@@ -15,6 +15,10 @@ def numbered(branches: Iterable[int]) -> str:
     return listed(f"#{branch}" for branch in branches)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def spoken(name: str) -> str:
     return name.replace("_", " ")
 

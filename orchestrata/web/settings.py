@@ -8,16 +8,18 @@ from django.http import HttpResponse
 from django.urls import reverse
 
 from orchestrata import access
-from orchestrata.actions import identities, repositories, resume
+from orchestrata.actions import identities, outbox, repositories, resume
 from orchestrata.facts import halts
 from orchestrata.models import Identity, Repository
 from orchestrata.queries import imports, path_matches
+from orchestrata.queries.outbox import deliveries
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identities import Role
 from orchestrata.rules.path_matches import Questioned
 from orchestrata.rules.settings import PATH_SETTINGS, ChangedMeanwhile, shown
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
 from orchestrata.web.settings_forms import (
+    DeliveryForm,
     GateForm,
     IdentityForm,
     NotifyForm,
@@ -29,6 +31,8 @@ from orchestrata.web.settings_forms import (
 def _configure(request: PageRequest, repository: Repository) -> HttpResponse:
     if "resume" in request.POST:
         return done(request, resume.resume(repository, request.user, request.POST["resume"])[0])
+    if "cursor" in request.POST:
+        return _retry_or_skip(request, repository)
     if "notify" in request.POST:
         repositories.configure(repository, request.user, NotifyForm(request.POST).values())
     else:
@@ -38,6 +42,14 @@ def _configure(request: PageRequest, repository: Repository) -> HttpResponse:
             repository, request.user, edits, seen=form.seen_values(), as_typed=as_typed
         )
     return done(request, f"Saved the settings of {repository}.")
+
+
+def _retry_or_skip(request: PageRequest, repository: Repository) -> HttpResponse:
+    sent = DeliveryForm(request.POST).values()
+    if through := sent["skip_through"]:
+        return done(request, outbox.skip(repository, request.user, sent["cursor"], through))
+    label = outbox.retry_now(repository, request.user, sent["cursor"])
+    return done(request, f"Asked for another attempt at {label}. Reload to see how it went.")
 
 
 @page
@@ -58,6 +70,7 @@ def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
             for key in PATH_SETTINGS
         },
         "notify_form": NotifyForm(),
+        "deliveries": deliveries(repository),
         "targets": shown("notify", repository.notify),
         "url": _url(request),
     }

@@ -8,7 +8,7 @@ from django import forms
 from orchestrata.models import Repository
 from orchestrata.models.base import choices
 from orchestrata.rules.identities import Kind, Role
-from orchestrata.web.forms import Form, Lines, OptionalJson
+from orchestrata.web.forms import Form, Id, Lines, OptionalJson
 
 
 class RepositoryForm(Form):
@@ -97,3 +97,9 @@ class NotifyForm(Form):
         label="Apprise URLs",
         help_text="One to a line. These replace the current ones; none turns notifications off.",
     )
+
+
+class DeliveryForm(Form):
+    cursor = Id()
+    # The newest waiting event that the page counted, so that no later event is skipped unseen.
+    skip_through = Id(required=False)

@@ -1,31 +1,22 @@
 import json
 import socket
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
 
 import pytest
 from apprise.plugins.custom_json import NotifyJSON
 from apprise.plugins.pushover import NotifyPushover
 
-from orchestrata.actions import notifications
+from orchestrata.consumers import CONSUMERS
 from orchestrata.rules.errors import Invalid
+from tests.targets import deliver, mock_target
 from tests.world import FLAG_ON, eventually
+
+notifications = next(each for each in CONSUMERS if each.name == "notifications")
 
 
 @pytest.fixture
 def target():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.received.append(sent["message"])
-            self.send_response(200)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.url = [], f"json://127.0.0.1:{server.server_port}/s3cret"
-        Thread(target=server.serve_forever).start()
+    with mock_target() as server:
         yield server
-        server.shutdown()
 
 
 def test_what_needs_a_human_is_sent_once_from_when_a_target_is_set(world, target):
@@ -34,8 +25,8 @@ def test_what_needs_a_human_is_sent_once_from_when_a_target_is_set(world, target
     world.land({"a": ""}, requires=[FLAG_ON], requirement="Tell @everyone")
     world.refused(world.reviewer.rollback, flag)
 
-    notifications.send(world.repository)
-    notifications.send(world.repository)
+    deliver(world)
+    deliver(world)
 
     (message,) = target.received
     assert (message.count("was routed"), message.count("would strand")) == (1, 1)
@@ -49,7 +40,7 @@ def test_a_long_notification_is_split_to_fit_and_loses_nothing(world, target, mo
     world.configure(notify=[target.url])
     offered = [world.builder.offer({f"f{n}": ""}, requirement=f"{n} ü " * 20) for n in range(12)]
 
-    notifications.send(world.repository)
+    deliver(world)
 
     assert max(map(len, target.received)) <= 1024
     links = [word for part in target.received for word in part.split() if "/branches/" in word]

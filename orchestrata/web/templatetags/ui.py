@@ -45,6 +45,10 @@ _STATUSES = {
     # Checks.
     "pending": ("warn", "clock"),
     "passed": ("good", "check"),
+    # Deliveries.
+    "nothing_new": ("neutral", "circle"),
+    "delivered": ("good", "check"),
+    "failing": ("bad", "cross"),
     # Pins.
     "held": ("info", "pin"),
     "released": ("neutral", "slash"),
