@@ -22,7 +22,7 @@ from orchestrata.git import importing
 from orchestrata.git.remotes import Progress, TransferWatch, without_credentials
 from orchestrata.git.repository import GitRepository
 from orchestrata.models import CheckRun, EventKind, Identity, Repository
-from orchestrata.models.repositories import BRANCH_REFS
+from orchestrata.models.repositories import BRANCH_REFS, changelogs
 from orchestrata.rules import settings as rules
 from orchestrata.rules.checks import Check
 from orchestrata.rules.errors import Invalid
@@ -108,7 +108,9 @@ def configure(
         if "run" in definition:
             bubblewrap.require_usable(Check(**definition), hidden_from_checks())
     if not as_typed:
-        rules.question_new_paths(cleaned, _current(repository), trunk)
+        # The default patterns name files that most repositories lack, so they count as saved.
+        known = _current(repository) | {"union_paths": [*repository.union_paths, *changelogs()]}
+        rules.question_new_paths(cleaned, known, trunk)
     notifications.require_understood(cleaned.get("notify", []))
     with locked(repository, actor), transaction.atomic():
         rules.require_as_seen(cleaned, seen or {}, _current(repository))

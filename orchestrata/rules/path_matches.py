@@ -1,16 +1,19 @@
 """How many of trunk's files a pattern matches, and what one that matches none may have meant."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, islice, takewhile
 
 from orchestrata.rules import paths
 from orchestrata.rules.errors import Invalid
 
 # A task's author chooses its paths, and each glob costs a pass over trunk's files.
 TASK_PATHS_COUNTED = 20
+# Of trunk's folders that share a name, this many are tried as the place that a pattern meant.
+FOLDERS_TRIED = 20
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,18 @@ class Files:
 
     def _suggestion(self, pattern: str) -> str | None:
         respelt = self._respelt(pattern)
-        # A new file in a misspelt folder matches nothing even when the folder is put right.
-        if respelt != pattern and (not paths.is_glob(pattern) or self._would_match(respelt)):
+        if respelt != pattern and self._would_match(respelt):
             return respelt
         words = pattern.split()
         if len(words) > 1 and any(map(self.has, words)):
             return ", ".join(words)
-        return next(filter(self._would_match, self._variants(pattern)), None)
+        guesses = chain(
+            self._variants(pattern), self._other_extensions(respelt), self._elsewhere(pattern)
+        )
+        if guess := next(filter(self._would_match, guesses), None):
+            return guess
+        # A new file in a misspelt folder matches nothing even when the folder is put right.
+        return respelt if respelt != pattern and not paths.is_glob(pattern) else None
 
     def _would_match(self, guess: str) -> bool:
         """A guess borrows from trunk's names, so it may be no valid glob."""
@@ -105,16 +113,66 @@ class Files:
         if "*" in pattern:
             yield from {pattern.lower(), pattern.upper()} - {pattern}
         # In .gitignore a bare name matches at any depth, and here only at the root.
-        elif pattern.strip("/") in self._parts:
+        elif pattern.strip("/") in self._places:
             yield f"**/{pattern}"
 
+    def _other_extensions(self, pattern: str) -> Iterator[str]:
+        """The files that differ only in extension, as `CHANGES.md` does from `CHANGES.rst`."""
+        folder, slash, name = pattern.lstrip("/").rpartition("/")
+        if not name or paths.is_glob(pattern):
+            return
+        start = folder + slash
+        wanted = paths.folded(_stem(name))
+        for other in (each[len(start) :] for each in self._within(folder)):
+            if "/" not in other and other != name and paths.folded(_stem(other)) == wanted:
+                yield start + other
+
+    def _elsewhere(self, pattern: str) -> Iterator[str]:
+        """The pattern with leading folders added, dropped or changed, or inner folders added."""
+        parts, end = pattern.strip("/").split("/"), "/" * pattern.endswith("/")
+        if len(parts) == 1:
+            return
+        if not self.has(parts[0]):
+            # One name alone says too little: any new folder may have its own README.md.
+            for first in range(len(parts) - 1):
+                yield from self._ending_in("/".join(parts[first:]) + end)
+        # A name that trunk has in several folders, such as `__init__.py`, is probably a new file.
+        places = self._places.get(parts[-1], [])
+        if len(places) == 1 and _has_in_order(places[0].split("/")[:-1], parts[:-1]):
+            yield places[0] + end
+
+    def _ending_in(self, tail: str) -> Iterator[str]:
+        """Patterns that put `tail` below each folder of trunk that has its first part."""
+        first, _, rest = tail.partition("/")
+        name = first if first in self._places else _nearest(first, self._folder_names) or first
+        placed = [f"{place}/{rest}" for place in islice(self._places.get(name, []), FOLDERS_TRIED)]
+        if len(exact := list(filter(self._would_match, placed))) > 1:
+            yield f"**/{name}/{rest}"
+        yield from exact
+        for respelt in map(self._respelt, placed):
+            yield respelt
+            yield from self._other_extensions(respelt)
+
     @cached_property
-    def _parts(self) -> set[str]:
-        return {part for name in self._names for part in name.split("/")}
+    def _places(self) -> dict[str, list[str]]:
+        """The full path of every file and folder, by its last part."""
+        found, seen = defaultdict(list), set()
+        for path in self._names:
+            while path and path not in seen:
+                seen.add(path)
+                folder, _, name = path.rpartition("/")
+                found[name].append(path)
+                path = folder
+        return dict(found)
+
+    @cached_property
+    def _folder_names(self) -> set[str]:
+        folders = {name.rpartition("/")[0] for name in self._names}
+        return {part for folder in folders for part in folder.split("/") if part}
 
     @cached_property
     def _extensions(self) -> set[str]:
-        return {part.rpartition(".")[2] for part in self._parts if "." in part}
+        return {part.rpartition(".")[2] for part in self._places if "." in part}
 
 
 def require_plausible(added: Mapping[str, Iterable[str]], files: Files) -> None:
@@ -126,6 +184,16 @@ def require_plausible(added: Mapping[str, Iterable[str]], files: Files) -> None:
     }
     if doubts:
         raise Questioned(doubts)
+
+
+def _stem(name: str) -> str:
+    """A file's name less its last extension. A leading dot starts no extension."""
+    return name.rpartition(".")[0] or name
+
+
+def _has_in_order(whole: Sequence[str], some: Sequence[str]) -> bool:
+    remaining = iter(whole)
+    return all(part in remaining for part in some)
 
 
 def _nearest(typed: str, names: Iterable[str]) -> str | None:
