@@ -5,14 +5,12 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from orchestrata import facts
 from orchestrata.actions.lock import locked, moving_trunk
 from orchestrata.actions.operators import require_operator
 from orchestrata.actions.steps import drops, intents, late_pushes
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.facts import halts
-from orchestrata.facts.rewrites import Losses
 from orchestrata.git.upstream import Unreachable, fetch
 from orchestrata.models import EventKind, Identity, Repository
 from orchestrata.rules.errors import Invalid
@@ -38,7 +36,7 @@ def resume(
                 if found != named:
                     intents.halt(repository, f"{repository.trunk} is now at {found[:10]}", found)
                 raise NotAsShown(adoption)
-            return _adopt(repository, actor, found), adoption
+            return _adopt(repository, actor, adoption), adoption
 
 
 def _upstream_tip(repository: Repository) -> str | None:
@@ -51,23 +49,20 @@ def _upstream_tip(repository: Repository) -> str | None:
 
 
 @transaction.atomic
-def _adopt(repository: Repository, actor: Identity | None, commit: str) -> str:
+def _adopt(repository: Repository, actor: Identity | None, adoption: Adoption) -> str:
     # The upstream may have taken a push that was open when the repository halted.
     for intent in repository.intents.all():
         late_pushes.remember(intent)
         intent.delete()
-    old_tip = repository.tip
     # The operator did not make these commits, so only the event of the resume names the operator.
-    late_pushes.take_in(repository, _outside_commits(repository, commit))
+    late_pushes.take_in(repository, _outside_commits(repository, adoption.commit))
     repository.update(halted="")
     mark_due(repository, repository.branches.all())
     summary = f"{repository} was resumed, with {repository.trunk} at {repository.tip[:10]}."
-    lost = Losses()
-    if not repository.git.is_ancestor(old_tip, commit):
-        rewrite = repository.moves.get(number=repository.last_move)
-        lost = facts.rewrites.losses(rewrite)
-        drops.retract(rewrite, lost.gone, actor)
-    gone, damaged = ([each.pk for each in group] for group in (lost.gone, lost.partly_gone))
+    if adoption.lost:
+        drops.apply(repository.moves.get(number=repository.last_move), adoption.displaced, actor)
+    gone = [each.branch for each in adoption.rolled_back]
+    damaged = [each.branch for each in adoption.partly_kept]
     if gone:
         summary += f" It no longer has {numbered(gone)}, now rolled back."
     if damaged:

@@ -75,7 +75,10 @@ def set_(
             configure(repository, None, {key: parsed}, as_typed=as_typed)
         except Questioned as error:
             way_on = "Nothing was saved. For files that do not exist yet, add --as-typed."
-            raise CommandError(f"{error.message} {way_on}") from error
+            if len(error.doubts[key]) == 1 or as_json:
+                raise CommandError(f"{error.message} {way_on}") from error
+            note(*(match.sentence for match in error.doubts[key]))
+            raise CommandError(way_on) from error
         matches = path_matches.of_setting(repository, key) if key in PATH_SETTINGS else []
         changed = _described(repository) | {"path_matches": list(map(asdict, matches))}
         said = f"{key} of {name} is now {json.dumps(changed[key])}."
@@ -89,7 +92,7 @@ def resume(
         str | None, typer.Option(help="The commit to adopt. Default: the one that the halt names.")
     ] = None,
     preview: Annotated[
-        bool, typer.Option("--preview", help="Only show what it would adopt.")
+        bool, typer.Option("--preview", help="Only show what it would adopt and roll back.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -103,12 +106,12 @@ def resume(
         if preview:
             require_halted(name, repository.halted)
             found = adoption(repository)
-            emit(as_json, asdict(found), *_commits(found), _next_step(name, found))
+            emit(as_json, asdict(found), *_preview(found), _next_step(name, found))
             return
         try:
             summary, adopted = action.resume(repository, None, commit)
         except NotAsShown as error:
-            note(*_commits(error.adoption))
+            note(*_preview(error.adoption))
             raise CommandError(f"{error.message} {_next_step(name, error.adoption)}") from error
         reply = _described(repository) | {"adopted": asdict(adopted)}
         emit(as_json, reply, *_commits(adopted), summary)
@@ -152,6 +155,17 @@ def _commits(adoption: Adoption) -> Iterator[str]:
     yield from table([[f"  {c.id:.10}", c.author, c.subject] for c in adoption.newest])
     if adoption.left_out:
         yield f"  and {adoption.left_out:,} older"
+
+
+def _preview(adoption: Adoption) -> Iterator[str]:
+    yield from _commits(adoption)
+    for heading, promotions in adoption.losses:
+        yield f"{heading}:"
+        for each in promotions:
+            yield f"  #{each.branch} {each.title}"
+            yield f"    {each.consequence}"
+    if adoption.spared:
+        yield adoption.spared
 
 
 def _next_step(name: str, adoption: Adoption) -> str:

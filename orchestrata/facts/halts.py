@@ -1,5 +1,6 @@
 """What resuming a halted repository would adopt."""
 
+from orchestrata.facts import rewrites
 from orchestrata.git.process import text
 from orchestrata.git.upstream import LAST_SEEN_REF
 from orchestrata.models import EventKind, Repository
@@ -25,7 +26,7 @@ def adoption(repository: Repository, commit: str | None = None) -> Adoption:
     newest = [
         OutsideCommit(id, headline(who, most=40), headline(subject)) for id, who, subject in rows
     ]
-    return Adoption(commit, int(gained), int(lost), newest)
+    return Adoption(commit, int(gained), int(lost), newest, rewrites.displaced(repository, commit))
 
 
 def _last_seen(repository: Repository) -> str | None:

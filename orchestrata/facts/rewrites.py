@@ -1,39 +1,79 @@
-"""What a rewrite of trunk's history has done to the promotions that it left out."""
+"""What a rewrite of trunk's history does to the promotions whose commits it leaves out."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Collection
 
-from orchestrata.facts import moves
+from orchestrata.facts import moves, state
 from orchestrata.git import edits, trees
-from orchestrata.models import Branch, Move
+from orchestrata.models import Branch, Notice, Pin, Repository
 from orchestrata.rules import erasure, fates
 from orchestrata.rules.fates import Fate
+from orchestrata.rules.halts import Displaced, Survival
 from orchestrata.rules.states import BranchState
 
 
-@dataclass(frozen=True)
-class Losses:
-    """A rewrite that squashed or reworded a promotion kept its change, and loses nothing."""
+def displaced(repository: Repository, commit: str) -> list[Displaced]:
+    """The promotions that moving trunk to `commit` would affect, judged by content, newest first.
 
-    gone: list[Branch] = field(default_factory=list)
-    partly_gone: list[Branch] = field(default_factory=list)
+    A promotion that an earlier rewrite squashed is judged again, and listed only if it loses more.
+    """
+    git = repository.git
+    if not (left_out := set(git.commits_between(commit, repository.tip))):
+        return []
+    promoted = repository.branches.filter(state=BranchState.PROMOTED)
+    earlier = set(promoted.filter(notices__kind=Notice.Kind.REWRITTEN).values_list("pk", flat=True))
+    at_risk = [
+        branch
+        for branch in promoted.select_related("task").order_by("-landed_move")
+        if branch.commit in left_out or (branch.pk in earlier and git.find_commit(branch.commit))
+    ]
+    if not at_risk:
+        return []
+    gone, undone = _losses(repository, at_risk, commit)
+    return [
+        _describe(branch, is_gone=branch.pk in gone, undone=undone.get(branch.pk, ()))
+        for branch in at_risk
+        if branch.commit in left_out or branch.pk in gone or branch.pk in undone
+    ]
 
 
-def losses(rewrite: Move) -> Losses:
-    """Judged by content, newest first."""
-    repository, git = rewrite.repository, rewrite.repository.git
-    left_out = set(git.commits_between(rewrite.commit, rewrite.parent))
-    promoted = repository.branches.filter(state=BranchState.PROMOTED).order_by("-landed_move")
-    if not (dropped := [branch for branch in promoted if branch.commit in left_out]):
-        return Losses()
+def is_on_trunk(branch: Branch) -> bool:
+    """Whether trunk's history still has the commit that the branch landed as."""
+    git = branch.repository.git
+    return bool(git.find_commit(branch.commit)) and git.is_ancestor(
+        branch.commit, branch.repository.tip
+    )
+
+
+def _losses(
+    repository: Repository, newest_first: list[Branch], commit: str
+) -> tuple[set[int | None], dict[int | None, set[str]]]:
+    """The branches whose whole change is undone, and the files in which each has a hunk undone."""
+    git = repository.git
     paths = {
         path
-        for branch in dropped
+        for branch in newest_first
         for path in trees.changed_paths(git, git.parents(branch.commit)[0], branch.commit)
     }
-    history = moves.on_files(
-        repository, paths, after=dropped[-1].landed_move - 1, until=rewrite.number - 1
+    history = moves.on_files(repository, paths, after=newest_first[-1].landed_move - 1)
+    hunks = fates.of(history, edits.between(git, repository.tip, commit))
+    undone = defaultdict(set)
+    for hunk in hunks:
+        if hunk.fate is Fate.UNDONE:
+            undone[hunk.change.branch].add(hunk.mark.path)
+    return {each.branch for each in history if erasure.taken_back(hunks, [each])}, undone
+
+
+def _describe(branch: Branch, *, is_gone: bool, undone: Collection[str]) -> Displaced:
+    title = branch.task.title
+    if not (is_gone or undone):
+        return Displaced(branch.pk, title, Survival.WHOLE)
+    resting = Pin.objects.held().filter(provider=branch).values_list("dependent", flat=True)
+    return Displaced(
+        branch.pk,
+        title,
+        Survival.NONE if is_gone else Survival.PART,
+        paths=sorted(undone),
+        keys=list(state.written_by(branch)),
+        dependents=sorted(set(resting)),
     )
-    hunks = fates.of(history, edits.between(git, rewrite.parent, rewrite.commit))
-    gone = {each.branch for each in history if erasure.taken_back(hunks, [each])}
-    damaged = {each.change.branch for each in hunks if each.fate is Fate.UNDONE} - gone
-    return Losses(*([each for each in dropped if each.pk in ids] for ids in (gone, damaged)))

@@ -262,6 +262,7 @@ class Notice(Row):
         PROVIDER_GONE = "provider_gone"
         ROLLBACK_WAITING = "rollback_waiting"
         ROLLBACK_REFUSED = "rollback_refused"
+        REWRITTEN = "rewritten"
         ENDED = "ended"
 
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="notices")

@@ -33,6 +33,7 @@ class EventKind(StrEnum):
     BRANCH_ABANDONED = "branch.abandoned"
     BRANCH_FAILED = "branch.failed"
     BRANCH_ROLLED_BACK = "branch.rolled_back"
+    BRANCH_REWRITTEN = "branch.rewritten"
     PIN_CREATED = "pin.created"
     PIN_MOVED = "pin.moved"
     PIN_RELEASED = "pin.released"

@@ -9,7 +9,7 @@ from django_htmx.http import reselect, reswap, retarget
 
 from orchestrata.actions import checks, leases, pins, promotions, reopen, reviews
 from orchestrata.models import Branch, Repository, Revision, Write
-from orchestrata.queries import comparisons, inbox, listings
+from orchestrata.queries import comparisons, inbox, listings, rewrites
 from orchestrata.queries.reviews import check_runs, checklist
 from orchestrata.rules.errors import Invalid
 from orchestrata.web.diffs import shown_diff
@@ -102,6 +102,7 @@ def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpRe
         else None,
         "state_writes": _state_writes(branch, revision),
         "runs": check_runs(branch) if is_newest else [],
+        "rewritten": rewrites.of(branch),
         "timeline": listings.timeline(branch),
         "ticked": request.POST.getlist("accept"),
         **(_reopening(request, branch) if branch.rollback_move else {}),

@@ -1,8 +1,10 @@
 import json
 
 import pytest
+from django.test import Client
 
 from orchestrata.actions.resume import resume
+from orchestrata.cli import describing
 from orchestrata.facts.halts import adoption
 from orchestrata.rules.halts import NotAsShown
 from tests.processes import orchestrata
@@ -147,3 +149,66 @@ def test_what_a_rewrite_dropped_returns_whole_and_through_a_human(world):
     assert world.refused(world.critic.promote, again).codes == ["human_required"]
     world.reviewer.promote(again)
     assert (world.read("a"), world.state("key").value) == ("lost", 1)
+
+
+def rewritten_three_ways(world):
+    """Halts on a rewrite that squashes one promotion, halves one and drops one with a dependent."""
+    before = world.tip
+    squashed = world.land({"a": "kept"})
+    halved = world.land({"b": "kept", "c": "lost"}, {"half": 1}, requirement="Add b and c")
+    flag = world.land({"flag.sql": "lost"}, {"feature.flag": True}, requirement="Add the flag")
+    user = world.land({"use": "kept"}, requires=[FLAG_ON])
+    world.source.git("reset", "--hard", before)
+    move_trunk_behind_the_gates_back(world, {"a": "kept", "b": "kept", "use": "kept"})
+    world.run_jobs()
+    return squashed, halved, flag, user
+
+
+def page_of(world, path):
+    client = Client()
+    client.force_login(world.reviewer.identity)
+    return client.get(f"/r/app/{path}").text
+
+
+def test_the_preview_names_what_resuming_will_roll_back_or_keep_in_part(world):
+    squashed, halved, flag, user = rewritten_three_ways(world)
+
+    printed = orchestrata("repo", "resume", "app", "--preview").stdout
+
+    for said in (printed, page_of(world, "settings")):
+        in_order = [
+            *("Resuming rolls back 1 promotion", f"#{flag.id} Add the flag"),
+            *("Its writes to feature.flag are retracted.", "rests on it."),
+            *("keeps 1 promotion only in part", f"#{halved.id} Add b and c"),
+            *("It loses changes in c. Its writes to half stay.", "Still promoted"),
+        ]
+        assert sorted(in_order, key=said.index) == in_order
+    assert f"#{user.id} and #{squashed.id}." in printed
+    assert world.state("feature.flag").value is True
+
+
+def test_a_promotion_that_outlives_its_commit_says_so_wherever_it_is_shown(world):
+    squashed, halved, *_ = rewritten_three_ways(world)
+    resume(world.repository, None)
+    later = world.land({"later": ""})
+
+    (event,) = world.events("branch.rewritten", branch=halved.id)
+    assert f"Only part of #{halved.id} is left: it lost changes in c." in event.summary
+    assert event.summary in "".join(describing.branch(world.show(halved)))
+    assert "did not undo" in "".join(describing.branch(world.show(squashed)))
+    pages = [page_of(world, f"branches/{each.id}") for each in (halved, squashed, later)]
+    assert ["Only part of this" in page for page in pages] == [True, False, False]
+    assert ["is no longer on mainline" in page for page in pages] == [True, True, False]
+    assert ["Landed on mainline" in page for page in pages] == [False, False, True]
+    assert page_of(world, "trunk").count("Partly gone") == 1
+
+
+def test_a_second_rewrite_judges_what_the_first_one_squashed(world):
+    before = world.tip
+    kept, lost = world.land({"a": "kept"}), world.land({"b": "lost"}, {"key": 1})
+    rewrite(world, before, {"a": "kept", "b": "lost"})
+
+    assert f"no longer has #{lost.id}, " in rewrite(world, before, {"a": "kept"})
+
+    assert (world.show(kept).state, world.state("key").exists) == ("promoted", False)
+    assert len(world.events("branch.rewritten", branch=kept.id)) == 1

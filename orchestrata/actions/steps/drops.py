@@ -1,18 +1,39 @@
-"""Retracting the promotions whose changes a rewrite of trunk's history has taken away."""
+"""Recording what a rewrite of trunk's history did to the promotions that it left out."""
 
 from collections.abc import Sequence
 
 from orchestrata import facts
-from orchestrata.actions.steps import moves, pins, preconditions, rollbacks
+from orchestrata.actions.steps import branches, moves, pins, preconditions, rollbacks
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.lock import needs_lock
-from orchestrata.models import Branch, EventKind, Identity, Move
+from orchestrata.models import Branch, EventKind, Identity, Move, Notice
+from orchestrata.rules.halts import Displaced, Survival
 from orchestrata.rules.subjects import Subject
 
 
 @needs_lock
-def retract(rewrite: Move, gone: Sequence[Branch], operator: Identity | None) -> None:
-    """They count as rolled back by that move. What rested on them has its pins broken."""
+def apply(rewrite: Move, displaced: Sequence[Displaced], operator: Identity | None) -> None:
+    """Roll back the promotions whose change is gone, and tell the others that their commit is."""
+    gone = []
+    for each in displaced:
+        branch = facts.branches.one(rewrite.repository, each.branch)
+        if each.survival is Survival.NONE:
+            gone.append(branch)
+        else:
+            _note_survivor(rewrite, branch, each)
+    _retract(rewrite, gone, operator)
+
+
+def _note_survivor(rewrite: Move, branch: Branch, displaced: Displaced) -> None:
+    summary = displaced.report(rewrite.repository.trunk, branch.commit)
+    record(
+        EventKind.BRANCH_REWRITTEN, branch, summary, commit=rewrite.commit, paths=displaced.paths
+    )
+    branches.notify(branch, Notice.Kind.REWRITTEN, summary, paths=displaced.paths)
+
+
+def _retract(rewrite: Move, gone: Sequence[Branch], operator: Identity | None) -> None:
+    """Count the branches as rolled back by the rewrite, and break the pins that rested on them."""
     repository, keys = rewrite.repository, set[str]()
     for branch in gone:
         keys.update(facts.state.written_by(branch))

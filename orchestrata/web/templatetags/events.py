@@ -22,6 +22,7 @@ _LOOKS = {
     "passed": ("good", "check"),
     "returned": ("warn", "undo"),
     "reopened": ("info", "undo"),
+    "rewritten": ("warn", "warning"),
     "blocked": ("warn", "warning"),
     "stale": ("warn", "clock"),
     "flagged": ("warn", "flag"),

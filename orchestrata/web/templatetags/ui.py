@@ -35,6 +35,9 @@ _STATUSES = {
     "abandoned": ("neutral", "slash"),
     "cancelled": ("neutral", "slash"),
     "failed": ("bad", "cross"),
+    # A promotion after a rewrite of trunk.
+    "rewritten": ("neutral", "commit"),
+    "partly_gone": ("warn", "warning"),
     # Provenance, and the status of a write.
     "base": ("good", "check"),
     "own": ("good", "check"),

@@ -1,0 +1,33 @@
+"""What rewrites of trunk's history have done to promotions that still stand."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from orchestrata import facts
+from orchestrata.models import Branch, Notice
+from orchestrata.rules.states import BranchState
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    """A promotion whose commit trunk no longer has. `is_partial` if some of its change went too."""
+
+    notices: list[Notice]
+
+    @property
+    def is_partial(self) -> bool:
+        return any(notice.paths for notice in self.notices)
+
+
+def of(branch: Branch) -> Rewritten | None:
+    """Asks git, as a rewrite from before an upgrade left no notice, and a commit can return."""
+    if branch.state != BranchState.PROMOTED or facts.rewrites.is_on_trunk(branch):
+        return None
+    return Rewritten([each for each in branch.notice_list if each.kind == Notice.Kind.REWRITTEN])
+
+
+def among(branches: Collection[Branch]) -> dict[int, Rewritten]:
+    """For a list of branches. Only those with a notice of a rewrite cost a look into git."""
+    notices = Notice.objects.filter(branch__in=branches, kind=Notice.Kind.REWRITTEN)
+    noticed = set(notices.values_list("branch", flat=True))
+    return {each.pk: found for each in branches if each.pk in noticed and (found := of(each))}
