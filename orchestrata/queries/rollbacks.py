@@ -22,6 +22,26 @@ class Preview:
     cascade: list[int]
 
 
+@dataclass(frozen=True)
+class Dependent:
+    """One landed branch that a rollback would strand, with every reason for that."""
+
+    branch: int
+    strandings: list[rollbacks.Stranding]
+
+    @property
+    def may_be_released(self) -> bool:
+        """Releasing pins lets the branch stay only if a pin is behind each reason."""
+        return all(each.pin for each in self.strandings)
+
+
+def dependents(candidate: rollbacks.RollbackCandidate) -> list[Dependent]:
+    reasons: dict[int, list[rollbacks.Stranding]] = {}
+    for stranding in dict.fromkeys(candidate.strandings):
+        reasons.setdefault(stranding.dependent, []).append(stranding)
+    return [Dependent(*each) for each in reasons.items()]
+
+
 def of_branch(repository: Repository, branch_id: int) -> Preview:
     plan = facts.rollbacks.plan(repository, [listings.branch(repository, branch_id)])
     return Preview(plan, rollbacks.judge(plan.candidate), plan.candidate.dependents)

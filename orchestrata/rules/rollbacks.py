@@ -141,13 +141,14 @@ def _dependents(candidate: RollbackCandidate, agreed: set[int]) -> Iterator[Refu
         yield outdated_preview(candidate.leaving)
         return
     first = candidate.strandings[0]
+    pinned = sorted({*dependents} - {s.dependent for s in candidate.strandings if not s.pin})
     changed = " That is not the cascade that was sent." if agreed else ""
     yield Refusal(
         Code.DANGLING_DEPENDENCY,
         f"Rolling back {numbered(candidate.targets)} would strand {numbered(dependents)}.{changed} "
         f"#{first.dependent} rests on #{first.provider}: {first.reason}.",
-        "Roll the dependents back first, cascade to the set that the preview shows, "
-        "or release their pins with a reason.",
+        "Roll the dependents back first, or cascade to the set that the preview shows."
+        + f" To keep {numbered(pinned)}, release the pins with a reason." * bool(pinned),
         branches=tuple(dependents),
         accept=candidate.skip_inferred,
         inferred=bool(candidate.skip_inferred),

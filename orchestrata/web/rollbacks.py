@@ -16,7 +16,7 @@ from orchestrata.web.diffs import shown_diff
 from orchestrata.web.forms import LandingsForm, RollbackForm
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
 
-STRANDINGS_SHOWN = 100
+DEPENDENTS_SHOWN = 100
 
 
 def _roll_back(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
@@ -89,11 +89,13 @@ def _preview(
     leaving = repository.branches.select_related("task", "assignee").filter(
         pk__in=candidate.leaving
     )
+    dependents = previews.dependents(candidate)
     return {
         "preview": preview,
         "candidate": candidate,
         "leaving": leaving.order_by("-landed_move"),
-        "strandings": candidate.strandings[:STRANDINGS_SHOWN],
+        "dependents": dependents[:DEPENDENTS_SHOWN],
+        "dependents_left_out": len(dependents[DEPENDENTS_SHOWN:]),
         "graph": graph.draw(repository, links),
         "diff": steps and shown_diff(request, repository, repository.tip, steps[-1].tree),
         "keys": previews.key_changes(repository, candidate.leaving),

@@ -33,7 +33,7 @@ def test_a_dangling_dependency_is_pinned_and_its_rollback_cascades(world, visit,
     expect(page.get_by_role("alert")).to_contain_text(f"would strand #{checkout.id}")
     assert len(world.events("rollback.refused")) == 1
 
-    page.get_by_role("button", name="Roll back all 2").click()
+    page.get_by_role("button", name="Roll back both").click()
     expect(page.get_by_text(f"Rolled back #{checkout.id} and #{flag.id}.")).to_be_visible()
     assert "checkout.py" not in world.files
 
