@@ -5,6 +5,7 @@ from django.shortcuts import redirect
 from orchestrata import access
 from orchestrata.actions.promotions import promote
 from orchestrata.models import Repository
+from orchestrata.queries import halts
 from orchestrata.queries import inbox as queries
 from orchestrata.rules.errors import Refused
 from orchestrata.rules.wording import numbered
@@ -48,4 +49,5 @@ def _promote_selected(request: PageRequest, repository: Repository) -> HttpRespo
 @on_post(_promote_selected)
 def inbox(request: PageRequest, repository: Repository) -> HttpResponse:
     found = queries.load(repository, request.user, request.GET.get("all", ""))
-    return show(request, "inbox/inbox.html", repository, {"inbox": found})
+    context = {"inbox": found, "held_up": halts.held_up(repository)}
+    return show(request, "inbox/inbox.html", repository, context)

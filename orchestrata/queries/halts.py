@@ -1,0 +1,16 @@
+"""What a halt is holding up."""
+
+from orchestrata.models import Repository
+from orchestrata.rules.refusals import Code
+from orchestrata.rules.states import IN_REVIEW
+
+
+def held_up(repository: Repository) -> int:
+    """How many branches in review are blocked by the halt and by nothing else."""
+    if not repository.halted:
+        return 0
+    in_review = repository.branches.filter(state__in=IN_REVIEW, group=None)
+    return sum(
+        all(blocker.code is Code.HALTED or blocker.accept for blocker in branch.known_blockers)
+        for branch in in_review.only("blockers", "repository")
+    )
