@@ -32,10 +32,20 @@ class Form(forms.Form):
         self.fields[field].widget.choices = [("", nobody), *((name, name) for name in names)]
 
 
+class GrowingTextarea(forms.Textarea):
+    """A box that is tall enough for the lines that it is drawn with, and one more."""
+
+    MIN_ROWS, MAX_ROWS = 3, 20
+
+    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
+        rows = min(max(len(str(value or "").splitlines()) + 1, self.MIN_ROWS), self.MAX_ROWS)
+        return super().get_context(name, value, {**(attrs or {}), "rows": rows, "class": "growing"})
+
+
 class Lines(forms.CharField):
     """A list, typed one item to a line."""
 
-    widget = forms.Textarea(attrs={"rows": 2})
+    widget = GrowingTextarea
 
     def __init__(self, **options: Any) -> None:
         super().__init__(required=False, **options)

@@ -51,4 +51,5 @@ def _form(request: PageRequest, repository: Repository, sent: QueryDict | None) 
     rows, authors = Members(sent), listings.author_names(repository)
     for row in rows:
         row.offer("assignee", authors, nobody="Choose…")
-    return show(request, "groups/new.html", repository, {"form": GroupForm(sent), "rows": rows})
+    context = {"form": GroupForm(sent), "rows": rows, "not_done": "Nothing was dispatched."}
+    return show(request, "groups/new.html", repository, context)

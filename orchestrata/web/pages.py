@@ -19,6 +19,7 @@ from orchestrata.actions.steps.effects import Watch, watching
 from orchestrata.models import Identity, Repository
 from orchestrata.queries import events, inbox, listings
 from orchestrata.rules.errors import Forbidden, Invalid, NotFound, Refused
+from orchestrata.web import failures
 
 PAGE_LENGTH = 50
 
@@ -111,7 +112,7 @@ def show(
     # Pages about the whole server keep the sidebar on the repository that was last open.
     last_open = request.COOKIES.get("repository")
     here = repository or min(repositories, key=lambda each: each.name != last_open, default=None)
-    frame = {
+    frame: dict[str, Any] = {
         "repository": here,
         "repositories": [(each, waiting.get(each.pk, 0)) for each in repositories],
         "waiting_here": waiting.get(here.pk, 0) if here else 0,
@@ -119,6 +120,8 @@ def show(
         "refused": failure if isinstance(failure, Refused) else None,
         "invalid": failure if isinstance(failure, Invalid) else None,
     }
+    if isinstance(failure, Invalid):
+        frame["error"] = failures.locate(failure, context.values())
     response = render(request, template, frame | context, status=_status(failure) or status)
     if repository and repository.name != last_open and not request.is_poll:
         response.set_cookie("repository", repository.name, httponly=True, samesite="Lax")

@@ -15,7 +15,6 @@ from orchestrata.queries import imports, path_matches
 from orchestrata.queries.outbox import deliveries
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identities import Role
-from orchestrata.rules.path_matches import Questioned
 from orchestrata.rules.settings import PATH_SETTINGS, ChangedMeanwhile, shown
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
 from orchestrata.web.settings_forms import (
@@ -57,7 +56,7 @@ def _retry_or_skip(request: PageRequest, repository: Repository) -> HttpResponse
 def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
     failure = request.failure
     clashes = failure.keys if isinstance(failure, ChangedMeanwhile) else []
-    doubts = failure.doubts if isinstance(failure, Questioned) else {}
+    was_saving = not {"resume", "cursor"} & request.POST.keys()
     form = saved = GateForm.showing(repository)
     if "lease_seconds" in request.POST:
         form = GateForm(request.POST).redrawn(repository, compared=clashes)
@@ -65,10 +64,9 @@ def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
         "adoption": halts.adoption(repository) if repository.halted else None,
         "form": form,
         "newer": {key: str(saved[key].value()) or "Nothing" for key in clashes},
-        "matches": {
-            key: doubts.get(key) or path_matches.of_setting(repository, key)
-            for key in PATH_SETTINGS
-        },
+        "matches": {key: path_matches.of_setting(repository, key) for key in PATH_SETTINGS},
+        # The message about a clash says so itself.
+        "not_done": "Nothing was saved." if was_saving and not clashes else "",
         "notify_form": NotifyForm(),
         "deliveries": deliveries(repository),
         "targets": shown("notify", repository.notify),

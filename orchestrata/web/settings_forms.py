@@ -8,7 +8,7 @@ from django import forms
 from orchestrata.models import Repository
 from orchestrata.models.base import choices
 from orchestrata.rules.identities import Kind, Role
-from orchestrata.web.forms import Form, Id, Lines, OptionalJson
+from orchestrata.web.forms import Form, GrowingTextarea, Id, Lines, OptionalJson
 
 
 class RepositoryForm(Form):
@@ -40,7 +40,7 @@ class GateForm(Form):
     lease_seconds = forms.IntegerField(help_text="How long a silent agent keeps its branch.")
     checks = OptionalJson(
         required=False,
-        widget=forms.Textarea(attrs={"rows": 3}),
+        widget=GrowingTextarea,
         help_text='JSON, such as [{"name": "tests", "run": "make test"}]. '
         "Without “run”, an outside checker reports.",
     )

@@ -33,7 +33,8 @@ def new_task(request: PageRequest, repository: Repository) -> HttpResponse:
     form.offer(
         "assignee", listings.author_names(repository), nobody="Nobody: leave it open to claim"
     )
-    return show(request, "tasks/new.html", repository, {"form": form})
+    context = {"form": form, "not_done": "Nothing was dispatched."}
+    return show(request, "tasks/new.html", repository, context)
 
 
 def _cancel(request: PageRequest, repository: Repository, id: int) -> HttpResponse:

@@ -1,0 +1,51 @@
+"""Finding the field on a page that a failed request is about, so that the error can name it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.forms import BaseForm, BaseFormSet
+
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.path_matches import Match, Questioned
+
+# Fields that the templates write out themselves, with no Django form behind them.
+_OTHER_LABELS = {
+    "reason": "Reason",
+    "comment": "Comment",
+    "comments": "Line comments",
+    "members": "Members",
+}
+
+
+@dataclass(frozen=True)
+class ShownError:
+    """`label` is blank if the page lacks the field, and `field_id` unless it has exactly one."""
+
+    label: str
+    field_id: str
+    # Each doubtful path, with the label of its field.
+    doubts: list[tuple[str, Match]]
+
+
+def locate(error: Invalid, context: Iterable[Any]) -> ShownError:
+    """An action names its own argument, which a page may label differently or not show at all."""
+    forms = [each for each in context if isinstance(each, BaseForm | BaseFormSet)]
+    doubts = error.doubts if isinstance(error, Questioned) else {}
+    return ShownError(
+        *_field(error.field, forms),
+        [(_field(name, forms)[0], match) for name, matches in doubts.items() for match in matches],
+    )
+
+
+def _field(path: str, forms: list[Any]) -> tuple[str, str]:
+    """The label and id of a field. A path such as `members.2.name` points inside a list."""
+    name, *inside = path.split(".")
+    for form in forms:
+        if isinstance(form, BaseForm):
+            if name in form.fields and not form[name].is_hidden:
+                return str(form[name].label), form[name].auto_id
+        elif name in form.empty_form.fields:
+            return str(form.empty_form[name].label), ""
+    label = _OTHER_LABELS.get(name, "")
+    return ", ".join([label, *inside[1:]]) if label else "", ""
