@@ -1,4 +1,4 @@
-"""The ways in which a revision can be compared."""
+"""The ways in which a branch's work can be compared."""
 
 from dataclasses import dataclass
 
@@ -48,6 +48,13 @@ def views(branch: Branch, revision: Revision, viewer: Identity) -> list[View]:
             View("underneath", "What moved underneath", previous.onto, revision.onto, moved.paths)
         )
     return found
+
+
+def before_proposal(branch: Branch) -> View | None:
+    """The commits of a branch that has never been proposed, against the trunk that they left."""
+    if branch.revision or not (branch.head and branch.repository.git.find_commit(branch.head)):
+        return None
+    return View("", "Work so far", branch.repository.fork_of(branch.head), branch.head)
 
 
 def _brought_forward(branch: Branch, earlier: Revision, revision: Revision) -> str:

@@ -107,7 +107,7 @@ def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpRe
         "ticked": request.POST.getlist("accept"),
         **(_reopening(request, branch) if branch.rollback_move else {}),
         **_neighbours(inbox.queue(repository, request.user), id),
-        **(_diff(request, branch, revision) if revision and not request.is_poll else {}),
+        **({} if request.is_poll else _diff(request, branch, revision)),
     }
     return show(request, "branch/branch.html", repository, context)
 
@@ -139,7 +139,10 @@ def _state_writes(branch: Branch, revision: Revision | None) -> list[Write]:
     return list(branch.writes.filter(kind="state").order_by("name"))
 
 
-def _diff(request: PageRequest, branch: Branch, revision: Revision) -> dict[str, Any]:
+def _diff(request: PageRequest, branch: Branch, revision: Revision | None) -> dict[str, Any]:
+    if not revision:
+        pushed = comparisons.before_proposal(branch)
+        return {"diff": pushed and shown_diff(request, branch.repository, pushed.old, pushed.new)}
     views = comparisons.views(branch, revision, request.user)
     view = next((each for each in views if each.key == request.GET.get("view")), views[0])
     diff = shown_diff(request, branch.repository, view.old, view.new, view.only)

@@ -17,6 +17,7 @@ from orchestrata.models import Branch, Identity, Repository
 from orchestrata.queries import highlighting
 from orchestrata.rules import wording
 from orchestrata.rules.identities import Actor
+from orchestrata.rules.states import BranchState
 
 register = template.Library()
 
@@ -25,6 +26,7 @@ VALUE_SHOWN = 2000
 _STATUSES = {
     "open": ("neutral", "circle"),
     "working": ("neutral", "dashed"),
+    "unclaimed": ("neutral", "circle"),
     "in_flight": ("info", "half"),
     "proposed": ("info", "half"),
     "running": ("info", "half"),
@@ -44,6 +46,7 @@ _STATUSES = {
     "committed": ("landed", "merge"),
     "speculative": ("warn", "dashed"),
     "retracted": ("neutral", "slash"),
+    "not_judged_yet": ("neutral", "clock"),
     "none": ("bad", "cross"),
     # Checks.
     "pending": ("warn", "clock"),
@@ -81,6 +84,12 @@ def status(state: str) -> SafeString:
     tone, shape = _STATUSES[state]
     word = wording.spoken(state).capitalize()
     return format_html('<span class="pill {}">{}{}</span>', tone, icon(shape), word)
+
+
+@register.filter
+def shown_state(branch: Branch) -> str:
+    """The branch's state, except that a working branch which nobody holds is `unclaimed`."""
+    return "unclaimed" if branch.state == BranchState.WORKING and branch.unclaimed else branch.state
 
 
 @register.simple_tag
@@ -127,15 +136,27 @@ def size(change: Any) -> SafeString:
 @register.filter
 def when(moment: datetime) -> SafeString:
     seconds = (timezone.now() - moment).total_seconds()
-    amount = next(
-        (f"{abs(seconds) // size:.0f}{u}" for u, size in _UNITS if abs(seconds) >= size), ""
-    )
-    if seconds < 0:
-        words = f"in {amount or 'under a minute'}"
-    else:
-        words = f"{amount} ago" if amount else "just now"
+    words = _time_left(-seconds) if seconds < 0 else _time_since(seconds)
     exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+def _time_since(seconds: float) -> str:
+    spans = (f"{seconds // size:.0f}{unit} ago" for unit, size in _UNITS if seconds >= size)
+    return next(spans, "just now")
+
+
+def _time_left(seconds: float) -> str:
+    """Rounded, and in two units, as a deadline that is 119 minutes away is not "in 1h"."""
+    if seconds < 55:
+        return "in under a minute"
+    step = 3600 if seconds >= 86_400 else 60
+    left, parts = round(seconds / step) * step, []
+    for unit, size in _UNITS:
+        count, left = divmod(left, size)
+        if count:
+            parts.append(f"{count}{unit}")
+    return f"in {' '.join(parts)}"
 
 
 @register.filter
