@@ -14,6 +14,8 @@ from orchestrata.rules.errors import Invalid
 TASK_PATHS_COUNTED = 20
 # Of trunk's folders that share a name, this many are tried as the place that a pattern meant.
 FOLDERS_TRIED = 20
+# A guess drops at most this many of a pattern's leading folders.
+FOLDERS_DROPPED = 3
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,7 @@ class Files:
             return
         if not self.has(parts[0]):
             # One name alone says too little: any new folder may have its own README.md.
-            for first in range(len(parts) - 1):
+            for first in range(min(len(parts) - 1, FOLDERS_DROPPED + 1)):
                 yield from self._ending_in("/".join(parts[first:]) + end)
         # A name that trunk has in several folders, such as `__init__.py`, is probably a new file.
         places = self._places.get(parts[-1], [])
