@@ -21,11 +21,11 @@ def displaced(repository: Repository, commit: str) -> list[Displaced]:
     if not (left_out := set(git.commits_between(commit, repository.tip))):
         return []
     promoted = repository.branches.filter(state=BranchState.PROMOTED)
-    earlier = set(promoted.filter(notices__kind=Notice.Kind.REWRITTEN).values_list("pk", flat=True))
+    earlier = _displaced_earlier(repository)
     at_risk = [
         branch
         for branch in promoted.select_related("task").order_by("-landed_move")
-        if branch.commit in left_out or (branch.pk in earlier and git.find_commit(branch.commit))
+        if branch.commit in left_out or branch.pk in earlier
     ]
     if not at_risk:
         return []
@@ -43,6 +43,26 @@ def is_on_trunk(branch: Branch) -> bool:
     return bool(git.find_commit(branch.commit)) and git.is_ancestor(
         branch.commit, branch.repository.tip
     )
+
+
+def _displaced_earlier(repository: Repository) -> set[int]:
+    """The promotions that outlived an earlier rewrite, and that can still be judged.
+
+    Judging one reads every move since it landed, and an operator may have pruned some of those.
+    """
+    noticed = repository.branches.filter(
+        state=BranchState.PROMOTED, notices__kind=Notice.Kind.REWRITTEN
+    )
+    if not (landed := dict(noticed.values_list("pk", "landed_move"))):
+        return set()
+    since = repository.moves.filter(number__gte=min(landed.values()))
+    pruned = (
+        number
+        for number, *commits in since.values_list("number", "parent", "commit")
+        if not all(map(repository.git.find_commit, commits))
+    )
+    last_pruned = max(pruned, default=0)
+    return {branch for branch, number in landed.items() if number > last_pruned}
 
 
 def _losses(

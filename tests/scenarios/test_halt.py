@@ -212,3 +212,23 @@ def test_a_second_rewrite_judges_what_the_first_one_squashed(world):
 
     assert (world.show(kept).state, world.state("key").exists) == ("promoted", False)
     assert len(world.events("branch.rewritten", branch=kept.id)) == 1
+
+
+def test_a_second_rewrite_can_be_resumed_after_the_first_ones_commits_are_pruned(world):
+    before = world.tip
+    squashed, secret = world.land({"a": "kept"}), world.land({"a": "kept", "b": "secret"})
+    rewrite(world, before, {"a": "kept"})
+    world.hosted.git("update-ref", "-d", "refs/orchestrata/rewritten/2")
+    world.source.git("reset", "--hard", before)
+    move_trunk_behind_the_gates_back(world, {"c": ""})
+    world.run_jobs()
+
+    # The commit is put back afterwards, because the invariants read every move.
+    loose = world.hosted.path / "objects" / secret.commit[:2] / secret.commit[2:]
+    aside = loose.rename(world.folder / "pruned")
+    resumed = orchestrata("repo", "resume", "app")
+    shown = [page_of(world, f"branches/{each.id}") for each in (squashed, secret)]
+    aside.rename(loose)
+
+    assert (resumed.returncode, world.repository.halted) == (0, ""), resumed.stderr
+    assert all("is no longer on mainline" in page for page in shown)
