@@ -79,7 +79,9 @@ def skip(repository: Repository, actor: Identity | None, cursor_id: int, through
                 "cursor", f"Nothing was skipped, as those events no longer wait for {label}."
             )
         amount, old = counted(skipped.count(), "event"), subscription.cursor.position
-        subscription.cursor.update(position=last.pk, **_NOT_FAILING)
+        # A delivery holds no lock of the repository's, so it may have got further meanwhile.
+        behind = repository.cursors.filter(pk=cursor_id, position__lt=last.pk)
+        behind.update(position=last.pk, **_NOT_FAILING)
         summary = f"{amount} will not be sent to {label} of {subscription.consumer.name}."
         kind = EventKind.REPOSITORY_CONFIGURED
         record(kind, repository, summary, actor=actor, key="outbox", old=old, value=last.pk)

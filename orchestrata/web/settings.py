@@ -60,6 +60,7 @@ def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
     form = saved = GateForm.showing(repository)
     if "lease_seconds" in request.POST:
         form = GateForm(request.POST).redrawn(repository, compared=clashes)
+    sending = deliveries(repository)
     context = {
         "adoption": halts.adoption(repository) if repository.halted else None,
         "form": form,
@@ -68,7 +69,8 @@ def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
         # The message about a clash says so itself.
         "not_done": "Nothing was saved." if was_saving and not clashes else "",
         "notify_form": NotifyForm(),
-        "deliveries": deliveries(repository),
+        "deliveries": sending,
+        "failing": sum(bool(each.cursor.failures) for each in sending),
         "targets": shown("notify", repository.notify),
         "url": _url(request),
     }

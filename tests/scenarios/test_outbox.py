@@ -20,9 +20,9 @@ from orchestrata.models import Cursor, Event, Repository
 from orchestrata.rules import outbox as rules
 from orchestrata.rules.identities import Role
 from tests.commands.test_upkeep import FIXTURES
-from tests.processes import orchestrata
+from tests.processes import Server, orchestrata
 from tests.targets import deliver, mock_target
-from tests.world import at_once, eventually
+from tests.world import World, at_once, eventually
 
 
 @pytest.fixture
@@ -232,6 +232,22 @@ def test_a_silent_target_delays_no_other_on_a_real_server(served_world, target):
         second = offer(served_world)
 
         assert eventually(lambda: target.branches == [first, second], patience=15)
+
+
+def test_a_real_server_retries_and_logs_no_secret(transactional_db, home, tmp_path, target):
+    target.status = 500
+    with (tmp_path / "log").open("w") as log, Server(stderr=log) as server:
+        world = World(tmp_path, server.url, in_process=False)
+        world.configure(notify=[target.url])
+        offered = offer(world)
+        eventually(lambda: "status 500" in Cursor.objects.get().error)
+        assert "1 target is failing" in settings_page(world.lead).text
+        target.status = 200
+
+        assert eventually(lambda: target.branches == [offered])
+
+    logged = (tmp_path / "log").read_text()
+    assert ("status 500" in logged, "s3cret" in logged, "apprise" in logged) == (True, False, False)
 
 
 def test_the_migration_keeps_each_targets_place_and_the_error(world, target, other):
