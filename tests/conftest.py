@@ -6,12 +6,11 @@ from django.db import connection
 from hypothesis import settings as hypothesis_settings
 
 from orchestrata.home import Home
-from orchestrata.models import append_only
 from orchestrata.rules.identities import Role
 
 pytest.register_assert_rewrite("tests.invariants", "tests.world", "tests.processes")
 
-from tests import invariants  # noqa: E402
+from tests import invariants, triggers  # noqa: E402
 from tests.processes import Server  # noqa: E402
 from tests.world import World  # noqa: E402
 
@@ -76,8 +75,7 @@ def _flushing_lifts_the_triggers():
     flush = operations.sql_flush
 
     def lifted(self, *arguments, **options):
-        statements = flush(self, *arguments, **options)
-        return [*append_only.remove(connection), *statements, *append_only.install(connection)]
+        return triggers.lifted_for(flush(self, *arguments, **options))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(operations, "sql_flush", lifted)

@@ -12,7 +12,8 @@ from django.db import DatabaseError, connection, transaction
 from orchestrata.actions import housekeeping
 from orchestrata.actions.verify import verify
 from orchestrata.client import Client
-from orchestrata.models import Event, append_only
+from orchestrata.models import Event
+from tests import triggers
 from tests.clones import Clone
 from tests.processes import Server, orchestrata
 from tests.world import FLAG_ON, TRUNK, World, at_once
@@ -26,7 +27,7 @@ def elsewhere(tmp_path, name="restored"):
 
 def behind_the_triggers(statement):
     with connection.cursor() as cursor:
-        for each in (*append_only.remove(connection), statement, *append_only.install(connection)):
+        for each in triggers.lifted_for([statement]):
             cursor.execute(each)
 
 
