@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from enum import StrEnum, auto
 from hashlib import sha256
 from pathlib import PurePosixPath
@@ -26,7 +26,7 @@ class CheckState(StrEnum):
 
 @dataclass(frozen=True)
 class Check:
-    """Without `run`, an outside checker reports it."""
+    """A check that a repository requires. Without `run`, an outside checker reports its result."""
 
     name: str
     run: str = ""
@@ -35,9 +35,37 @@ class Check:
     binds: Collection[str] = ()
     network: bool = False
 
+    def as_json(self) -> dict[str, Any]:
+        """The stored form: the six original fields, and each later one that the check uses.
+
+        A later field is left out while it has its default, so adding a field changes no digest.
+        That default must therefore mean "as before the field existed", and must never change.
+        """
+        original = {
+            "name": self.name,
+            "run": self.run,
+            "timeout": self.timeout,
+            "memory_mb": self.memory_mb,
+            "binds": list(self.binds),
+            "network": self.network,
+        }
+        later = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in original}
+        default = type(self)(self.name)
+        return original | {
+            name: value
+            for name, value in later.items()
+            # Compared as JSON, since a setting's `[]` is the same as a default of `()`.
+            if _encoded(value) != _encoded(getattr(default, name))
+        }
+
     @property
     def digest(self) -> str:
-        return sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:32]
+        """Results are stored under this, so a check whose digest changes must run again."""
+        return sha256(_encoded(self.as_json()).encode()).hexdigest()[:32]
+
+
+def _encoded(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
 
 
 @dataclass(frozen=True)

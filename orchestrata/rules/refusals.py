@@ -1,14 +1,14 @@
 """What the gate says when it says no."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum, auto
 from hashlib import sha256
 from typing import Any, Self
 
 
 class Code(StrEnum):
-    """Declared in the order in which refusals are reported."""
+    """Declared in the order in which refusals are reported. The values are stored in events."""
 
     HALTED = auto()
     LEASE_LAPSED = auto()
@@ -43,23 +43,36 @@ class Refusal:
     tasks: tuple[int, ...] = ()
     paths: tuple[str, ...] = ()
     accept: str | None = None
-    # It comes from reading the code, which can be wrong.
+    # The finding comes from reading the code, and so can be wrong.
     inferred: bool = False
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """The stored form, in events and in a branch's blockers.
+
+        Events are never rewritten, so `from_json` must give any new key a default.
+        """
+        return {
+            "code": self.code.value,
+            "detail": self.detail,
+            "hint": self.hint,
+            "branches": list(self.branches),
+            "tasks": list(self.tasks),
+            "paths": list(self.paths),
+            "accept": self.accept,
+            "inferred": self.inferred,
+        }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         return cls(
-            Code(stored["code"]),
-            stored["detail"],
-            stored["hint"],
-            tuple(stored["branches"]),
-            tuple(stored["tasks"]),
-            tuple(stored["paths"]),
-            stored["accept"],
-            stored["inferred"],
+            code=Code(stored["code"]),
+            detail=stored["detail"],
+            hint=stored["hint"],
+            branches=tuple(stored["branches"]),
+            tasks=tuple(stored["tasks"]),
+            paths=tuple(stored["paths"]),
+            accept=stored["accept"],
+            inferred=stored["inferred"],
         )
 
 
@@ -69,7 +82,11 @@ def in_order(refusals: Iterable[Refusal]) -> list[Refusal]:
 
 
 def accept_token(code: Code, *finding: object) -> str:
-    """Name one finding, so that accepting it accepts nothing that turns up later."""
+    """Name one finding, so that accepting it accepts nothing that turns up later.
+
+    Approvals store the token, which hashes a `repr`. Give only numbers, text, lists and tuples:
+    the `repr` of a dataclass or an enum would change with its name.
+    """
     return f"{code}:{sha256(repr(finding).encode()).hexdigest()[:20]}"
 
 

@@ -1,7 +1,6 @@
 """Asking for checks on a tree, and recording how they end."""
 
 from collections.abc import Collection
-from dataclasses import asdict
 from datetime import timedelta
 
 from django.utils import timezone
@@ -46,7 +45,7 @@ def create(
         tree=tree,
         commit=repository.git.scaffold(tree, repository.tip),
         digest=check.digest,
-        definition=asdict(check),
+        definition=check.as_json(),
         is_outside=not check.run,
         deadline=None if check.run else timezone.now() + timedelta(seconds=check.timeout),
     )
