@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -6,6 +8,7 @@ from orchestrata.models.base import Row, SubjectRow
 from orchestrata.models.branches import Branch
 from orchestrata.models.identities import Identity
 from orchestrata.models.repositories import Repository
+from orchestrata.rules.intents import require_stored_form
 from orchestrata.rules.states import BranchState
 
 
@@ -105,6 +108,10 @@ class Intent(Row):
     def __str__(self) -> str:
         return f"{self.kind} of {self.ref} to {self.new}"
 
+    def save(self, *arguments: Any, **options: Any) -> None:
+        require_stored_form(self.kind, self.steps)
+        super().save(*arguments, **options)
+
     @property
     def branch_ids(self) -> list[int]:
         return [step["branch"] for step in self.steps if "branch" in step]
@@ -125,3 +132,7 @@ class DroppedPush(Row):
 
     def __str__(self) -> str:
         return f"dropped {self.kind} after move {self.after_move}"
+
+    def save(self, *arguments: Any, **options: Any) -> None:
+        require_stored_form(self.kind, self.steps)
+        super().save(*arguments, **options)

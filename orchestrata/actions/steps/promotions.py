@@ -1,7 +1,6 @@
 """The two halves of a promotion: the intent before trunk moves, and the bookkeeping after."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from orchestrata import facts
@@ -20,7 +19,8 @@ from orchestrata.models import (
     Repository,
 )
 from orchestrata.rules import messages
-from orchestrata.rules.pins import PinKind, PlannedPin, inferred_pins
+from orchestrata.rules.intents import pin_as_json, pin_from_json
+from orchestrata.rules.pins import PinKind, inferred_pins
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
 from orchestrata.rules.subjects import paths_in
 
@@ -54,7 +54,7 @@ def finish(intent: Intent) -> None:
         _book(branch, approval, step["commit"])
         for pin_id in booked["released"]:
             pins.release(intent.repository.pins.get(pk=pin_id), *_acceptance(approval))
-        planned_pins = [PlannedPin(**planned) for planned in booked["ties"]]
+        planned_pins = [pin_from_json(planned) for planned in booked["ties"]]
         pins.record_on_landing(branch, planned_pins)
         _disown_commits(
             branch,
@@ -96,7 +96,7 @@ def _pins(branch: Branch, case: Case, parent: str) -> dict[str, Any]:
     planned_pins = facts.pins.planned(branch, parent, case.tree, reliance.standings, case.carried)
     return {
         "ties": [
-            asdict(planned)
+            pin_as_json(planned)
             for planned in (
                 *planned_pins,
                 *inferred_pins(case.candidate.inferred.supplied, planned_pins),
