@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.db import transaction
 
+from orchestrata import facts
 from orchestrata.actions.operators import require_operator
 from orchestrata.actions.steps.events import record
 from orchestrata.models import Credential, EventKind, Identity
@@ -134,6 +135,7 @@ def _enrol(actor: Identity | None, identity: Identity, with_token: bool) -> Issu
 def _require_unused(identity: Identity) -> None:
     if Identity.objects.filter(name__iexact=identity.name).exists():
         raise Invalid("name", f"There is already an identity {identity.name!r}. Choose another.")
+    facts.events.name_history().require_never_given_up(identity.name)
     sharing = Identity.objects.filter(principal=identity.principal)
     if sharing.filter(kind=Kind.HUMAN).exists():
         raise Invalid(

@@ -2,12 +2,25 @@
 
 from collections.abc import Iterator
 
+from django.conf import settings
+from django.db import connection
 from django.db.models import Q
 
+from orchestrata import facts
 from orchestrata.actions.lock import locked
 from orchestrata.git import storage
-from orchestrata.models import Branch, Event, EventKind, Identity, Move, Repository, Revision
+from orchestrata.models import (
+    Branch,
+    Event,
+    EventKind,
+    Identity,
+    Move,
+    Repository,
+    Revision,
+    append_only,
+)
 from orchestrata.rules import messages
+from orchestrata.rules.renames import NameHistory
 from orchestrata.rules.states import LIVE, BranchState, WriteStatus
 
 _RECORDED_AS = {
@@ -18,14 +31,18 @@ _RECORDED_AS = {
 
 
 def verify() -> list[str]:
-    """Gives each fault in a sentence. Like any caller, it first settles what a crash left open."""
-    faults = list(_chain(None))
+    """Gives each fault in a sentence. Like any caller, it first finishes what a crash left open."""
+    with settings.HOME.lock("identities"):
+        names = facts.events.name_history()
+    faults = [*names.faults(), *_chain(None, names)]
+    if not append_only.is_installed(connection):
+        faults.append("the triggers that keep events append-only are missing or disabled.")
     for repository in Repository.objects.all():
-        faults += (f"{repository}: {fault}" for fault in _repository(repository))
+        faults += (f"{repository}: {fault}" for fault in _repository(repository, names))
     return faults
 
 
-def _repository(repository: Repository) -> Iterator[str]:
+def _repository(repository: Repository, names: NameHistory) -> Iterator[str]:
     if not (repository.git.path / "HEAD").exists():
         yield "its git repository is missing."
         return
@@ -36,18 +53,23 @@ def _repository(repository: Repository) -> Iterator[str]:
         moves = list(repository.moves.select_related("actor"))
         faults = [*_refs(repository), *_states(repository), *_numbering(repository, moves)]
     yield from faults
-    yield from _chain(repository)
-    yield from _commits(repository, moves)
+    yield from _chain(repository, names)
+    yield from _commits(repository, moves, names)
 
 
-def _chain(repository: Repository | None) -> Iterator[str]:
+def _chain(repository: Repository | None, names: NameHistory) -> Iterator[str]:
     previous = ""
     for event in Event.objects.filter(repository=repository).select_related("actor").iterator(2000):
-        if event.link != event.linked_to(previous) or event.is_refusal != event.kind.endswith(
-            ".refused"
-        ):
+        signers = _names_of(event.actor, names) if event.actor else {""}
+        is_linked = any(event.link == event.linked_to(previous, name) for name in signers)
+        if not is_linked or event.is_refusal != event.kind.endswith(".refused"):
             yield f"event {event.pk} was changed, or the one before it was removed."
         previous = event.link
+
+
+def _names_of(actor: Identity, names: NameHistory) -> set[str]:
+    """Includes the name just read, as the actor may have been added since `names` was loaded."""
+    return {actor.name, *names.held_by(actor.pk)}
 
 
 def _refs(repository: Repository) -> Iterator[str]:
@@ -106,7 +128,7 @@ def _numbering(repository: Repository, moves: list[Move]) -> Iterator[str]:
         yield f"no move accounts for {repository.tip[:10]} on {repository.trunk}."
 
 
-def _commits(repository: Repository, moves: list[Move]) -> Iterator[str]:
+def _commits(repository: Repository, moves: list[Move], names: NameHistory) -> Iterator[str]:
     """With the numbering whole, this accounts for every commit from the import to the tip."""
     git = repository.git
     events = repository.events.filter(kind__in=_RECORDED_AS.values())
@@ -125,7 +147,9 @@ def _commits(repository: Repository, moves: list[Move]) -> Iterator[str]:
         elif move.actor and move.branch_id:
             trailers = messages.trailers(git.message(move.commit))
             anchors |= dict.fromkeys(trailers.get("History", "missing").split(), move)
-            yield from _gated(move, trailers, git.parents(move.commit), move.actor)
+            yield from _gated(
+                move, trailers, git.parents(move.commit), _names_of(move.actor, names)
+            )
             if (
                 move.kind == Move.Kind.PROMOTION
                 and (move.branch_id, move.actor.principal) in authors
@@ -139,12 +163,9 @@ def _commits(repository: Repository, moves: list[Move]) -> Iterator[str]:
 
 
 def _gated(
-    move: Move, trailers: dict[str, str], parents: list[str], actor: Identity
+    move: Move, trailers: dict[str, str], parents: list[str], promoter_names: set[str]
 ) -> Iterator[str]:
     named = trailers.get("Branch" if move.kind == Move.Kind.PROMOTION else "Rollback")
-    if (parents, named, trailers.get("Promoter")) != (
-        [move.parent],
-        str(move.branch_id),
-        actor.name,
-    ):
+    is_promoter = trailers.get("Promoter") in promoter_names
+    if (parents, named) != ([move.parent], str(move.branch_id)) or not is_promoter:
         yield f"the commit of {move} has another parent, branch or promoter than is on record."

@@ -3,9 +3,10 @@
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
-from orchestrata.models import Event, Identity, RefusalCount, Repository
+from orchestrata.models import Event, EventKind, Identity, RefusalCount, Repository
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import events
+from orchestrata.rules.renames import NameHistory, Rename
 
 
 def head(repository_id: int | None) -> str:
@@ -30,6 +31,13 @@ def _server_head() -> QuerySet[Event, str]:
 def anchor(repository: Repository) -> str:
     """Kept in a commit, this shows any later change to the events before it."""
     return f"{head(repository.pk)} {head(None)}"
+
+
+def name_history() -> NameHistory:
+    """Call with the identities' lock held, so that no rename falls between the two queries."""
+    changes = Event.objects.filter(kind=EventKind.IDENTITY_CHANGED, data__has_key="former_name")
+    renames = [Rename.from_json(data) for data in changes.values_list("data", flat=True)]
+    return NameHistory(dict(Identity.objects.values_list("pk", "name")), renames)
 
 
 def refusals_today(actor: Identity) -> int:

@@ -25,3 +25,18 @@ def remove(database: BaseDatabaseWrapper) -> list[str]:
     if database.vendor == "sqlite":
         return [f"DROP TRIGGER IF EXISTS events_never_{verb}" for verb in ("update", "delete")]
     return ["DROP FUNCTION IF EXISTS events_never_change CASCADE"]
+
+
+def is_installed(database: BaseDatabaseWrapper) -> bool:
+    """Asks the database, since SQLite drops a table's triggers when a migration rebuilds it."""
+    if database.vendor == "sqlite":
+        query = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %s"
+        expected = {"events_never_update", "events_never_delete"}
+    else:
+        query = (
+            "SELECT tgname FROM pg_trigger WHERE tgrelid = %s::regclass AND tgenabled IN ('O', 'A')"
+        )
+        expected = {"events_never_change"}
+    with database.cursor() as cursor:
+        cursor.execute(query, [_TABLE])
+        return expected <= {name for (name,) in cursor.fetchall()}

@@ -96,10 +96,22 @@ class Event(Row):
     def __str__(self) -> str:
         return self.summary
 
-    def linked_to(self, previous: str) -> str:
-        return events.link(previous, self.as_json() | {"id": None})
+    def linked_to(self, previous: str, actor_name: str | None = None) -> str:
+        """The event's link after `previous`. Give `actor_name` if the actor was renamed since."""
+        form = events.hashed_form(
+            at=self.at,
+            kind=self.kind,
+            code=self.code,
+            actor=(actor_name or self.actor.name) if self.actor else None,
+            task=self.task_id,
+            branch=self.branch_id,
+            summary=self.summary,
+            data=self.data,
+        )
+        return events.link(previous, form)
 
     def as_json(self) -> dict[str, Any]:
+        """The event as the API and the exports show it. No hash depends on this."""
         return {
             "id": self.pk,
             "at": self.at.isoformat(),

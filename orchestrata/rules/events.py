@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any
 
@@ -13,7 +13,37 @@ MAX_REFUSALS = 5000
 _ITEMS_KEPT, _CHARACTERS_KEPT, _ROOM = 20, 1000, 8000
 
 
+def hashed_form(
+    *,
+    at: datetime,
+    kind: str,
+    code: str,
+    actor: str | None,
+    task: int | None,
+    branch: int | None,
+    summary: str,
+    data: Mapping[str, Any],
+) -> dict[str, Any]:
+    """What an event's link covers. `actor` is the name that the actor had at the time.
+
+    Never change this form: commits on trunk hold links, so old events cannot be hashed again.
+    A new fact about an event goes into `data`.
+    """
+    return {
+        "id": None,
+        "at": at.astimezone(UTC).isoformat(),
+        "kind": kind,
+        "code": code or None,
+        "actor": actor,
+        "task": task,
+        "branch": branch,
+        "summary": summary,
+        "data": data,
+    }
+
+
 def link(previous: str, event: Mapping[str, Any]) -> str:
+    """Hashes an event's `hashed_form` together with the link of the event before it."""
     return sha256(json.dumps([previous, event], sort_keys=True).encode()).hexdigest()
 
 
