@@ -1,12 +1,16 @@
 """Disables each rule of the gate in turn, and fails if the tests do not notice.
 
-python -m tests.mutations
+    python -m tests.mutations [RULE ...]
+
+The scenarios first run with no rule disabled, since a test that fails anyway would seem to notice.
 """
 
 import os
 import pkgutil
 import subprocess
 import sys
+
+import pytest
 
 # Each rule, what it gives once it is disabled, and the scenarios that should notice.
 RULES = {
@@ -55,10 +59,21 @@ RULES = {
 }
 
 
-def pytest_sessionstart():
-    name = os.environ["DISABLED_RULE"]
+def target(name):
+    """The module or class that has the rule, and the rule's name there."""
     owner, _, attribute = f"orchestrata.{name}".rpartition(".")
-    owner = pkgutil.resolve_name(owner)
+    return pkgutil.resolve_name(owner), attribute
+
+
+def scenarios(*names):
+    topics = {topic for name in names for topic in RULES[name][1].split()}
+    return [f"tests/scenarios/test_{topic}.py" for topic in sorted(topics)]
+
+
+def pytest_sessionstart():
+    if not (name := os.environ["DISABLED_RULE"]):
+        return
+    owner, attribute = target(name)
 
     def disabled(*_, **__):
         return RULES[name][0]
@@ -67,14 +82,31 @@ def pytest_sessionstart():
     setattr(owner, attribute, property(disabled) if is_property else disabled)
 
 
-def is_noticed(name):
-    files = [f"tests/scenarios/test_{each}.py" for each in RULES[name][1].split()]
+def play(files, disabled=""):
     command = [sys.executable, "-m", "pytest", "-p", "tests.mutations", "--exitfirst", *files]
-    done = subprocess.run(command, env=os.environ | {"DISABLED_RULE": name}, capture_output=True)
-    print("noticed" if done.returncode == 1 else "MISSED ", name, flush=True)
-    return done.returncode == 1
+    variables = os.environ | {"DISABLED_RULE": disabled}
+    return subprocess.run(command, env=variables, capture_output=True, text=True)
+
+
+def is_noticed(name):
+    done = play(scenarios(name), disabled=name)
+    verdicts = {pytest.ExitCode.TESTS_FAILED: "noticed", pytest.ExitCode.OK: "MISSED "}
+    print(verdicts.get(done.returncode, "BROKEN "), name, flush=True)
+    if done.returncode not in verdicts:
+        print(done.stdout, done.stderr, flush=True)
+    return done.returncode == pytest.ExitCode.TESTS_FAILED
+
+
+def main(names):
+    """Gives the exit status."""
+    if (control := play(scenarios(*names))).returncode:
+        print(control.stdout, control.stderr)
+        print("The scenarios fail with no rule disabled, so no mutation was tried.")
+        return 2
+    print("passed  with no rule disabled", flush=True)
+    noticed = [is_noticed(name) for name in names]
+    return int(not all(noticed))
 
 
 if __name__ == "__main__":
-    noticed = [is_noticed(name) for name in sys.argv[1:] or RULES]
-    sys.exit(not all(noticed))
+    sys.exit(main(sys.argv[1:] or list(RULES)))
