@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.world import lines
+from tests.world import findings, lines
 
 
 def rolled_back_from_under_a_carrier(world, author, **proposal):
@@ -153,8 +153,12 @@ def test_only_the_rolled_back_commits_that_a_head_contains_return(world, both):
     world.reviewer.rollback(finished)
     again = world.builder.offer_head()
 
-    both.request("POST", f"/branches/{again.id}/promote", json={"revision": again.revision})
+    refusal = world.refused(both.promote, again)
+    assert refusal.codes == ["self_merge", "human_required", "incomplete_change"]
+    assert findings(again) == [("incomplete_change", "bad.txt")]
+    assert world.reviewer.accept_and_promote(again).state == "promoted"
 
+    assert "good.txt" in world.files
     assert "bad.txt" not in world.files
 
 
