@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("orchestrata", "0008_upstream_refusals"),
+        ("orchestrata", "0010_rewritten_notices"),
     ]
 
     operations = [
