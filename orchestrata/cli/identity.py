@@ -68,6 +68,18 @@ def roles(name: str, roles: list[Role], as_json: AsJson = False) -> None:
 
 
 @app.command()
+def rename(old: str, new: str, as_json: AsJson = False) -> None:
+    """Rename an identity. Its tokens keep working, and its history still verifies."""
+    with opened_home():
+        from orchestrata.actions.renames import rename_identity
+        from orchestrata.models import Identity
+
+        identity = Identity.objects.named(old)
+        rename_identity(None, identity, new)
+        emit(as_json, {"name": identity.name}, f"{old} is now called {identity}.")
+
+
+@app.command()
 def revoke(name: str, as_json: AsJson = False) -> None:
     """End an identity's tokens, links, password and sign-ins."""
     with opened_home():

@@ -101,6 +101,14 @@ def test_an_agent_gets_a_token_and_a_human_a_link():
     assert [each.roles for each in Identity.objects.all()] == [["reviewer"], ["author", "reviewer"]]
 
 
+def test_an_identity_is_renamed_and_its_old_name_stays_taken():
+    succeeds("identity", "add", "dve", "--kind", "human")
+
+    assert succeeds("identity", "rename", "dve", "dev") == {"name": "dev"}
+
+    assert "knows another identity" in fails("identity", "add", "dve", "--kind", "agent")
+
+
 def test_bad_identities_are_one_line_each():
     succeeds("identity", "add", "dev", "--kind", "human")
 
