@@ -23,7 +23,7 @@ def _decide(request: PageRequest, repository: Repository, id: int) -> HttpRespon
         return _reopen(request, repository, id)
     form = DecisionForm(request.POST)
     if any(form.values()[button] for button in ("wait_for", "rerun", "release")):
-        # These decide nothing, so the reviewer goes on reading the same revision.
+        # These buttons decide nothing, so the reviewer stays on the same revision.
         shown = shown_revision(request, listings.branch(repository, id))
         return done(request, _carry_out(request, repository, id, form), url_showing(request, shown))
     if not form.values()["then_next"]:
@@ -48,6 +48,7 @@ def _reopen(request: PageRequest, repository: Repository, id: int) -> HttpRespon
 
 
 def _carry_out(request: PageRequest, repository: Repository, id: int, form: DecisionForm) -> str:
+    """Runs the action of the button that was pressed, and returns the message to show."""
     sent, notes = form.values(), form.line_comments()
     who, revision, comment = request.user, sent["revision"] or 0, sent["comment"]
     if sent["wait_for"]:
@@ -132,7 +133,11 @@ def _neighbours(queue: list[int], id: int) -> dict[str, int | None]:
 
 
 def _state_writes(branch: Branch, revision: Revision | None) -> list[Write]:
-    """The writes that the revision froze, unless the branch is out of review and has no newer."""
+    """Returns the state writes to show, which are normally those that the revision froze.
+
+    The branch's current writes are shown if there is no revision, or if the revision is the newest
+    and the branch is out of review.
+    """
     if revision and (branch.in_review or revision != branch.revision):
         frozen = sorted(revision.state_writes.items())
         return [Write(name=key, encoded=encoded) for key, encoded in frozen]

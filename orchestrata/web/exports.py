@@ -1,4 +1,4 @@
-"""The history as a file."""
+"""Exporting the event history as a CSV or JSON Lines download."""
 
 import csv
 import io
@@ -13,7 +13,8 @@ from django.http import StreamingHttpResponse
 from orchestrata.models import Event
 
 _COLUMNS = ("id", "at", "kind", "code", "actor", "task", "branch", "summary", "data")
-# A spreadsheet runs a cell that starts so. One that splits on semicolons or tabs finds more cells.
+# Finds the start of each cell that a spreadsheet would run as a formula. Some spreadsheets also
+# start a cell after a semicolon, a tab or a line break.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _BATCH = 2000
 
@@ -44,7 +45,10 @@ def download(events: QuerySet[Event], name: str, suffix: str) -> StreamingHttpRe
 
 
 def _in_batches(events: QuerySet[Event]) -> Iterator[Event]:
-    """A query for each batch, so that a slow reader holds no cursor and no pooled connection."""
+    """Yields the events in order, with one query for each batch.
+
+    A slow download then holds no cursor and no pooled connection.
+    """
     after = 0
     while batch := list(events.filter(pk__gt=after).order_by("pk")[:_BATCH]):
         close_old_connections()

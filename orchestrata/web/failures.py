@@ -20,7 +20,11 @@ _OTHER_LABELS = {
 
 @dataclass(frozen=True)
 class ShownError:
-    """`label` is blank if the page lacks the field, and `field_id` unless it has exactly one."""
+    """The field that an error is about, as the page shows it.
+
+    `label` is blank if the page lacks the field. `field_id` is blank unless the page has exactly
+    one such field.
+    """
 
     label: str
     field_id: str
@@ -29,7 +33,10 @@ class ShownError:
 
 
 def locate(error: Invalid, context: Iterable[Any]) -> ShownError:
-    """An action names its own argument, which a page may label differently or not show at all."""
+    """Finds the field that the error names, among the forms in a template's context.
+
+    An action names its own argument, which a page may label differently or not show at all.
+    """
     forms = [each for each in context if isinstance(each, BaseForm | BaseFormSet)]
     doubts = error.doubts if isinstance(error, Questioned) else {}
     return ShownError(

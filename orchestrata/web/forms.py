@@ -1,4 +1,4 @@
-"""What the pages accept. These check shape only; the rules judge the values."""
+"""The pages' forms. They check only the shape of the input; the rules judge the values."""
 
 import re
 from collections.abc import Iterable
@@ -23,12 +23,16 @@ _COMMENT_FIELD = re.compile(
 
 class Form(forms.Form):
     def values(self) -> dict[str, Any]:
-        """Fails as an action would, so that a view shows both kinds of failure the same way."""
+        """Returns the cleaned data, or raises `Invalid` for the first error.
+
+        Actions raise the same exception, so a view shows both kinds of failure the same way.
+        """
         for field, messages in self.errors.items():
             raise Invalid(field, str(messages[0]))
         return self.cleaned_data
 
     def offer(self, field: str, names: Iterable[str], *, nobody: str) -> None:
+        """Sets a select's choices to `names`, after a blank choice labelled `nobody`."""
         self.fields[field].widget.choices = [("", nobody), *((name, name) for name in names)]
 
 
@@ -67,7 +71,7 @@ class Repeated(forms.Field):
 
 
 class Id(forms.IntegerField):
-    """Takes `#12` as readily as `12`."""
+    """An id field, which accepts `#12` as well as `12`."""
 
     widget = forms.TextInput(attrs={"inputmode": "numeric"})
 
@@ -79,7 +83,7 @@ class Id(forms.IntegerField):
 
 
 class Ids(forms.CharField):
-    """Ids with commas between them. One field holds more than a request may have fields."""
+    """Comma-separated ids in one field, since Django limits how many fields a request may have."""
 
     def __init__(self) -> None:
         super().__init__(required=False)
@@ -89,7 +93,7 @@ class Ids(forms.CharField):
 
 
 class OptionalJson(forms.JSONField):
-    """Shows nothing as an empty box, and keeps an empty list or object apart from nothing."""
+    """A JSON field in which an empty box means None, while `[]` and `{}` stay as they are."""
 
     empty_values = [None, ""]
 
@@ -102,7 +106,7 @@ class OptionalJson(forms.JSONField):
             ) from None
 
     def bound_data(self, data: Any, initial: Any) -> Any:
-        """Shown again as it was typed."""
+        """Returns the input unparsed, so that the form shows it again as it was typed."""
         return InvalidJSONInput(data or "")
 
     def prepare_value(self, value: Any) -> Any:
@@ -120,7 +124,10 @@ class DecisionForm(Form):
     then_next = forms.BooleanField(required=False)
 
     def line_comments(self) -> list[LineComment]:
-        """The page adds a field for each, named for the revision, side, line and path."""
+        """Returns the line comments that were sent with the decision.
+
+        The page adds a field for each comment, named for its revision, side, line and path.
+        """
         places = {name: _COMMENT_FIELD.fullmatch(name) for name in self.data}
         return [
             LineComment(
@@ -139,7 +146,7 @@ class SelectionForm(Form):
     selected = Repeated()
 
     def clean_selected(self) -> list[tuple[int, int]]:
-        """Each branch comes with the revision that its row showed."""
+        """Returns each ticked branch's id, with the revision number that its row showed."""
         pairs = [value.partition(":") for value in self.cleaned_data["selected"]]
         if not pairs:
             raise forms.ValidationError("Tick the proposals to promote first.")

@@ -1,4 +1,4 @@
-"""What a monitor asks."""
+"""The endpoints for monitoring: a health check, and Prometheus metrics."""
 
 from django.conf import settings
 from django.db import DatabaseError

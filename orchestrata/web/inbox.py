@@ -16,7 +16,7 @@ from orchestrata.web.settings_forms import RepositoryForm
 
 @page
 def home(request: PageRequest) -> HttpResponse:
-    """The inbox in which most is waiting."""
+    """Redirects to the inbox with the most waiting, or welcomes a user with no repository."""
     reached = access.reachable(request.user)
     waiting = queries.counts(request.user, reached)
     if repository := max(reached, key=lambda each: waiting.get(each.pk, 0), default=None):
@@ -25,7 +25,7 @@ def home(request: PageRequest) -> HttpResponse:
 
 
 def _promote_selected(request: PageRequest, repository: Repository) -> HttpResponse:
-    """Each goes through the gate by itself, so one refusal stops no other."""
+    """Promotes the ticked proposals one at a time, so that one refusal does not stop the rest."""
     promoted = []
     for branch, revision in SelectionForm(request.POST).values()["selected"]:
         try:

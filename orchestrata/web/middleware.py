@@ -41,7 +41,7 @@ def request_log(get_response: View) -> View:
 
 
 def refuse_nul(get_response: View) -> View:
-    """No name has one, and PostgreSQL would fail on it."""
+    """Answers 404 to a path with a NUL in it. No name has one, and PostgreSQL would fail on it."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if "\0" in request.path:

@@ -85,7 +85,11 @@ def on_post(act: View) -> Callable[[View], View]:
 
 
 def _after_full_disk(request: PageRequest, watch: Watch, error: Exception) -> HttpResponse:
-    """Say on the page whether the decision stands, as htmx shows no body of a 5xx."""
+    """Reloads the page with a warning that the disk is full, and whether the decision stands.
+
+    An error page would go unseen, because htmx does not show the body of a 5xx. Any other storage
+    error is raised again.
+    """
     if (outage := outages.behind(error)) is not outages.DISK_FULL:
         raise error
     if (outcome := receipts.outcome_of(watch)) and not outcome.refusal:
@@ -104,6 +108,7 @@ def show(
     *,
     status: int = 200,
 ) -> HttpResponse:
+    """Renders a page inside the shared frame, with the request's failure if it has one."""
     repositories, failure = (
         listings.repositories(request.user),
         request.failure,
@@ -129,6 +134,7 @@ def show(
 
 
 def done(request: PageRequest, message: str, url: str = "") -> HttpResponse:
+    """Ends a successful POST: queues the message, and redirects to `url` or to the same page."""
     if message:
         messages.success(request, message)
     url = url or request.get_full_path()
@@ -136,13 +142,13 @@ def done(request: PageRequest, message: str, url: str = "") -> HttpResponse:
 
 
 def number(request: HttpRequest, name: str, default: int = 0) -> int:
-    """A position in the query string, such as a page. Nonsense there just means the default."""
+    """Reads a number, such as a page, from the query string. Anything else gives `default`."""
     typed = request.GET.get(name, "").strip().removeprefix("#")
     return int(typed) if typed.isdecimal() and len(typed) < 18 else default
 
 
 def older(request: HttpRequest, rows: QuerySet[Row]) -> tuple[list[Row], int | None]:
-    """One page of rows, newest first, and the `before` that gives the next."""
+    """Returns one page of rows, newest first, and the `before` value for the next page or None."""
     if before := number(request, "before"):
         rows = rows.filter(pk__lt=before)
     found = list(rows.order_by("-pk")[: PAGE_LENGTH + 1])
@@ -150,6 +156,7 @@ def older(request: HttpRequest, rows: QuerySet[Row]) -> tuple[list[Row], int | N
 
 
 def words(request: HttpRequest, name: str) -> str:
+    """Reads text from the query string, without any NUL characters."""
     return request.GET.get(name, "").replace("\0", "")
 
 

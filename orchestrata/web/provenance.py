@@ -1,4 +1,4 @@
-"""What rests on what: the graph of pins, and the state browser."""
+"""The provenance pages: the graph of pins between branches, and the state browser."""
 
 from django.http import HttpResponse
 

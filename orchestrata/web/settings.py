@@ -1,4 +1,4 @@
-"""Who may do what: repositories, their gates, and identities."""
+"""The settings pages, for repositories, their gates, and identities."""
 
 from typing import Any
 
@@ -66,7 +66,7 @@ def gate_page(request: PageRequest, repository: Repository) -> HttpResponse:
         "form": form,
         "newer": {key: str(saved[key].value()) or "Nothing" for key in clashes},
         "matches": {key: path_matches.of_setting(repository, key) for key in PATH_SETTINGS},
-        # The message about a clash says so itself.
+        # The error about a clash already says that nothing was saved.
         "not_done": "Nothing was saved." if was_saving and not clashes else "",
         "notify_form": NotifyForm(),
         "deliveries": sending,
@@ -128,7 +128,10 @@ def identities_page(request: PageRequest) -> HttpResponse:
 
 
 def _secrets(request: PageRequest, issued: identities.Issued) -> HttpResponse:
-    """Shown in the reply itself, as a redirect would have to keep them somewhere."""
+    """Renders the identities page with a newly issued token or sign-in link.
+
+    The secrets go in this reply, because a redirect would have to store them somewhere.
+    """
     link = issued.link and _url(request) + reverse("sign-in-link", args=[issued.link])
     return _identities(request, form=IdentityForm(), issued=issued, link=link)
 

@@ -1,4 +1,4 @@
-"""What an operator fills in."""
+"""The forms on the settings pages."""
 
 from collections.abc import Collection
 from typing import Any, Self
@@ -57,7 +57,7 @@ class GateForm(Form):
         return cls(initial=current | {"seen": current})
 
     def redrawn(self, repository: Repository, *, compared: Collection[str]) -> Self:
-        """The edits as they were typed, and every other field as it is now.
+        """Returns a form with the edits as they were typed, and every other field as it is now.
 
         `compared` names the fields whose newer value the page shows beside the edit.
         """
@@ -76,7 +76,7 @@ class GateForm(Form):
         return [] if self.cleaned_data["checks"] is None else self.cleaned_data["checks"]
 
     def values(self) -> dict[str, Any]:
-        """Only what was edited."""
+        """Returns the cleaned values of only the fields that were edited."""
         cleaned = super().values()
         return {key: cleaned[key] for key in self._edited()}
 

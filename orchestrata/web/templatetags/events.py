@@ -9,7 +9,7 @@ from orchestrata.rules.wording import listed, spoken
 
 register = template.Library()
 
-# By the last word of the kind.
+# An event's tone and icon, by the part of its kind after the dot.
 _LOOKS = {
     "refused": ("bad", "cross"),
     "halted": ("bad", "cross"),
@@ -59,7 +59,7 @@ def label(event: Event) -> str:
 
 @register.filter
 def in_words(value: Any) -> str:
-    """An event's data, without the JSON."""
+    """Renders a value from an event's data as plain text rather than JSON."""
     if isinstance(value, dict):
         return str(
             value.get("detail") or ", ".join(f"{k}: {in_words(v)}" for k, v in value.items())

@@ -1,4 +1,7 @@
-"""The rows of a diff. A template loop over thousands of lines would take most of a page's time."""
+"""Filters that build a diff's table rows.
+
+They are in Python because a template loop over thousands of lines would take most of a page's time.
+"""
 
 from django import template
 from django.utils.safestring import SafeString, mark_safe

@@ -80,7 +80,7 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def status(state: str) -> SafeString:
-    """A word and a shape as well as a colour."""
+    """Renders a state as a pill, with a word and an icon so that colour is not the only cue."""
     tone, shape = _STATUSES[state]
     word = wording.spoken(state).capitalize()
     return format_html('<span class="pill {}">{}{}</span>', tone, icon(shape), word)
@@ -100,6 +100,7 @@ def status_icon(state: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def current(context: template.Context, *routes: str) -> SafeString:
+    """Marks a link as the current page if the request matched one of the named routes."""
     match = context["request"].resolver_match
     return mark_safe(' aria-current="page"' if match and match.url_name in routes else "")
 
@@ -147,7 +148,10 @@ def _time_since(seconds: float) -> str:
 
 
 def _time_left(seconds: float) -> str:
-    """Rounded, and in two units, as a deadline that is 119 minutes away is not "in 1h"."""
+    """Words the time until a deadline, rounded and in up to two units.
+
+    With one unit, a deadline that is 119 minutes away would read "in 1h".
+    """
     if seconds < 55:
         return "in under a minute"
     step = 3600 if seconds >= 86_400 else 60
@@ -161,7 +165,7 @@ def _time_left(seconds: float) -> str:
 
 @register.filter
 def value(encoded: str, absent: str = "absent") -> SafeString:
-    """A state key's value, which is stored as JSON text."""
+    """Renders a state key's value, which is stored as JSON text, and cuts a long one short."""
     if not encoded:
         return format_html('<span class="muted">{}</span>', absent)
     readable = (
