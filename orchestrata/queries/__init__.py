@@ -1,1 +1,4 @@
-"""Reads, shaped for pages and replies. A list costs the same queries at any length."""
+"""Read-only queries, shaped for pages and API replies.
+
+A list takes the same number of database queries at any length.
+"""

@@ -13,6 +13,8 @@ _DECISIONS = (
 
 @dataclass(frozen=True)
 class View:
+    """One diff that the branch page offers: from `old` to `new`, within any paths in `only`."""
+
     key: str
     title: str
     old: str
@@ -51,14 +53,21 @@ def views(branch: Branch, revision: Revision, viewer: Identity) -> list[View]:
 
 
 def before_proposal(branch: Branch) -> View | None:
-    """The commits of a branch that has never been proposed, against the trunk that they left."""
+    """Returns the diff of a never-proposed branch against the commit where it left trunk.
+
+    Returns None if the branch has a revision, or has no commit to show.
+    """
     if branch.revision or not (branch.head and branch.repository.git.find_commit(branch.head)):
         return None
     return View("", "Work so far", branch.repository.fork_of(branch.head), branch.head)
 
 
 def _brought_forward(branch: Branch, earlier: Revision, revision: Revision) -> str:
-    """The earlier change on today's base, so that trunk's own moves do not show as the author's."""
+    """Returns a tree with the earlier revision's change replayed onto `revision`'s base.
+
+    A diff against that tree does not show trunk's own moves as the author's. If the replay
+    conflicts, the earlier revision's commit is returned instead.
+    """
     merger = branch.repository.merger
     merge = merger.replay(before=earlier.onto, after=earlier.commit, onto=revision.onto)
     return earlier.commit if merge.conflicts else merge.tree

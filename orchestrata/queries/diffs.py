@@ -39,7 +39,7 @@ class ShownHunk:
 
     @property
     def pairs(self) -> Iterator[tuple[Line | None, Line | None]]:
-        """The lines side by side."""
+        """Yields the lines as (old, new) pairs, for the side-by-side layout."""
         for unchanged, group in groupby(self.lines, lambda line: line.kind == "context"):
             lines = list(group)
             if unchanged:
@@ -151,7 +151,7 @@ def _file(
     if size > byte_limit:
         folded = f"Folded: {lines:,} changed line{'s' * (lines != 1)} in {size:,} bytes."
         return File(index, change, notes, [], folded, can_open=True)
-    # Uncut lines can run to megabytes, which is too much to keep.
+    # Uncut lines can run to megabytes, so their hunks are not cached.
     hunks, cut = (_hunks if uncut else _kept_hunks)(git.path, change, context, uncut)
     folded = f"{cut:,} more lines are not shown. Fetch the branch to read them." if cut else ""
     return File(index, change, notes, hunks, folded)

@@ -53,7 +53,7 @@ class Edge:
         x2, y2 = self.end.x - 2, self.end.y + HEIGHT // 2
         if self.end.x - self.start.x == COLUMN:
             return f"M{x1} {y1} C{x1 + 30} {y1} {x2 - 30} {y2} {x2} {y2}"
-        # It crosses other columns in the gap between two rows, so that no box hides it.
+        # The edge crosses other columns in the gap between two rows, so no box hides it.
         lane = self.end.y - (ROW - HEIGHT) // 2
         return (
             f"M{x1} {y1} C{x1 + 24} {y1} {x1 + 16} {lane} {x1 + 40} {lane} H{x2 - 44} "
@@ -131,7 +131,7 @@ def _links(repository: Repository, touching: set[int] | None = None) -> Iterator
 
 
 def _stranded(repository: Repository, touching: set[int] | None) -> Iterator[Link]:
-    """Landed branches whose pin was released or broken, and whose need trunk no longer meets."""
+    """Yields links for released or broken pins whose landed dependent has lost what it needs."""
     unmet = Precondition.objects.filter(
         repository=repository, provenance=Provenance.NONE, branch__state=BranchState.PROMOTED
     )

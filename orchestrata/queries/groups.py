@@ -31,7 +31,10 @@ def with_progress(repository: Repository) -> QuerySet[Group]:
 
 
 def values(group: Group) -> list[Value]:
-    """Each key that a successful member wrote, with the parts in the order in which they fold."""
+    """Returns each key that has a reducer or that a successful member wrote.
+
+    A key's parts are the members' values, in the order in which they are reduced.
+    """
     parts: dict[str, list[tuple[str, str]]] = {key: [] for key in group.reducers}
     for member in sorted(group.members.all(), key=lambda member: member.member_name):
         if member.state in _SUCCEEDED and member.revision:

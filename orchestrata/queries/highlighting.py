@@ -1,4 +1,4 @@
-"""Source lines as safe HTML, coloured, and with nothing in them invisible."""
+"""Source lines as safe, coloured HTML, with invisible characters spelt out."""
 
 import re
 from dataclasses import dataclass
@@ -61,7 +61,7 @@ class Coloured:
         return "".join(words for _, words in self.tokens)
 
     def html(self, other: "Coloured | None" = None) -> SafeString:
-        """Marks the part that differs from the other line, where the two are mostly alike."""
+        """Returns the line as HTML, marking what differs from `other` if the two are alike."""
         start, end = _differing(self.text, other.text) if other else (0, 0)
         marked = f"<mark>{self._spans(start, end)}</mark>" if start < end else ""
         return mark_safe(self._spans(0, start) + marked + self._spans(end, None) + self.remarks)
@@ -84,7 +84,7 @@ class HighlightedFile:
         self._uncut = uncut
 
     def lines(self, start: int, count: int) -> list[Coloured]:
-        """`start` counts from 1."""
+        """Returns `count` coloured lines from line `start`, which counts from 1."""
         if not count:
             return []
         wanted = slice(start - 1, start - 1 + count)
@@ -113,6 +113,7 @@ class HighlightedFile:
 
 
 def visible(words: str) -> str:
+    """Replaces each invisible character with its code point, written out."""
     return _INVISIBLE.sub(lambda found: f"‹U+{ord(found[0]):04X}›", words)  # noqa: RUF001
 
 

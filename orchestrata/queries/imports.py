@@ -1,4 +1,4 @@
-"""What an import left behind."""
+"""Warnings about content that an import did not bring along."""
 
 from orchestrata.git import importing
 from orchestrata.models import Repository

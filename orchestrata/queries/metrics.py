@@ -1,4 +1,4 @@
-"""Prometheus metrics. They are read from rows, so every process gives the same."""
+"""Prometheus metrics. They are read from the database, so every process reports the same values."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

@@ -13,7 +13,10 @@ def of_task(repository: Repository, patterns: Sequence[str]) -> list[Match]:
 
 
 def of_setting(repository: Repository, key: str) -> list[Match]:
-    """Nobody typed the default patterns, so those get no suggestion."""
+    """Matches each pattern of a path setting against trunk's files.
+
+    A default pattern gets no "did you mean" suggestion, because nobody typed it.
+    """
     trunk, default = files.on_trunk(repository), getattr(Repository(), key)
     patterns = (
         each

@@ -1,4 +1,4 @@
-"""What a client is told before it pushes."""
+"""The refs and commits that the server advertises to a git client before a push."""
 
 from orchestrata.git import transport
 from orchestrata.models import Identity, Repository
@@ -13,7 +13,8 @@ def advertisement(repository: Repository, pusher: Identity) -> bytes:
         repository.branches.filter(state__in=LIVE).only("base", "head", "repository"),
     )
     theirs = list(live if pusher.is_human else live.filter(assignee=pusher))
-    # Git compares what it is told with the refs themselves, which a crash can leave ahead.
+    # Read the refs from git, since a crash can leave them ahead of the database, and git checks a
+    # push against the real refs.
     refs = {
         ref: git.read_ref(ref) for ref in (repository.trunk_ref, *(branch.ref for branch in theirs))
     }

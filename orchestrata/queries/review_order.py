@@ -16,6 +16,8 @@ from orchestrata.rules.states import LIVE, BranchState
 
 @dataclass(frozen=True)
 class ReviewOrder:
+    """Sorts proposals: those about to go stale last, and otherwise by how many wait for each."""
+
     unblocks: Counter[int]
     # For a proposal, the approved branch whose landing will make it stale.
     behind: dict[int, int]
@@ -36,7 +38,8 @@ def load(repository: Repository) -> ReviewOrder:
         for provider in blocker["branches"]
     }
     unblocks = Counter(provider for provider, _ in pinned | dangling)
-    # One that waits for a provider is not about to land: it may be waiting for this very one.
+    # An approved branch that is pinned to a live provider is not about to land: it may be waiting
+    # for the very proposal that it would hold back.
     landing = set(_approved(repository.pk)) - {dependent for _, dependent in pinned}
     behind = _about_to_go_stale(repository, landing) if landing else {}
     return ReviewOrder(unblocks, {pk: by for pk, by in behind.items() if (by, pk) not in pinned})

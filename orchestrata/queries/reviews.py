@@ -36,9 +36,9 @@ class Checklist:
     eligible: list[Actor]
     waiting_for: Sequence[int]
     adopted: list[tuple[Branch, Identity, int]]
-    # The other branches whose lines it has, each with where.
+    # The other branches whose lines this branch contains, each with where those lines are.
     copied: list[tuple[Branch, str]]
-    # Why its content needs a human, if it does.
+    # Why the branch's content needs a human, if it does.
     caution: str
     checks_pending: bool
     inferred: list[tuple[int | None, str]]
@@ -88,7 +88,10 @@ def _copied(candidate: gate.Candidate) -> list[tuple[Branch, str]]:
 
 
 def _adopted(branch: Branch) -> list[tuple[Branch, Identity, int]]:
-    """Commits that count as its own although they were first pushed to another branch."""
+    """Counts the branch's own commits that were first pushed to another branch.
+
+    Returns that other branch, the first pusher and the count, for each such pair.
+    """
     sources = Counter(
         (origin.first_branch, origin.first_pusher)
         for origin in facts.commits.origins(branch)
@@ -98,7 +101,7 @@ def _adopted(branch: Branch) -> list[tuple[Branch, Identity, int]]:
 
 
 def check_runs(branch: Branch) -> list[CheckRun]:
-    """Those on its revision, and those since on a batch that it was in."""
+    """Returns the runs on the branch's revision, and later runs on batches that included it."""
     if not (revision := branch.revision):
         return []
     in_batches = branch.check_runs.filter(created_at__gte=revision.created_at).values("pk")

@@ -20,14 +20,21 @@ class Rewritten:
 
 
 def of(branch: Branch) -> Rewritten | None:
-    """Asks git, as a rewrite from before an upgrade left no notice, and a commit can return."""
+    """Returns how a rewrite affected the branch, or None unless it is promoted but off trunk.
+
+    Git decides, rather than the notices: a rewrite from before an upgrade left no notice, and a
+    commit can return to trunk.
+    """
     if branch.state != BranchState.PROMOTED or facts.rewrites.is_on_trunk(branch):
         return None
     return Rewritten([each for each in branch.notice_list if each.kind == Notice.Kind.REWRITTEN])
 
 
 def among(branches: Collection[Branch]) -> dict[int, Rewritten]:
-    """For a list of branches. Only those with a notice of a rewrite cost a look into git."""
+    """Returns the result of `of` for each affected branch, by id.
+
+    To save calls to git, it considers only the branches that have a notice of a rewrite.
+    """
     notices = Notice.objects.filter(branch__in=branches, kind=Notice.Kind.REWRITTEN)
     noticed = set(notices.values_list("branch", flat=True))
     return {each.pk: found for each in branches if each.pk in noticed and (found := of(each))}

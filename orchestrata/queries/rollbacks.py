@@ -31,7 +31,7 @@ class Dependent:
 
     @property
     def may_be_released(self) -> bool:
-        """Releasing pins lets the branch stay only if a pin is behind each reason."""
+        """Whether releasing pins would let the branch stay, which needs a pin for each reason."""
         return all(each.pin for each in self.strandings)
 
 
@@ -54,7 +54,7 @@ def of_identity(repository: Repository, name: str, since: datetime) -> Preview:
 
 
 def key_changes(repository: Repository, leaving: Collection[int]) -> list[tuple[str, str, str]]:
-    """Some of the keys that those branches wrote, each with its value now and afterwards."""
+    """Returns the first keys that the `leaving` branches wrote, with values now and afterwards."""
     now = facts.snapshots.trunk(repository)
     after = replace(now, without=set(leaving))
     keys = sorted(facts.state.written_in_turn(list(leaving)))[:KEYS_SHOWN]

@@ -21,7 +21,7 @@ class Key:
 
 
 def keys(repository: Repository, *, containing: str = "", after: str = "") -> list[Key]:
-    """One more than is shown, if there are more."""
+    """Returns a page of state keys in name order, with one extra key if another page follows."""
     standing = [WriteStatus.COMMITTED, WriteStatus.SPECULATIVE]
     writes = repository.writes.filter(kind=SubjectKind.STATE, status__in=standing)
     matching = writes.filter(name__icontains=containing, name__gt=after).order_by("name")
@@ -38,7 +38,7 @@ def keys(repository: Repository, *, containing: str = "", after: str = "") -> li
 
 
 def history(repository: Repository, key: str) -> QuerySet[Write]:
-    """Pending writes, then the rest, newest first."""
+    """Returns a key's writes: pending, then landed, then never landed, each newest first."""
     writes = repository.writes.filter(digest=Subject.state(key).digest)
     rank = Case(When(status=WriteStatus.SPECULATIVE, then=0), When(move=None, then=2), default=1)
     in_turn = writes.order_by(rank, "-move", "-pk").select_related(

@@ -33,7 +33,10 @@ class Column:
 
 
 def board(repository: Repository, *, only: str = "", before: int | None = None) -> list[Column]:
-    """Newest first. `only` and `before` page through one column."""
+    """Returns the board's columns, each with its newest tasks first.
+
+    To page through one column, give its title as `only` and a task id as `before`.
+    """
     counts = dict(repository.tasks.order_by().values_list("state").annotate(Count("pk")))
     tasks = repository.tasks.select_related(
         "requester", "latest_branch__assignee", "group"
@@ -41,7 +44,7 @@ def board(repository: Repository, *, only: str = "", before: int | None = None) 
     found = {}
     for title, states in _COLUMNS.items():
         older = tasks.filter(pk__lt=before) if before and title == only else tasks
-        # One state at a time, as the index gives each in order.
+        # Query one state at a time, because the index orders tasks only within a state.
         rows = (
             task
             for state in states
