@@ -51,7 +51,7 @@ def targets(repository: Repository) -> list[Target]:
 
 
 def send(repository: Repository, target: Target, events: Sequence[Event]) -> None:
-    """Send the events as one message, in several parts if the service needs that."""
+    """Sends the events as one message, in several parts if the service needs that."""
     from apprise import Apprise, NotifyFormat, OverflowMode
 
     if not (service := Apprise.instantiate(target.address)):
@@ -74,7 +74,7 @@ def send(repository: Repository, target: Target, events: Sequence[Event]) -> Non
 
 
 def _why_not(result: "AppriseResult") -> str:
-    """Describe a failure. Apprise's messages can quote the URL, so only a status is copied."""
+    """Describes a failure. Apprise's messages can quote the URL, so only a status is copied."""
     from apprise import AppriseResultStatus
 
     for entry in result.logs():
@@ -88,6 +88,6 @@ def _why_not(result: "AppriseResult") -> str:
 def _line(repository: Repository, event: Event) -> str:
     route, id = ("branch", event.branch_id) if event.branch_id else ("event", event.pk)
     title = f"“{event.task.title}”: " if event.task else ""
-    # An agent's words must not summon a whole chat channel.
+    # Break up mentions, so that an agent's words cannot notify a whole chat channel.
     words = headline(title + event.summary, most=400).translate(_INERT)
     return f"{words}\n{settings.HOME.url()}{reverse(route, args=[repository.name, id])}"
