@@ -30,7 +30,8 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Import a repository. Without --upstream, the source is only read."""
-    # Git runs in a session of its own. Ending as on Ctrl-C stops it and removes the partial copy.
+    # Treat SIGTERM as Ctrl-C, which stops git and removes the partial copy. Git runs in a session
+    # of its own, so the signal would not reach it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with opened_home():
         from orchestrata.actions.repositories import add_repository
