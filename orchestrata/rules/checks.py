@@ -60,7 +60,7 @@ class Check:
 
     @property
     def digest(self) -> str:
-        """Results are stored under this, so a check whose digest changes must run again."""
+        """A hash of the definition. Results are stored under it, so a changed check runs again."""
         return sha256(_encoded(self.as_json()).encode()).hexdigest()[:32]
 
 
@@ -76,7 +76,11 @@ class Result:
 
 
 def overall(states: Collection[CheckState], expected: int) -> CheckState | None:
-    """None until every check has been asked for. Missing and pending are not passed."""
+    """Combines the states of a tree's checks into one.
+
+    Any failure gives FAILED. Otherwise the result is None until all `expected` checks have been
+    asked for, and PASSED only once all have passed.
+    """
     if CheckState.FAILED in states:
         return CheckState.FAILED
     if len(states) < expected:
@@ -110,7 +114,10 @@ def require_may_report(
 
 
 def require_current(check: Check, required: Collection[Check]) -> None:
-    """Refuses a definition that an operator has withdrawn, with its network and its binds."""
+    """Refuses a check whose definition an operator has since changed or removed.
+
+    Running the old definition would give it network access and binds that were withdrawn.
+    """
     if any(check.digest == each.digest for each in required):
         return
     if any(check.name == each.name for each in required):
@@ -122,7 +129,10 @@ def require_current(check: Check, required: Collection[Check]) -> None:
 
 
 def clean_log(log: str) -> str:
-    """The end of a log says what failed, and the start says what ran."""
+    """Makes a log safe to store, and cuts the middle out of a long one.
+
+    The start is kept because it says what ran, and the end because it says what failed.
+    """
     log = log.replace("\0", "\N{SYMBOL FOR NULL}").encode(errors="replace").decode()
     if len(log) <= MAX_LOG_CHARACTERS:
         return log

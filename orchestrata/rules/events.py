@@ -48,7 +48,10 @@ def link(previous: str, event: Mapping[str, Any]) -> str:
 
 
 def require_within_budget(name: str, *, repeats: int, refusals: int) -> None:
-    """Past it, a request that would be refused is turned away instead, and adds nothing."""
+    """Raises `Throttled` if an agent has had too many refusals, of one sort or in all.
+
+    Past the budget, a request that would be refused is turned away and adds no event.
+    """
     if repeats >= MAX_REPEATS:
         raise Throttled(
             f"{name} has met this same refusal {MAX_REPEATS} times in ten minutes.", 600
@@ -58,7 +61,10 @@ def require_within_budget(name: str, *, repeats: int, refusals: int) -> None:
 
 
 def clipped(data: dict[str, Any]) -> dict[str, Any]:
-    """A refused request is kept in outline, as its sender chooses how large it is."""
+    """Shortens the lists and strings in a refusal's data if the data is too large to record.
+
+    The sender of a refused request chooses its size, so only an outline is kept.
+    """
     for items, characters in ((None, None), (_ITEMS_KEPT, _CHARACTERS_KEPT), (3, 200)):
         kept: dict[str, Any] = _clip(data, items, characters)
         if len(json.dumps(kept)) <= _ROOM:

@@ -50,7 +50,10 @@ class Displaced:
         return said
 
     def report(self, trunk: str, commit: str) -> str:
-        """What the history says of a promotion that stays promoted. `commit` is the one it made."""
+        """Returns the event summary for a promotion that stays promoted after the rewrite.
+
+        `commit` is the commit that the promotion landed as.
+        """
         said = f"The history of {trunk} was rewritten, and no longer has commit {commit:.10}."
         if self.survival is Survival.WHOLE:
             return f"{said} That did not undo the change of #{self.branch}, which stays promoted."
@@ -133,5 +136,8 @@ def require_halted(name: str, halted: str) -> None:
 
 
 def may_adopt(found: str, *, shown: str, tip: str) -> bool:
-    """Going back to the gate's own tip adopts nothing, so that needs no look."""
+    """Whether a resume may adopt `found`, given the commit id or prefix that the operator saw.
+
+    The gate's own `tip` is always allowed, since going back to it adopts nothing.
+    """
     return found == tip or (len(shown) >= SHORTEST_ID and found.startswith(shown.lower()))

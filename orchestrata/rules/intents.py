@@ -51,7 +51,10 @@ _STEPS = {
 
 
 def require_stored_form(kind: str, steps: Sequence[Mapping[str, Any]]) -> None:
-    """Raises before trunk moves, because a step that cannot be read would block recovery."""
+    """Raises `MalformedStep` unless the steps are in the stored form for this kind of intent.
+
+    This runs before the ref moves, because a step that cannot be read would block recovery.
+    """
     _require(steps, [_STEPS[kind]], f"{kind} steps")
 
 

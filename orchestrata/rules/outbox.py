@@ -7,7 +7,7 @@ FIRST_PAUSE, LONGEST_PAUSE = timedelta(seconds=5), timedelta(minutes=10)
 
 
 def digest(address: str) -> str:
-    """Identify a target without repeating its address, which may hold a token."""
+    """Returns a hash that identifies a target without its address, which may hold a token."""
     return sha256(address.encode(errors="backslashreplace")).hexdigest()[:32]
 
 

@@ -10,7 +10,8 @@ from itertools import chain, islice, takewhile
 from orchestrata.rules import paths
 from orchestrata.rules.errors import Invalid
 
-# A task's author chooses its paths, and each glob costs a pass over trunk's files.
+# Only this many of a task's paths are counted: the author chooses how many there are, and each glob
+# costs a pass over trunk's files.
 TASK_PATHS_COUNTED = 20
 # Of trunk's folders that share a name, this many are tried as the place that a pattern meant.
 FOLDERS_TRIED = 20
@@ -85,14 +86,14 @@ class Files:
         return respelt if respelt != pattern and not paths.is_glob(pattern) else None
 
     def _would_match(self, guess: str) -> bool:
-        """A guess borrows from trunk's names, so it may be no valid glob."""
+        """Whether the guess matches a file. Built from trunk's names, it may be an invalid glob."""
         try:
             return any(map(self._count, paths.clean_patterns("paths", [guess])))
         except Invalid:
             return False
 
     def _respelt(self, pattern: str) -> str:
-        """With each leading part changed to the name on trunk that it nearly is."""
+        """Returns the pattern with each misspelt leading part changed to a near name on trunk."""
         parts = pattern.lstrip("/").split("/")
         for index, part in enumerate(list(takewhile(lambda p: p and not paths.is_glob(p), parts))):
             folder = "".join(f"{above}/" for above in parts[:index])
@@ -130,7 +131,10 @@ class Files:
                 yield start + other
 
     def _elsewhere(self, pattern: str) -> Iterator[str]:
-        """The pattern with leading folders added, dropped or changed, or inner folders added."""
+        """Yields guesses that put the pattern in another folder.
+
+        They add, drop or change leading folders, or add inner folders.
+        """
         parts, end = pattern.strip("/").split("/"), "/" * pattern.endswith("/")
         if len(parts) == 1:
             return
@@ -178,7 +182,10 @@ class Files:
 
 
 def require_plausible(added: Mapping[str, Iterable[str]], files: Files) -> None:
-    """Question a pattern that narrowly misses. One that resembles nothing is for new files."""
+    """Raises `Questioned` if an added pattern matches no file but narrowly misses one.
+
+    A pattern that resembles nothing on trunk is taken to be for new files, and passes.
+    """
     doubts = {
         field: doubted
         for field, patterns in added.items()
@@ -207,7 +214,10 @@ def _nearest(typed: str, names: Iterable[str]) -> str | None:
 
 
 def _is_one_slip(one: str, other: str) -> bool:
-    """Two characters swapped, or one added, dropped or changed. Numbered names differ by design."""
+    """Whether the names differ by one typo: two characters swapped, or one added, lost or changed.
+
+    A difference in digits does not count, because numbered names differ by design.
+    """
     if abs(len(one) - len(other)) > 1:
         return False
     stem = max(len(name.lstrip(".").partition(".")[0]) for name in (one, other))

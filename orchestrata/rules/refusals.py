@@ -8,7 +8,7 @@ from typing import Any, Self
 
 
 class Code(StrEnum):
-    """Declared in the order in which refusals are reported. The values are stored in events."""
+    """The cause of a refusal. Refusals are reported in this order, and events store the values."""
 
     HALTED = auto()
     LEASE_LAPSED = auto()
@@ -36,6 +36,11 @@ class Code(StrEnum):
 
 @dataclass(frozen=True)
 class Refusal:
+    """One reason why the gate said no, with a hint at what to do next.
+
+    `accept` is the token with which a human may overrule the refusal, or None if nobody may.
+    """
+
     code: Code
     detail: str
     hint: str
@@ -82,10 +87,10 @@ def in_order(refusals: Iterable[Refusal]) -> list[Refusal]:
 
 
 def accept_token(code: Code, *finding: object) -> str:
-    """Name one finding, so that accepting it accepts nothing that turns up later.
+    """Returns a token for one finding, so that accepting it accepts nothing that turns up later.
 
-    Approvals store the token, which hashes a `repr`. Give only numbers, text, lists and tuples:
-    the `repr` of a dataclass or an enum would change with its name.
+    Approvals store the token, which hashes a `repr`. Give only numbers, text, lists and tuples: the
+    `repr` of a dataclass or an enum would change with its name.
     """
     return f"{code}:{sha256(repr(finding).encode()).hexdigest()[:20]}"
 

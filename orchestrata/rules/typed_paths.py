@@ -7,7 +7,7 @@ from orchestrata.rules.errors import Invalid
 MAX_EXPANDED_LENGTH = 16_384
 
 _QUOTES = "\"'`\u201c\u201d\u2018\u2019"
-# A line without any of these is one pattern, as it stands.
+# A line without any of these characters is taken whole, as one pattern.
 _SYNTAX = re.compile(rf"[\s,;#{_QUOTES}]|^\[|\]$")
 _BULLET = re.compile(r"^-\s+")
 # Brackets hold a list, unless they could be a glob's or a name's, as in `[ab]` and `[...slug]`.
@@ -49,7 +49,7 @@ def quoted(field: str, pattern: str) -> str:
 
 
 def _expanded(field: str, item: str) -> list[str]:
-    """`*.{yml,sql}` is `*.yml` and `*.sql`. Braces with no comma are part of a name."""
+    """Expands braces: `*.{yml,sql}` gives `*.yml` and `*.sql`. Braces with no comma are kept."""
     pending, length = [item], len(item)
     done: list[str] = []
     while pending:
