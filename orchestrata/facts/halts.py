@@ -17,7 +17,10 @@ def named_commit(repository: Repository) -> str:
 
 
 def adoption(repository: Repository, commit: str | None = None) -> Adoption:
-    """Of `commit`, or else of where trunk was last seen. It never uses the network."""
+    """Returns what trunk would gain and lose by adopting `commit`, without using the network.
+
+    `commit` defaults to where trunk was last seen.
+    """
     git, tip = repository.git, repository.tip
     commit = commit or _last_seen(repository) or tip
     lost, gained = git.run("rev-list", "--count", "--left-right", f"{tip}...{commit}").split()
