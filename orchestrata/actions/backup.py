@@ -1,7 +1,8 @@
-"""One file that holds everything, and that restores to either kind of database.
+"""Backing up everything to one file, which restores to either SQLite or PostgreSQL.
 
-It is a zip of `manifest.json`, a JSON Lines file for each table, and a pack for each repository.
-Rows are restored at the migration that the manifest names, and then migrated like any others.
+The file is a zip of `manifest.json`, a JSON Lines file for each table, and a pack for each
+repository. Rows are restored at the migration that the manifest names, and then migrated like any
+others.
 """
 
 import json
@@ -35,7 +36,10 @@ _ROWS_AT_ONCE = 2000
 
 
 def back_up(file: Path) -> dict[str, list[str]]:
-    """Gives, by repository, the recorded commits that git no longer has and the backup lacks."""
+    """Writes a backup to `file`, replacing an earlier backup only once the new one is whole.
+
+    Returns, by repository, the recorded commits that git no longer has and the backup lacks.
+    """
     if not holds_anything():
         raise Invalid("file", f"Nothing is stored in {settings.HOME.path}. Check ORCHESTRATA_HOME.")
     if not file.parent.is_dir():
@@ -104,7 +108,10 @@ def _write(archive: ZipFile) -> dict[str, list[str]]:
 
 
 def _recorded_commits(repository: Repository) -> list[str]:
-    """No ref holds these while a move is under way, or once trunk is rewound from outside."""
+    """Returns the commits that the import, the moves and the open intents name.
+
+    The refs alone would miss some while a move is under way, or once trunk is rewound from outside.
+    """
     commits = [
         repository.imported_commit,
         *repository.moves.values_list("commit", flat=True),
@@ -115,7 +122,10 @@ def _recorded_commits(repository: Repository) -> list[str]:
 
 @contextmanager
 def _one_moment() -> Iterator[dict[str, dict[str, Any]]]:
-    """Stops the gate only for as long as it takes to list the refs and open a snapshot."""
+    """Opens a database snapshot, and yields each repository's refs and config at that moment.
+
+    The repositories are locked only for as long as it takes to list the refs and open the snapshot.
+    """
     with connection.cursor() as cursor:
         with ExitStack() as locks:
             locks.enter_context(settings.HOME.lock("repositories"))

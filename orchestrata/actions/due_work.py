@@ -21,16 +21,19 @@ from orchestrata.rules.states import IN_REVIEW, BranchState
 
 logger = logging.getLogger(__name__)
 
-# Whatever is left after these is found by the next sweep.
+# The limit on rounds in one job. The next sweep finds whatever work is left.
 MAX_ROUNDS = 2000
 
 
 def process_due(repository: Repository) -> None:
-    """Goes on until nothing is due, as one landing can let the next one land."""
+    """Re-evaluates and lands due branches, advances the queue, and settles complete groups.
+
+    It repeats until nothing is due, because one landing can let the next branch land.
+    """
     stuck: set[int] = set()
     for _ in range(MAX_ROUNDS):
         waiting = _waiting(repository, stuck)
-        # The lock is taken anew for each, so that a long list delays no request by more than one.
+        # Each branch takes the lock anew, so a long list does not hold it throughout.
         for branch_id in waiting:
             if not _isolated(f"#{branch_id}", _process_branch, repository, branch_id):
                 stuck.add(branch_id)
@@ -43,7 +46,10 @@ def process_due(repository: Repository) -> None:
 def _isolated(
     what: str, step: Callable[..., bool], repository: Repository, *arguments: int
 ) -> bool:
-    """One bad entry never blocks the rest. Gives False if the step got nowhere."""
+    """Runs one step and catches its errors, so that one bad entry never blocks the rest.
+
+    Returns False if the step made no progress.
+    """
     try:
         return step(repository, *arguments)
     except trunk.Overtaken:
@@ -76,7 +82,7 @@ def _due(repository: int) -> QuerySet[Branch, int]:
 
 @prepared
 def _working(repository: int) -> QuerySet[Branch, tuple[int, datetime]]:
-    """Those whose leases end first."""
+    """Selects the claimed working branches whose leases end first, each with its expiry."""
     held = Branch.objects.filter(repository=repository, state=BranchState.WORKING, unclaimed=False)
     return held.order_by("lease_expires_at").values_list("pk", "lease_expires_at")[:50]
 
@@ -115,7 +121,8 @@ def _advance_queue(repository: Repository) -> bool:
             rollbacks.retry_waiting(repository, waiting)
     if not repository.checks or not repository.branches.filter(state=BranchState.APPROVED).exists():
         return False
-    # The poll keeps up with the upstream, and a lost lease makes up for the time between polls.
+    # There is no need to catch up: the poll follows the upstream, and a push is rejected if the
+    # upstream has moved since the last poll.
     with (
         moving_trunk(repository, catch_up=False),
         locked(repository, refusal=EventKind.PROMOTION_REFUSED),

@@ -1,4 +1,4 @@
-"""Keeping the hosted repositories quick. Nothing is ever pruned."""
+"""Repacking the hosted repositories to keep them quick. No object is ever pruned."""
 
 from orchestrata.actions.lock import locked
 from orchestrata.git import storage

@@ -36,12 +36,17 @@ def recording_refusals(
     kind: EventKind = EventKind.REQUEST_REFUSED,
     **data: object,
 ) -> Iterator[Request]:
-    """Transactions go inside this, so that the refusal commits although the request fails."""
+    """Records a `Refused` that the block raises as an event, and raises it again.
+
+    Open transactions inside this block, so that the event commits although the request rolls back.
+    An agent that is over its budget of refusals gets `Throttled` instead, with no event.
+    """
     request = Request(about)
     try:
         yield request
     except Refused as refused:
-        # A missing role is no verdict of the gate's. Pushes have just the one kind.
+        # A missing role is not a verdict of the gate, so it is recorded as a refused request. A
+        # refused push keeps its kind whatever the cause.
         ungated = isinstance(refused, Forbidden) and kind is not EventKind.PUSH_REFUSED
         summary = refused.first.detail[:2000]
         if (
@@ -71,6 +76,10 @@ def locked(
     refusal: EventKind = EventKind.REQUEST_REFUSED,
     **data: object,
 ) -> Iterator[Request]:
+    """Holds the repository's lock, and records any refusal as an event of the kind `refusal`.
+
+    Before the block runs, the repository is reloaded and its open intents are finished.
+    """
     with held(repository):
         repository.reload()
         intents.finish_open(repository)
@@ -85,6 +94,7 @@ def on_branch(
     actor: Identity | None = None,
     refusal: EventKind = EventKind.REQUEST_REFUSED,
 ) -> Iterator[Branch]:
+    """Works as `locked` does, but yields the branch and records any refusal against it."""
     with locked(repository, actor, refusal) as request:
         request.about = branch = current_branch(repository, branch_id, actor)
         yield branch
@@ -92,12 +102,16 @@ def on_branch(
 
 @contextmanager
 def moving_trunk(repository: Repository, *, catch_up: bool = True) -> Iterator[None]:
-    """Goes outside the repository's lock, which is let go while the upstream is spoken to."""
+    """Lets one caller at a time move a trunk that has an upstream. Does nothing without one.
+
+    Enter this before the repository's lock, which is released during calls to the upstream. With
+    `catch_up`, the upstream's new commits are taken in first.
+    """
     if not repository.upstream:
         yield
         return
     with settings.HOME.lock(f"trunk-{repository.pk}"):
-        # What this refuses is an earlier caller's push, and is on the record against that.
+        # A refusal here is of an earlier caller's push, and is recorded against that push.
         if catch_up:
             with suppress(Refused), locked(repository, refusal=EventKind.PROMOTION_REFUSED):
                 trunk.catch_up(repository)
@@ -110,7 +124,11 @@ def require_not_landing(repository: Repository, branch_id: int | None) -> None:
 
 
 def current_branch(repository: Repository, branch_id: int, caller: Identity | None) -> Branch:
-    """The branch with its lease settled: lapsed if it ran out, renewed if its holder calls."""
+    """Loads the branch, and first applies its group's deadline and its lease.
+
+    A lease that has run out lapses, and any other is renewed if the caller is the assignee. Refuses
+    a branch that is being pushed to the upstream.
+    """
     branch = facts.branches.one(repository, branch_id)
     require_not_landing(repository, branch_id)
     if branch.group:

@@ -33,7 +33,7 @@ _NOT_FAILING = {"failures": 0, "failing_since": None, "retry_at": None, "error":
 
 
 def match_cursors(repository: Repository) -> None:
-    """Give cursors to targets that no change of settings announced, as after an upgrade."""
+    """Gives cursors to targets that no change of settings announced, as after an upgrade."""
     with locked(repository), transaction.atomic():
         steps.match_cursors(repository)
 
@@ -50,7 +50,7 @@ def due(outbox: Outbox) -> list[Cursor]:
 
 
 def deliver(repository: Repository, cursor_id: int) -> None:
-    """Send one target its unsent events, unless another worker is already doing so."""
+    """Sends one target its unsent events, unless another worker is already doing so."""
     with settings.HOME.lock(f"cursor-{cursor_id}", wait=False) as is_ours:
         for _ in range(BATCHES_PER_JOB if is_ours else 0):
             # An operator may have removed the target during the last batch.
@@ -61,7 +61,7 @@ def deliver(repository: Repository, cursor_id: int) -> None:
 
 
 def retry_now(repository: Repository, actor: Identity | None, cursor_id: int) -> str:
-    """End a failing target's pause, so that the next sweep tries it. Gives the target's label."""
+    """Ends a failing target's pause, so that the next sweep tries it. Returns its label."""
     require_operator(actor, "retry a delivery")
     subscription = _named(repository, cursor_id)
     _unmoved(subscription.cursor).update(retry_at=None)
@@ -69,7 +69,7 @@ def retry_now(repository: Repository, actor: Identity | None, cursor_id: int) ->
 
 
 def skip(repository: Repository, actor: Identity | None, cursor_id: int, through: int) -> str:
-    """Give up on a target's unsent events up to the id `through`. Gives what the history says."""
+    """Gives up on a target's unsent events up to the id `through`. Returns the recorded summary."""
     require_operator(actor, "skip a delivery")
     with locked(repository, actor), transaction.atomic():
         subscription = _named(repository, cursor_id)
@@ -95,7 +95,7 @@ def _named(repository: Repository, cursor_id: int) -> Subscription:
 
 
 def _deliver_batch(subscription: Subscription) -> bool:
-    """Try one batch and store the result. Gives whether the batch was delivered."""
+    """Tries one batch and stores the result. Returns whether the batch was delivered."""
     cursor = subscription.cursor
     if not rules.may_try(cursor.retry_at, timezone.now()):
         return False
@@ -116,7 +116,7 @@ def _deliver_batch(subscription: Subscription) -> bool:
 
 
 def _send(subscription: Subscription, events: list[Event]) -> str | None:
-    """Call the consumer. Gives why that failed, or None if it succeeded."""
+    """Passes the events to the consumer. Returns why sending failed, or None if it succeeded."""
     repository, target = subscription.cursor.repository, subscription.target
     try:
         subscription.consumer.send(repository, target, events)

@@ -81,7 +81,7 @@ def add_repository(
 
 
 def cancel_imports(actor: Identity) -> None:
-    """Stop the imports that this operator has under way."""
+    """Stops the imports that this operator has under way."""
     require_operator(actor, "cancel an import")
     for scratch in (settings.HOME.path / "repositories").glob(f"{_scratch_prefix(actor)}*"):
         with suppress(FileNotFoundError):
@@ -100,7 +100,11 @@ def configure(
     seen: dict[str, Any] | None = None,
     as_typed: bool = False,
 ) -> None:
-    """`seen` holds the values that the caller was shown. `as_typed` keeps doubtful paths."""
+    """Validates and saves the settings in `values`, and records an event for each change.
+
+    `seen` holds the values that the caller was shown, so that a newer change is not overwritten.
+    `as_typed` saves paths that look like slips instead of questioning them.
+    """
     require_operator(actor, "change settings")
     trunk = files.on_trunk(repository)
     cleaned = {key: rules.clean_setting(key, value, trunk) for key, value in values.items()}

@@ -21,9 +21,10 @@ from orchestrata.rules.wording import numbered
 def resume(
     repository: Repository, actor: Identity | None, shown: str | None = None
 ) -> tuple[str, Adoption]:
-    """Adopt trunk if it stands at `shown`, which by default is the commit that the halt names.
+    """Ends a halt by adopting trunk, if trunk stands at the commit `shown`.
 
-    Gives what the history says of it, and the commits that were adopted.
+    `shown` defaults to the commit that the halt names. Returns the summary of the recorded event,
+    and what was adopted.
     """
     require_operator(actor, "resume a repository")
     with moving_trunk(repository):

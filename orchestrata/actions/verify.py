@@ -31,7 +31,10 @@ _RECORDED_AS = {
 
 
 def verify() -> list[str]:
-    """Gives each fault in a sentence. Like any caller, it first finishes what a crash left open."""
+    """Checks the identities and every repository, and returns a sentence for each fault.
+
+    Like any caller that takes a repository's lock, it first finishes what a crash left open.
+    """
     with settings.HOME.lock("identities"):
         names = facts.events.name_history()
     faults = [*names.faults(), *_chain(None, names)]
@@ -68,7 +71,10 @@ def _chain(repository: Repository | None, names: NameHistory) -> Iterator[str]:
 
 
 def _names_of(actor: Identity, names: NameHistory) -> set[str]:
-    """Includes the name just read, as the actor may have been added since `names` was loaded."""
+    """Returns every name that the actor has had.
+
+    The current name is added because the actor may have been created since `names` was loaded.
+    """
     return {actor.name, *names.held_by(actor.pk)}
 
 
@@ -129,7 +135,10 @@ def _numbering(repository: Repository, moves: list[Move]) -> Iterator[str]:
 
 
 def _commits(repository: Repository, moves: list[Move], names: NameHistory) -> Iterator[str]:
-    """With the numbering whole, this accounts for every commit from the import to the tip."""
+    """Yields the faults found by comparing each move with its event and its commit.
+
+    If `_numbering` finds no gap, this accounts for every commit from the import to the tip.
+    """
     git = repository.git
     events = repository.events.filter(kind__in=_RECORDED_AS.values())
     recorded = {(e.kind, e.data["commit"], e.branch_id) for e in events.iterator(2000)}

@@ -22,7 +22,10 @@ LOG_IN_NOTICE = 8000
 def request(
     repository: Repository, tree: str, of: Collection[int], *, for_landing: bool = False
 ) -> list[CheckRun]:
-    """Every required check on the tree. One that has been asked for before is not asked again."""
+    """Returns a run of each required check on the tree, creating only those that are missing.
+
+    `of` holds the ids of the branches that wait for the results.
+    """
     known = {run.digest: run for run in facts.checks.runs_on(repository, tree, of)}
     runs = [
         known.get(check.digest) or create(repository, check, tree)
@@ -40,6 +43,7 @@ def request(
 def create(
     repository: Repository, check: Check, tree: str, actor: Identity | None = None
 ) -> CheckRun:
+    """Creates a run of the check on the tree, superseding any earlier run."""
     repository.check_runs.filter(tree=tree, digest=check.digest).update(superseded=True)
     run = repository.check_runs.create(
         tree=tree,
@@ -61,7 +65,7 @@ def create(
 
 @needs_lock
 def finish(run: CheckRun, cause: str, log: str, reporter: Identity | None = None) -> None:
-    """It passed if nothing caused it to fail."""
+    """Records a run's result and marks its branches due. A blank `cause` means that it passed."""
     state = CheckState.FAILED if cause else CheckState.PASSED
     run.update(
         state=state, cause=cause, log=clean_log(log), reporter=reporter, finished_at=timezone.now()
@@ -89,6 +93,7 @@ def tell_author(branch: Branch, run: CheckRun, where: str) -> None:
 
 @needs_lock
 def return_culprit(branch: Branch, runs: Collection[CheckRun], where: str) -> None:
+    """Sends a branch back to its author, with a notice for each of the runs that failed."""
     failed = [run for run in runs if run.state == CheckState.FAILED]
     for run in failed:
         run.branches.add(branch)

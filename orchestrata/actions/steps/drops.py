@@ -13,7 +13,7 @@ from orchestrata.rules.subjects import Subject
 
 @needs_lock
 def apply(rewrite: Move, displaced: Sequence[Displaced], operator: Identity | None) -> None:
-    """Roll back the promotions whose change is gone, and tell the others that their commit is."""
+    """Rolls back the promotions whose change is gone, and tells the rest their commit is lost."""
     gone = []
     for each in displaced:
         branch = facts.branches.one(rewrite.repository, each.branch)
@@ -33,7 +33,7 @@ def _note_survivor(rewrite: Move, branch: Branch, displaced: Displaced) -> None:
 
 
 def _retract(rewrite: Move, gone: Sequence[Branch], operator: Identity | None) -> None:
-    """Count the branches as rolled back by the rewrite, and break the pins that rested on them."""
+    """Counts the branches as rolled back by the rewrite, and breaks the pins that rest on them."""
     repository, keys = rewrite.repository, set[str]()
     for branch in gone:
         keys.update(facts.state.written_by(branch))

@@ -22,6 +22,11 @@ def record(
     code: str = "",
     **data: Any,
 ) -> Event:
+    """Appends an event to the history of the repository that `about` belongs to.
+
+    The caller must hold that repository's lock. If `about` is None, the event joins the server's
+    own chain.
+    """
     if about:
         require_held(about, "record")
     event = Event(kind=kind, summary=summary, actor=actor, code=code, data=data)

@@ -31,11 +31,12 @@ _FINISH = {
 
 @needs_lock
 def move_hosted_trunk(repository: Repository, intent: Intent) -> None:
+    """Moves the server's own trunk ref as the intent says, and finishes the intent."""
     failure = None
     try:
         repository.git.write_ref(intent.ref, intent.new, expected=intent.old)
     except GitError as error:
-        # Git can fail after the ref has moved, so only the ref can say.
+        # Git can fail after the ref has moved, so only the ref shows whether it did.
         failure = error
     finish_open(repository)
     if repository.halted:
@@ -46,6 +47,11 @@ def move_hosted_trunk(repository: Repository, intent: Intent) -> None:
 
 @needs_lock
 def finish_open(repository: Repository) -> None:
+    """Finishes each open intent whose ref has moved, and drops the others.
+
+    A promotion or rollback that awaits the upstream's answer stays open. The repository halts if
+    trunk is then not where the gate left it.
+    """
     for intent in _open(repository.pk):
         intent.repository = repository
         moved = repository.git.read_ref(intent.ref) == intent.new

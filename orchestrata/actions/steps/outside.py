@@ -31,6 +31,7 @@ def finish(intent: Intent) -> None:
 
 @needs_lock
 def take_in(repository: Repository, commits: Sequence[str], actor: Identity | None = None) -> None:
+    """Records each commit as a move of trunk, and breaks the pins that trunk no longer meets."""
     before, first_move, touched = repository.tip, repository.last_move, set()
     for commit in commits:
         subject = headline(repository.git.message(commit).partition("\n")[0], most=200)

@@ -34,7 +34,11 @@ class Overtaken(Exception):
 
 @needs_lock
 def move(repository: Repository, intent: Intent) -> None:
-    """Returns with trunk moved, or with the intent still open if the upstream has not answered."""
+    """Moves trunk as the intent says, by pushing to the upstream first if there is one.
+
+    The intent stays open if the upstream has not answered. Raises `Overtaken` if the upstream moved
+    first, and `Refused` if it did not take the push.
+    """
     if repository.upstream:
         _offer(repository, intent, again=False)
     else:
@@ -43,7 +47,7 @@ def move(repository: Repository, intent: Intent) -> None:
 
 @needs_lock
 def catch_up(repository: Repository) -> None:
-    """Learn what became of an open intent, and take in what others have pushed."""
+    """Learns what became of an open intent, and takes in what others pushed to the upstream."""
     if not repository.upstream or repository.halted:
         return
     if (tip := _read(repository)) is None:
@@ -58,6 +62,7 @@ def catch_up(repository: Repository) -> None:
 
 
 def is_in_step(repository: Repository) -> bool:
+    """Whether there is no upstream, or its last read worked and no intent is open."""
     return not repository.upstream or not (repository.upstream_error or repository.intents.exists())
 
 
@@ -72,7 +77,10 @@ def too_busy() -> Refused:
 
 
 def _offer(repository: Repository, intent: Intent, *, again: bool) -> None:
-    """`again` says that an earlier push of this intent has an unknown outcome."""
+    """Pushes the intent's commit to the upstream, and acts on the answer.
+
+    `again` says that an earlier push of this intent has an unknown outcome.
+    """
     with released(repository):
         pushed = upstream.push(
             repository.git, intent.ref, intent.old, intent.new, settings.UPSTREAM_TIMEOUT
@@ -113,7 +121,11 @@ def _give_up(repository: Repository, intent: Intent, pushed: Pushed) -> NoReturn
 
 
 def _conclude(repository: Repository, intent: Intent, tip: str, *, unattended: bool) -> bool:
-    """The upstream has left the old commit, so the push can no longer arrive if it has not."""
+    """Finishes the intent if the upstream's `tip` contains its commit, and otherwise drops it.
+
+    Returns whether the commit landed. The upstream has left the intent's old commit, so a push that
+    has not arrived by now never will.
+    """
     if repository.git.is_ancestor(intent.new, tip):
         intents.move_hosted_trunk(repository, intent)
         return True

@@ -28,7 +28,10 @@ def set_route(branch: Branch, barred: Collection[str], present: Sequence[Actor])
 
 @needs_lock
 def store(branch: Branch, candidate: gate.Candidate) -> None:
-    """Also voids an approval that its promoter could no longer give."""
+    """Saves the branch's blockers and route, and records each new blocker as an event.
+
+    It first voids an approval that the promoter could no longer give.
+    """
     if branch.state == BranchState.APPROVED and not _approval_stands(branch, candidate):
         approvals.void(branch)
     blockers = facts.gate.blockers(branch, candidate)
@@ -47,7 +50,7 @@ def store(branch: Branch, candidate: gate.Candidate) -> None:
 
 
 def _approval_stands(branch: Branch, candidate: gate.Candidate) -> bool:
-    """It stands only while its promoter could give it again."""
+    """Whether the promoter could give the branch's approval again now."""
     attempt = facts.gate.approved_attempt(branch)
     return Role.REVIEWER in attempt.promoter.roles and not gate.judge(candidate, attempt)
 
