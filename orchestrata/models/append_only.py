@@ -7,6 +7,7 @@ _MESSAGE = "events are append-only"
 
 
 def install(database: BaseDatabaseWrapper) -> list[str]:
+    """Returns the SQL statements that create the triggers."""
     if database.vendor == "sqlite":
         return [
             f"CREATE TRIGGER events_never_{verb} BEFORE {verb} ON {_TABLE} "
@@ -22,13 +23,17 @@ def install(database: BaseDatabaseWrapper) -> list[str]:
 
 
 def remove(database: BaseDatabaseWrapper) -> list[str]:
+    """Returns the SQL statements that drop the triggers."""
     if database.vendor == "sqlite":
         return [f"DROP TRIGGER IF EXISTS events_never_{verb}" for verb in ("update", "delete")]
     return ["DROP FUNCTION IF EXISTS events_never_change CASCADE"]
 
 
 def is_installed(database: BaseDatabaseWrapper) -> bool:
-    """Asks the database, since SQLite drops a table's triggers when a migration rebuilds it."""
+    """Whether the triggers exist and are enabled.
+
+    The database is asked, since SQLite drops a table's triggers when a migration rebuilds it.
+    """
     if database.vendor == "sqlite":
         query = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %s"
         expected = {"events_never_update", "events_never_delete"}

@@ -16,7 +16,7 @@ class CheckRunQuerySet(models.QuerySet["CheckRun"]):
         return self.filter(state=CheckState.PENDING, superseded=False)
 
     def awaited(self) -> "CheckRunQuerySet":
-        """Unfinished, and still of use to a proposal or a rollback."""
+        """Keeps the unfinished runs that a branch in review or a waiting rollback still needs."""
         proposals = Branch.objects.filter(check_runs=OuterRef("pk"), state__in=IN_REVIEW)
         rollbacks = WaitingRollback.objects.filter(
             repository=OuterRef("repository"), tree=OuterRef("tree")

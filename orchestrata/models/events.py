@@ -126,7 +126,7 @@ class Event(Row):
 
 
 class RefusalCount(Row):
-    """Refusals added up by day, so that neither a chart nor a budget has to count events."""
+    """Refusals counted by day, so that charts and agents' budgets need not count events."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, null=True, related_name="+")
     day = models.DateField()

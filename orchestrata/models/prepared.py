@@ -24,7 +24,7 @@ QUERIES: list[Callable[..., list[Any]]] = []
 
 
 def in_batches(values: Iterable[Result]) -> Iterator[list[Result]]:
-    """For an `__in` filter, since databases limit the parameters of one query."""
+    """Splits values into lists for an `__in` filter, as databases limit a query's parameters."""
     remaining = iter(values)
     while batch := list(islice(remaining, _PARAMETERS_AT_ONCE)):
         yield batch

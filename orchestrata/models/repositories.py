@@ -107,7 +107,7 @@ class Repository(Row):
             vars(self).update(row)
 
     def fork_of(self, head: str) -> str:
-        """Where its history left trunk's, or the empty tree if the two are unrelated."""
+        """Returns the commit where `head` left trunk, or the empty tree if they are unrelated."""
         return self.git.merge_base(head, self.tip) or EMPTY_TREE
 
     def new_lease(self) -> datetime:

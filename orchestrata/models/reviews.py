@@ -61,10 +61,10 @@ class Revision(Row):
 
 
 class Party(Row):
-    """The side that a principal takes on a branch.
+    """The side that a principal takes on a branch: author or promoter.
 
-    It has room for only one, which is how the database itself refuses a self-merge: an
-    approval needs a party of its own, and every author's principal already has one.
+    A principal has at most one row for a branch, which is how the database itself refuses a
+    self-merge: an approval needs a party of its own, and every author's principal already has one.
     """
 
     class Side(models.TextChoices):

@@ -14,7 +14,7 @@ from orchestrata.rules.states import BranchState
 
 class MoveQuerySet(models.QuerySet["Move"]):
     def in_effect(self) -> "MoveQuerySet":
-        """A rollback and the promotion that it undid cancel out."""
+        """Leaves out each rollback, and each promotion that has been rolled back."""
         return self.filter(Q(branch=None) | Q(branch__state=BranchState.PROMOTED))
 
 
@@ -85,7 +85,7 @@ class Touch(SubjectRow):
 
 
 class Intent(Row):
-    """A ref that is about to move. After a crash, the ref itself says whether it did."""
+    """A record that a ref is about to move. After a crash, the ref shows whether it did."""
 
     class Kind(models.TextChoices):
         PUSH = "push"
