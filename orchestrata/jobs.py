@@ -1,4 +1,4 @@
-"""Celery's door to the background actions."""
+"""The Celery tasks, which call the background actions."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -42,7 +42,7 @@ def match_cursors(name: str) -> None:
 
 @app.task(name="orchestrata.deliver")
 def deliver(name: str, cursor_id: int, is_retry: bool = False) -> None:
-    """Deliver to one target. If its share of the threads is in use, the next sweep asks again."""
+    """Delivers to one target. If no thread is free for it, the next sweep asks again."""
     threads = _RETRIES if is_retry else _FIRST_ATTEMPTS
     if not threads.acquire(blocking=False):
         return
@@ -65,7 +65,11 @@ def run_checks(_repository: str = "") -> None:
 
 @app.task(name="orchestrata.sweep")
 def sweep() -> None:
-    """Covers lost messages and passed deadlines. One message each isolates a bad repository."""
+    """Queues the background work of every repository, and records the worker's heartbeat.
+
+    Running periodically covers lost messages and passed deadlines. Each repository gets its own
+    messages, so one that fails does not hold up the others.
+    """
     for repository in Repository.objects.all():
         process_due.delay(repository.name)
         if repository.upstream_is_due:
@@ -89,7 +93,11 @@ def _wake_outbox(repository: Repository) -> None:
 
 
 def _in_turn(job: Callable[[Repository], None], name: str) -> None:
-    """One runs and one waits. Any more would only repeat the one that waits, and hold a thread."""
+    """Runs the job on the named repository, once any current run of the same job there has ended.
+
+    Returns at once if another call is already waiting, since this call would only repeat that one
+    and hold a thread.
+    """
     lock = f"{job.__name__}-{name}"
     with ExitStack() as running:
         with settings.HOME.lock(f"next-{lock}", wait=False) as is_next:

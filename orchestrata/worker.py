@@ -13,7 +13,10 @@ JOB_THREADS = 12
 
 
 def start(queues: Sequence[str] = ()) -> threading.Thread:
-    """The threads are daemons: a job cut short at exit is redone from its rows."""
+    """Starts the worker and the scheduler, and returns the worker's thread.
+
+    Both are daemon threads, because a job cut short at exit is redone from the database.
+    """
     worker = WorkController(
         app=celery,
         queues=list(queues) or None,
