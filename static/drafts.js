@@ -1,4 +1,4 @@
-// What a reviewer has typed, line comments included, lasts until the server has taken it.
+// Keeps what a reviewer has typed, line comments included, until the server has taken it.
 //
 // A line comment's field is named for the revision, side, line and path that it was written on.
 // That name never changes, so the comment reaches the agent with the line that the reviewer meant.
@@ -12,7 +12,8 @@ const shownRevision = () => document.getElementById("decision").elements.revisio
 const quoteAt = (cell, side) => cell.parentElement.querySelector(side === "old" ? ".code" : ".code:last-child").textContent;
 const pathOf = (file, side) => (side === "old" ? file.dataset.oldPath : file.dataset.path);
 
-// Leaves the other drafts alone, since the page may have no field for them just now.
+// Stores one field's draft. The other drafts are kept, since the page may have no field for them
+// just now.
 function save({ name, value, dataset }) {
   const others = stored().filter((draft) => draft.name !== name);
   sessionStorage.setItem(STORE, JSON.stringify(value ? [...others, { name, value, quote: dataset.quote }] : others));

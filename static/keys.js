@@ -1,4 +1,4 @@
-// Keys press the links and buttons that are on the page, which `data-key` names.
+// Keyboard shortcuts. A key clicks the visible link or button whose `data-key` names it.
 
 const one = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
@@ -15,7 +15,8 @@ const DECIDED = "just-decided";
 let pausedUntil = sessionStorage.getItem(DECIDED) ? Date.now() + PAUSE_MS : 0;
 sessionStorage.removeItem(DECIDED);
 
-// An ignored press starts the pause again, so that drumming on the key promotes nothing.
+// Presses Promote, except during the pause. An ignored press starts the pause again, so that
+// drumming on the key promotes nothing.
 function promote() {
   if (Date.now() >= pausedUntil) press("p");
   else pausedUntil = Math.max(pausedUntil, Date.now() + PAUSE_MS);
@@ -47,7 +48,8 @@ function accept() {
   if (first && !rest.length) begin("p");
 }
 
-// A line comment can only ask for changes, which someone who has accepted a finding may not mean.
+// Handles Ctrl+Enter. In a line comment it requests changes, unless a finding has been accepted, in
+// which case the reviewer may not mean that.
 function send(field) {
   if (field.id === "comment") press(begun);
   else if (!one("[name=accept]:checked")) press("c");
@@ -84,7 +86,8 @@ document.addEventListener("htmx:beforeSend", (event) => {
   if (isDecision(event)) pausedUntil = Infinity;
 });
 
-// This fires before a redirect is followed, so the next page is sure to find the note.
+// Tells the next page that a decision was just made. This event fires before a redirect is
+// followed, so that page is sure to find the note.
 document.addEventListener("htmx:beforeOnLoad", (event) => {
   if (isDecision(event) && event.detail.xhr.getResponseHeader("HX-Redirect")) sessionStorage.setItem(DECIDED, "yes");
 });
