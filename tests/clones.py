@@ -43,7 +43,7 @@ class Clone:
         return self.raw(*arguments).decode().strip()
 
     def commit(self, files, message="Work"):
-        """A file's content is text, bytes, or None to delete it."""
+        """Commits the files and returns the commit. Content is text, bytes, or None to delete."""
         for name, content in files.items():
             file = self.path / name
             file.parent.mkdir(parents=True, exist_ok=True)

@@ -57,7 +57,7 @@ def server(transactional_db, home):
 
 @pytest.fixture
 def served_world(server, tmp_path):
-    """The same world on a real server, whose own worker runs the jobs."""
+    """A `World` on a real server, whose own worker runs the jobs."""
     world = World(tmp_path, server.url, in_process=False)
     yield world
     invariants.check(world)

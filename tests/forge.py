@@ -9,7 +9,11 @@ HANG_UP = -1
 
 
 class Forge(ThreadingHTTPServer):
-    """With `on_push` set, a push gets that status and is held. `on_connect` comes before it."""
+    """A git server whose answer to a push the test sets, as an HTTP status or `HANG_UP`.
+
+    With `on_push` set, a push gets that answer and is held instead of applied. With `on_connect`
+    set, the request for refs that precedes a push gets that answer.
+    """
 
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Handler)

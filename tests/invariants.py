@@ -1,4 +1,4 @@
-"""What must be true after any scenario. It reads git and the rows, and asks no rule."""
+"""What must be true after any scenario, judged from git and the rows without the gate's rules."""
 
 from collections import Counter
 
@@ -76,7 +76,7 @@ def _promotion_was_reviewed_by_another(world, move):
 
 
 def _change(world, old, new):
-    """Each changed file's content. Quiet files may have been merged with newer work."""
+    """Returns the raw diff, less quiet paths, which may have been merged with newer work."""
     quiet = [f":!{path}" for path in world.repository.quiet_paths]
     return world.hosted.raw("diff-tree", "-r", "-z", old, new, "--", *quiet)
 
@@ -108,7 +108,10 @@ def _pins_rest_on_what_landed():
 
 
 def _trunk_moved_only_to_checked_trees(world):
-    """The reflog says where the ref really stood. A batch's inner commits never were its tip."""
+    """Asserts that the gate moved trunk's ref only to trees that had passed their checks.
+
+    The reflog says where the ref really stood. A batch's inner commits were never its tip.
+    """
     stood_at = set(world.hosted.git("reflog", "--format=%H", world.repository.trunk_ref).split())
     required, passed = [], set()
     for event in Event.objects.filter(repository=world.repository):

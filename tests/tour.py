@@ -6,6 +6,7 @@ from tests.world import lines
 
 
 def every_page(world, text):
+    """Fills the world, using `text` for every free text, and returns the pages' URLs."""
     name = text.replace("/", "")
     need = {"state": text, "equals": text}
     provider = world.land({name: f"{text}\n"}, {text: text}, summary=text, requirement=f"{text} 1")

@@ -22,7 +22,10 @@ TRUNK = "mainline"
 
 
 def lines(**changed):
-    """Twenty numbered lines. `lines(l3="x")` changes the third, which merges with `l17`."""
+    """Returns twenty numbered lines. `lines(l3="x")` changes the third.
+
+    Changes to lines as far apart as `l3` and `l17` merge cleanly.
+    """
     return "".join(f"{changed.get(f'l{n}', f'line {n}')}\n" for n in range(1, 21))
 
 
@@ -59,6 +62,8 @@ class Rejected(Exception):
 
 
 class Player:
+    """One identity, which acts through the HTTP API and its own git clone."""
+
     def __init__(self, world, issued):
         self.world = world
         self.identity = issued.identity
@@ -89,7 +94,10 @@ class Player:
         return self.post("/tasks", requirement=requirement, **fields)
 
     def fan_out(self, *names, assignee="builder", policy="all_or_nothing", **plan):
-        """Gives the group, and each member's branch. A member owns the folder of its name."""
+        """Dispatches a group, and returns it followed by each member's branch.
+
+        Each member owns the folder of its name.
+        """
         members = [{"name": name, "assignee": assignee, "paths": [f"{name}/"]} for name in names]
         defaults = {"requirement": f"Investigation {next(self.world.counter)}", "members": members}
         group = self.post("/groups", policy=policy, **defaults | plan)
@@ -103,13 +111,13 @@ class Player:
         return self.post("/tasks/claim", **fields)
 
     def start(self, files=None, state=None, **task):
-        """Dispatch a task to oneself, and put some work on its branch."""
+        """Dispatches a task to this player, puts the work on its branch, and returns the branch."""
         branch = self.dispatch(assignee=self.name, **task).branch
         self.work_on(branch, files, state)
         return self.show(branch)
 
     def take_over(self, source, files=None):
-        """A new branch whose head is the source's, with or without a commit on top."""
+        """Starts a branch at the head of `source`, with a commit of any `files` on top."""
         branch = self.start()
         if files:
             self.push(branch, files, on=source.ref)
@@ -125,6 +133,7 @@ class Player:
             self.write(branch, key, value=value)
 
     def offer(self, files=None, state=None, paths=(), requirement=None, **proposal):
+        """Starts a branch with the given work, and proposes it."""
         branch = self.start(files, state, paths=list(paths), requirement=requirement)
         return self.propose(branch, **proposal)
 
@@ -186,7 +195,7 @@ class Player:
         self.clone.git("checkout", "--force", "--detach", "FETCH_HEAD")
 
     def push(self, branch, files, on=None):
-        """Commit on `on`, or else on the branch's head, or else on trunk, and push that."""
+        """Commits the files on `on`, or else the branch's head, or else trunk, and pushes them."""
         pushed_before = Branch.objects.get(pk=branch.id).head
         self.check_out(on or (branch.ref if pushed_before else TRUNK))
         commit = self.clone.commit(files, f"Work {next(self.world.counter)}")
@@ -197,7 +206,7 @@ class Player:
         self.clone.git("merge", "--no-edit", self.fetch())
 
     def offer_head(self, branch=None, *, snapshot=False, **task):
-        """Proposes whatever its clone has checked out. A snapshot has trunk for its only parent."""
+        """Proposes what the clone has checked out. `snapshot` first squashes it onto trunk."""
         branch = branch or self.start(**task)
         if snapshot:
             self.clone.git("reset", "--soft", self.fetch())
@@ -210,7 +219,11 @@ class Player:
 
 
 class World:
-    """`builder` and `tester` are agents, `critic` a reviewer agent, the other two humans."""
+    """A hosted repository and the five players that act on it.
+
+    `builder` and `tester` are agents, `critic` is a reviewer agent, and `reviewer` and `lead` are
+    humans.
+    """
 
     def __init__(self, folder, url, *, in_process, upstream=False):
         self.folder, self.url, self.in_process = folder, url, in_process
@@ -251,7 +264,7 @@ class World:
         due_work.process_due(self.repository)
 
     def run_checks(self):
-        """Jobs and checks in turn, until neither has anything left."""
+        """Runs the background jobs and the checks in turn, until no check of the server's waits."""
         self.run_jobs()
         while CheckRun.objects.awaited().filter(is_outside=False).exists():
             checks.run_waiting()
@@ -269,6 +282,7 @@ class World:
         upstream.poll(self.repository)
 
     def land(self, files=None, state=None, by=None, **proposal):
+        """Has `by`, or else `tester`, propose the work, and `reviewer` promote it."""
         return self.reviewer.promote((by or self.tester).offer(files, state, **proposal))
 
     def show(self, branch):
@@ -303,7 +317,10 @@ class World:
         return self.reviewer.get("/events", limit=500, **wanted)["items"]
 
     def refused(self, call, *arguments, status=409, **options):
-        """The call must fail, leave trunk where it was, and record exactly one refusal."""
+        """Asserts that the call fails, leaves trunk where it was, and records exactly one refusal.
+
+        Returns the problem from the reply.
+        """
         tip, refusals = self.tip, Event.objects.filter(kind__endswith=".refused")
         before = refusals.count()
         with pytest.raises(Rejected) as caught:
@@ -318,7 +335,7 @@ class World:
         return self.refused(call, *arguments, status=403, **options)
 
     def invalid(self, call, *arguments, **options):
-        """The call must fail as bad input and change nothing. Gives the field that it names."""
+        """Asserts that the call fails as bad input and records no event. Returns the bad field."""
         before = Event.objects.count()
         with pytest.raises(Rejected) as caught:
             call(*arguments, **options)
@@ -336,7 +353,7 @@ class World:
 
 
 def at_once(*calls):
-    """Start the calls together. Gives each one's reply, or its problem."""
+    """Starts the calls together, and returns each one's reply or problem."""
     gate = Barrier(len(calls))
 
     def run(call):

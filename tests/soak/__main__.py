@@ -104,7 +104,10 @@ def soak(folder, operations, seed):
 
 
 def drained(reader):
-    """Nothing approved is left but what waits for a provider, and the workers are alive."""
+    """Waits until the servers are healthy and every approved branch left waits for a provider.
+
+    Returns False if that does not happen in time.
+    """
     for _ in range(DRAIN_SECONDS):
         live = {
             each["id"]: each

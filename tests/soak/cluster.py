@@ -101,12 +101,15 @@ class Cluster:
             if subprocess.run(ready).returncode == 0:
                 break
             time.sleep(0.1)
-            # It will not start while a killed predecessor's children linger.
+            # PostgreSQL will not start while a killed predecessor's children linger.
             if self.running[name].poll() is not None:
                 self._spawn(name)
 
     def kill(self, name):
-        """PostgreSQL's children have sessions of their own, so each is killed by its id."""
+        """Kills the named process and its children.
+
+        PostgreSQL's children have sessions of their own, so each is killed by its id.
+        """
         process = self.running.pop(name)
         with suppress(psutil.Error):
             for each in psutil.Process(process.pid).children(recursive=True):

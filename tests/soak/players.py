@@ -15,7 +15,7 @@ KEYS = [f"flag{number}" for number in range(12)]
 
 @dataclass(frozen=True)
 class Operation:
-    """`status` is None where no attempt was answered."""
+    """One request that a player made, and its reply. `status` is None if it got no answer."""
 
     actor: str
     path: str
