@@ -6,7 +6,7 @@ from orchestrata.rules.states import IN_REVIEW
 
 
 def held_up(repository: Repository) -> int:
-    """How many branches in review are blocked by the halt and by nothing else."""
+    """How many branches in review a human could decide on, were it not for the halt."""
     if not repository.halted:
         return 0
     in_review = repository.branches.filter(state__in=IN_REVIEW, group=None)
