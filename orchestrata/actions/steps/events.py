@@ -40,10 +40,12 @@ def record(
         case Repository():
             event.repository = about
     with transaction.atomic(savepoint=False):
-        if event.repository_id is None and connection.vendor == "postgresql":
-            # Every other chain is under its repository's lock, and SQLite has one writer.
+        if connection.vendor == "postgresql":
+            # A repository's history includes the identities' events, and must commit in id order,
+            # or a reader's `after` would skip an event. So the two kinds exclude each other.
+            mode = "_shared" if event.repository_id else ""
             with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_SERVER_CHAIN_LOCK])
+                cursor.execute(f"SELECT pg_advisory_xact_lock{mode}(%s)", [_SERVER_CHAIN_LOCK])
         event.link = event.linked_to(facts.events.head(event.repository_id))
         event.save()
         if event.is_refusal:
