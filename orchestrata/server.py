@@ -14,8 +14,10 @@ from gunicorn.workers.gthread import ThreadWorker
 
 from orchestrata import logs
 
-# Most only wait, for their sender or for their turn: `web.admission` lets few run at once.
+# Most only wait, for their sender, their turn or news: `web.admission` lets few run at once.
 MAX_THREADS = 1024
+# The share of the threads that may wait for news. The rest stay free for other requests.
+WAITING_SHARE = 3 / 4
 # A thread has a socket, two files of SQLite's, perhaps an upload, and a share of the idle sockets.
 FILES_FOR_A_THREAD = 5
 # For the jobs and the requests that are running, with their locks, packs and pipes to git.
@@ -60,7 +62,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "control_socket_disable": True,
             "umask": 0o077,
             "when_ready": lambda _arbiter: on_ready(),
-            "post_worker_init": lambda _worker: _ready(with_jobs),
+            "post_worker_init": lambda worker: _ready(worker, with_jobs),
         }
         super().__init__()
 
@@ -91,8 +93,12 @@ def _threads_within_file_limit() -> int:
     return max(4, (files - FILES_IN_RESERVE) // FILES_FOR_A_THREAD)
 
 
-def _ready(with_jobs: bool) -> None:
+def _ready(worker: Worker, with_jobs: bool) -> None:
+    from orchestrata.api.watcher import watcher
+
     import_module("orchestrata.urls")
+    watcher.places = int(worker.cfg.threads * WAITING_SHARE)
+    watcher.is_serving = lambda: worker.alive
     if with_jobs:
         import_module("orchestrata.worker").start()
     # What is loaded by now lives for good, and looking through it again would stall requests.

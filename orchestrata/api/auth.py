@@ -1,3 +1,6 @@
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
@@ -8,6 +11,8 @@ from orchestrata.models import Identity, Repository
 
 class ApiRequest(HttpRequest):
     auth: Identity
+    # Set by `web.admission`: gives up the request's turn to run for the length of a block.
+    stand_aside: Callable[..., AbstractContextManager[None]]
 
 
 class Token(HttpBearer):

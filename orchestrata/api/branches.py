@@ -1,15 +1,18 @@
 """An author's calls on a branch."""
 
 from ninja import Query, Router
+from pydantic import Field
 
 from orchestrata.actions import leases
 from orchestrata.actions import proposals as proposing
 from orchestrata.actions import state as writing
 from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest, repository_for
+from orchestrata.api.interests import InBranch
 from orchestrata.api.paging import Page, Paging
+from orchestrata.api.waiting import Answer, Waiting, until_news
 from orchestrata.models import Repository
-from orchestrata.queries import listings
+from orchestrata.queries import listings, news
 from orchestrata.rules.routing import Route
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import encode_value
@@ -21,6 +24,10 @@ class BranchFilters(Paging):
     state: BranchState | None = None
     route: Route | None = None
     assignee: bodies.Text | None = None
+
+
+class NewsQuery(Waiting):
+    seen: bodies.Text | None = Field(None, description="The `mark` of an earlier reply.")
 
 
 def reply(repository: Repository, branch_id: int) -> replies.Branch:
@@ -46,6 +53,20 @@ def get_branch(request: ApiRequest, repo: str, id: int) -> replies.Branch:
     branch, _ = listings.judged_branch(repository, id)
     leases.renew_on_read(branch, request.auth)
     return replies.Branch.of(branch)
+
+
+@router.get("/{repo}/branches/{int:id}/news", response=replies.News)
+def get_news(request: ApiRequest, repo: str, id: int, query: Query[NewsQuery]) -> replies.News:
+    """A mark that changes with the branch's state, revision, blockers or notices.
+
+    With `wait`, answers as soon as the mark differs from `seen`.
+    """
+
+    def look(repository: Repository) -> Answer[replies.News]:
+        mark = news.branch_mark(repository, id)
+        return Answer(replies.News(mark=mark), InBranch(id, mark) if mark == query.seen else None)
+
+    return until_news(request, repo, query.wait, look, branch=id)
 
 
 @router.post("/{repo}/branches/{int:id}/heartbeat", response=replies.Branch)

@@ -6,10 +6,12 @@ from ninja import Query, Router
 from pydantic import Field
 
 from orchestrata.api import replies
-from orchestrata.api.auth import ApiRequest, repository_for
+from orchestrata.api.auth import ApiRequest
 from orchestrata.api.bodies import Text
+from orchestrata.api.interests import InEvents
 from orchestrata.api.paging import Page, Paging
-from orchestrata.models import EventKind
+from orchestrata.api.waiting import Answer, Waiting, until_news
+from orchestrata.models import EventKind, Repository
 from orchestrata.models.base import MAX_ID
 from orchestrata.queries import events
 from orchestrata.rules.refusals import Code
@@ -20,7 +22,7 @@ router = Router(tags=["Events"])
 Kind = StrEnum("Kind", {each: each for each in (events.REFUSALS, *EventKind)})  # type: ignore[misc]
 
 
-class EventFilters(Paging):
+class EventFilters(Waiting, Paging):
     kind: Kind | None = None
     code: Code | None = None
     actor: Text | None = None
@@ -33,11 +35,18 @@ class EventFilters(Paging):
 def list_events(
     request: ApiRequest, repo: str, filters: Query[EventFilters]
 ) -> Page[replies.Event]:
-    """Everything that happened or was refused, oldest first."""
-    wanted = events.Filters(**filters.model_dump(exclude={"limit", "after", "latest"}))
-    found = events.matching(repository_for(request, repo), wanted)
-    if filters.latest:
-        found = found.filter(
-            pk__in=list(found.order_by("-pk").values_list("pk", flat=True)[: filters.limit])
-        )
-    return filters.page(found, replies.Event.of)
+    """Everything that happened or was refused, oldest first.
+
+    With `wait`, answers as soon as an event matches, or with no items when the time is up.
+    """
+    wanted = events.Filters(**filters.model_dump(exclude={"limit", "after", "latest", "wait"}))
+
+    def look(repository: Repository) -> Answer[Page[replies.Event]]:
+        found = events.matching(repository, wanted)
+        if filters.latest:
+            newest = found.order_by("-pk").values_list("pk", flat=True)[: filters.limit]
+            found = found.filter(pk__in=list(newest))
+        page = filters.page(found, replies.Event.of)
+        return Answer(page, None if page.items else InEvents(wanted, filters.after))
+
+    return until_news(request, repo, filters.wait, look, branch=filters.branch)

@@ -9,6 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja import errors
 
 from orchestrata.api.replies import Problem
+from orchestrata.api.watcher import Crowded
 from orchestrata.outages import Outage
 from orchestrata.rules.errors import Forbidden, Invalid, NotFound, Refused, Throttled
 
@@ -58,6 +59,9 @@ def _problem(error: Exception | Outage) -> Problem:
             )
         case errors.ValidationError(errors=found):
             return _problem(_invalid(found))
+        case Crowded():
+            hint = f"There is no news yet. Ask again in {error.retry_after} seconds."
+            return Problem(status=429, code="throttled", detail=str(error), hint=hint)
         case Throttled():
             hint = "Stop repeating refused requests, and read the refusal's hint."
             return Problem(status=429, code="throttled", detail=str(error), hint=hint)

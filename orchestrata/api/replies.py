@@ -164,6 +164,10 @@ class Branch(BaseModel):
         )
 
 
+class News(BaseModel):
+    mark: str
+
+
 class Task(BaseModel):
     id: int
     requirement: str

@@ -11,7 +11,7 @@ from orchestrata import access
 from orchestrata.models import Branch, Group, Identity, Party, Repository, Task
 from orchestrata.models.branches import fetched
 from orchestrata.models.prepared import prepared
-from orchestrata.queries import groups, review_order
+from orchestrata.queries import groups, listings, review_order
 from orchestrata.rules.identities import Kind, Role
 from orchestrata.rules.routing import SINGLE_IDENTITY, Route
 from orchestrata.rules.states import LIVE, BranchState, TaskState
@@ -51,6 +51,8 @@ class Inbox:
 
 
 _FOR_HUMANS = Q(state=BranchState.PROPOSED, is_blocked=False, route=Route.HUMAN)
+# An agent that asks is present, so these are routed to it already, or will be within seconds.
+_FOR_AGENTS = Q(state=BranchState.PROPOSED, is_blocked=False, why_only_a_human="")
 _SHOWN = (
     *("repository", "state", "summary", "created_at", "proposed_at", "lease_expires_at"),
     *("unclaimed", "blockers", "is_blocked", "route_reason", "task__requirement"),
@@ -99,6 +101,35 @@ def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
 def queue(repository: Repository, viewer: Identity) -> list[int]:
     """The branches that need the viewer, in the order in which to review them."""
     return review_order.load(repository).sort(_by_section(repository, viewer)["needs-you"])
+
+
+def awaiting(repository: Repository, viewer: Identity) -> QuerySet[Branch]:
+    """The branches that wait for the decision of the viewer, who may be a human or an agent."""
+    branches = listings.branches(repository)
+    if Role.REVIEWER not in access.actor_in(repository, viewer).roles:
+        return branches.none()
+    ready = _FOR_HUMANS if viewer.is_human else _FOR_AGENTS
+    return branches.filter(ready & ~_barred(viewer.pk, viewer.principal), group=None)
+
+
+def undecided(repository: int, for_humans: bool) -> frozenset[int]:
+    """The ids of the revisions that are ready for some human's decision, or for some agent's."""
+    return frozenset((_ready_for_humans if for_humans else _ready_for_agents)(repository))
+
+
+@prepared
+def _ready_for_humans(repository: int) -> QuerySet[Branch, Any]:
+    return _revisions(repository, _FOR_HUMANS)
+
+
+@prepared
+def _ready_for_agents(repository: int) -> QuerySet[Branch, Any]:
+    return _revisions(repository, _FOR_AGENTS)
+
+
+def _revisions(repository: int, ready: Q) -> QuerySet[Branch, Any]:
+    branches = Branch.objects.filter(ready, repository=repository, group=None)
+    return branches.order_by().values_list("revision", flat=True)
 
 
 def counts(viewer: Identity, repositories: Iterable[Repository]) -> dict[int, int]:

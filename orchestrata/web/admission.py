@@ -2,7 +2,7 @@
 
 Threads share the interpreter, so each call that runs slows every other. Calls from programs
 therefore run a few at a time, fewer for any one token, and hold back briefly while a page renders.
-No request holds a turn while it waits for its sender.
+No request holds a turn while it waits for its sender, or for news.
 """
 
 import threading
@@ -30,6 +30,8 @@ class Admission:
         self._rendering = threading.Semaphore(RUNNING)
         self._changed = threading.Condition()
         self._callers: Counter[str] = Counter()
+        # Of each caller's open requests, those that wait for news.
+        self._idle: Counter[str] = Counter()
         self._own: dict[str, threading.Semaphore] = {}
         self._pages = 0
 
@@ -50,7 +52,7 @@ class Admission:
         """False, at once, if the caller has too many open. `receive` runs before its turn."""
         with self._changed:
             self._callers[caller] += 1
-            crowded = self._callers[caller] > WAITING_FOR_ONE
+            crowded = self._callers[caller] - self._idle[caller] > WAITING_FOR_ONE
             own = self._own.setdefault(caller, threading.Semaphore(RUNNING_FOR_ONE))
         try:
             if crowded:
@@ -65,12 +67,17 @@ class Admission:
             with self._changed:
                 self._callers[caller] -= 1
                 if not self._callers[caller]:
-                    del self._callers[caller], self._own[caller]
+                    del self._callers[caller], self._own[caller], self._idle[caller]
 
     @contextmanager
-    def stand_aside(self, caller: str) -> Iterator[None]:
-        """Inside `call`, let others have the turn, and then wait for it again."""
-        own = self._own[caller]
+    def stand_aside(self, caller: str, *, idle: bool = False) -> Iterator[None]:
+        """Inside `call`, let others have the turn, and then wait for it again.
+
+        An `idle` request, which waits for news, does not count against its caller's open requests.
+        """
+        with self._changed:
+            own = self._own[caller]
+            self._idle[caller] += idle
         self._all.release()
         own.release()
         try:
@@ -78,6 +85,8 @@ class Admission:
         finally:
             own.acquire()
             self._all.acquire()
+            with self._changed:
+                self._idle[caller] -= idle
 
 
 def admission(get_response: View) -> View:

@@ -43,10 +43,8 @@ READS = {
     ],
     TOKEN: [
         *("metrics", "git/<repo>.git/info/refs", API),
-        *(
-            f"{API}/{each}"
-            for each in ("events", "state/<key>", "rollback", "branches/<id>/rollback")
-        ),
+        *(f"{API}/{each}" for each in ("events", "inbox", "state/<key>", "rollback")),
+        *(f"{API}/branches/<id>/{each}" for each in ("rollback", "news")),
         *(
             f"{API}/{each}{one}"
             for each in ("tasks", "branches", "groups", "checks")

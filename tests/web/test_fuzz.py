@@ -8,10 +8,12 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
+from orchestrata.api import waiting
 from tests.tour import every_page
 
 
-def test_no_call_fails_with_a_server_error(world):
+def test_no_call_fails_with_a_server_error(world, monkeypatch):
+    monkeypatch.setattr(waiting, "MAX_SECONDS", 0.01)
     every_page(world, "text")
     schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", get_wsgi_application())
     tokens = itertools.cycle(each.token for each in (world.lead, world.builder, world.reviewer))

@@ -1,0 +1,58 @@
+"""What a waiting request waits for, and whether a change in the database concerns it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+
+from orchestrata.queries import events, inbox, news
+
+
+class Reading:
+    """One repository, as the watcher finds it in one round. Its waiters share each query."""
+
+    def __init__(self, repository: int, after: int, branches: Collection[int]) -> None:
+        self.events = news.events_after(repository, after)
+        self.undecided = cache(partial(inbox.undecided, repository))
+        self._branches = branches
+
+    @cached_property
+    def branch_marks(self) -> dict[int, str]:
+        return news.branch_marks(self._branches)
+
+
+@dataclass
+class InEvents:
+    """An event with an id above `after` that passes the filters."""
+
+    filters: events.Filters
+    after: int
+
+    def is_met(self, reading: Reading) -> bool:
+        return any(each.id > self.after and each.passes(self.filters) for each in reading.events)
+
+
+@dataclass
+class InBranch:
+    """A change to a branch whose mark was `seen`."""
+
+    branch: int
+    seen: str
+
+    def is_met(self, reading: Reading) -> bool:
+        return reading.branch_marks.get(self.branch) != self.seen
+
+
+@dataclass
+class InInbox:
+    """A revision that is newly ready for a human's decision, or for an agent's."""
+
+    for_humans: bool
+    seen: frozenset[int]
+
+    def is_met(self, reading: Reading) -> bool:
+        # A revision that leaves is forgotten, so that its return counts as news.
+        earlier, self.seen = self.seen, reading.undecided(self.for_humans)
+        return not self.seen <= earlier
+
+
+Interest = InEvents | InBranch | InInbox

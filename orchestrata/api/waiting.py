@@ -1,0 +1,111 @@
+"""Holding a request until it has news to give, or its `wait` is up.
+
+A waiting request keeps its thread and its socket. It holds no turn to run, database connection or
+lock, and reads nothing until the watcher wakes it.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from django.db import connection
+from ninja.errors import AuthenticationError
+from pydantic import BaseModel, Field
+
+from orchestrata.actions import leases
+from orchestrata.api.auth import ApiRequest, Token, repository_for
+from orchestrata.api.interests import Interest
+from orchestrata.api.watcher import Waiter, watcher
+from orchestrata.models import Repository
+from orchestrata.queries import news
+
+Reply = TypeVar("Reply")
+
+# Shorter than `routing.PRESENCE`, so a reviewer agent that only waits still counts as present.
+MAX_SECONDS = 120
+RENEWALS_PER_LEASE = 3
+
+# One event can wake hundreds of requests. They read two at a time, so other calls are not slowed.
+_woken = threading.Semaphore(2)
+
+
+class Waiting(BaseModel):
+    wait: float = Field(
+        0,
+        ge=0,
+        allow_inf_nan=False,
+        description=f"Seconds to wait for news. More than {MAX_SECONDS} counts as {MAX_SECONDS}.",
+    )
+
+
+@dataclass(frozen=True)
+class Answer(Generic[Reply]):
+    """What a call would reply now, and what is worth waiting for if that reply holds no news."""
+
+    reply: Reply
+    interest: Interest | None
+
+
+def until_news(
+    request: ApiRequest,
+    repo: str,
+    seconds: float,
+    look: Callable[[Repository], Answer[Reply]],
+    *,
+    branch: int | None = None,
+) -> Reply:
+    """Call `look` now and after each relevant change, until its answer has no interest left.
+
+    If the caller is the assignee of `branch`, the wait keeps its lease on that branch alive.
+    """
+    if not seconds:
+        return look(repository_for(request, repo)).reply
+    deadline = time.monotonic() + min(seconds, MAX_SECONDS)
+
+    def attempt() -> tuple[Reply, Waiter | None, float]:
+        repository = repository_for(request, repo)
+        # The cursor is read first, so an event that commits during `look` still wakes the request.
+        cursor = news.last_event(repository.pk)
+        answer, renew_in = look(repository), _renew_lease(request, repository, branch)
+        if answer.interest is None:
+            return answer.reply, None, renew_in
+        peer = request.META.get("gunicorn.socket")
+        waiter = Waiter(repository.pk, request.auth.name, answer.interest, cursor, peer)
+        return answer.reply, waiter, renew_in
+
+    reply, waiter, renew_in = attempt()
+    if not waiter:
+        return reply
+    connection.close()
+    with watcher.place(request.auth.name), request.stand_aside(idle=True):
+        while waiter and (left := deadline - time.monotonic()) > 0:
+            was_woken = watcher.sleep(waiter, min(left, renew_in))
+            if waiter.dismissed or (not was_woken and left <= renew_in):
+                break
+            with _woken:
+                try:
+                    _authenticate_again(request)
+                    reply, waiter, renew_in = attempt()
+                finally:
+                    connection.close()
+    return reply
+
+
+def _authenticate_again(request: ApiRequest) -> None:
+    """The token may have been revoked, or its roles changed, since the request began."""
+    del request.auth
+    if not (identity := Token()(request)):
+        raise AuthenticationError
+    request.auth = identity
+
+
+def _renew_lease(request: ApiRequest, repository: Repository, branch: int | None) -> float:
+    """Gives the seconds until the next renewal, which are infinite for anyone but the assignee."""
+    own = branch and repository.branches.filter(pk=branch, assignee=request.auth).first()
+    if not own:
+        return math.inf
+    leases.renew_on_read(own, request.auth)
+    return repository.lease_seconds / RENEWALS_PER_LEASE
