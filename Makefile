@@ -5,7 +5,7 @@ LOWEST := .venv/lowest
 # Tools that load the settings must not create a home in the user's data folder.
 SCRATCH_HOME := ORCHESTRATA_HOME=.venv/scratch-home
 
-.PHONY: setup demo run test lowest lint lock screenshot soak histories mutations bench
+.PHONY: setup demo run test lowest lint lock screenshot soak histories mutations bench client-types
 
 setup: $(INSTALLED)
 
@@ -49,6 +49,9 @@ mutations: setup
 
 bench: setup
 	@$(BIN)/python -m tests.benchmarks.gate $(or $(REPO),.) $(ARGS)
+
+client-types: setup
+	$(BIN)/python -m tests.client_types
 
 screenshot: setup
 	$(BIN)/python tests/screenshot.py

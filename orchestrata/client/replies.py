@@ -1,13 +1,16 @@
-"""The shapes of the API's replies."""
+"""The shapes of the API's replies.
 
-from typing import Any, NotRequired, TypedDict
+`make client-types` generates this file from `api/replies.py`. Make changes there.
+"""
+
+from typing import Any, Generic, NotRequired, TypedDict, TypeVar
+
+Item = TypeVar("Item")
 
 
-class Repository(TypedDict):
-    name: str
-    trunk: str
-    commit: str
-    halted: str | None
+class Page(TypedDict, Generic[Item]):
+    items: list[Item]
+    next: int | None
 
 
 class Refusal(TypedDict):
@@ -19,6 +22,23 @@ class Refusal(TypedDict):
     paths: list[str]
     accept: str | None
     inferred: bool
+
+
+class Problem(TypedDict):
+    status: int
+    code: str
+    detail: str
+    hint: str
+    field: str | None
+    event: int | None
+    refusals: list[Refusal]
+
+
+class Repository(TypedDict):
+    name: str
+    trunk: str
+    commit: str
+    halted: str | None
 
 
 class Notice(TypedDict):
@@ -42,6 +62,34 @@ class Pin(TypedDict):
     state: str
     precondition: dict[str, Any] | None
     once: bool
+
+
+class PendingValue(TypedDict):
+    branch: int
+    exists: bool
+    value: Any
+
+
+class State(TypedDict):
+    exists: bool
+    value: Any
+    branch: int | None
+    speculative: list[PendingValue]
+
+
+class Stranding(TypedDict):
+    dependent: int
+    provider: int
+    reason: str
+    pin: int | None
+    inferred: bool
+
+
+class RollbackPreview(TypedDict):
+    blockers: list[Refusal]
+    cascade: list[int]
+    skip_checks: str | None
+    strandings: list[Stranding]
 
 
 class Branch(TypedDict):
@@ -70,6 +118,10 @@ class Branch(TypedDict):
     error: str | None
 
 
+class News(TypedDict):
+    mark: str
+
+
 class PathMatch(TypedDict):
     pattern: str
     files: int
@@ -89,6 +141,18 @@ class Task(TypedDict):
     overlaps: NotRequired[list[int]]
     similar: NotRequired[list[int]]
     path_matches: NotRequired[list[PathMatch]]
+
+
+class CheckRun(TypedDict):
+    id: int
+    name: str
+    commit: str
+    tree: str
+    ref: str
+    state: str
+    cause: str | None
+    deadline: str | None
+    log: str
 
 
 class Member(TypedDict):
@@ -111,32 +175,6 @@ class Group(TypedDict):
     merge: Branch | None
     error: str | None
     code: str | None
-
-
-class State(TypedDict):
-    exists: bool
-    value: Any
-    branch: int | None
-    speculative: list[dict[str, Any]]
-
-
-class RollbackPreview(TypedDict):
-    blockers: list[Refusal]
-    cascade: list[int]
-    skip_checks: str | None
-    strandings: list[dict[str, Any]]
-
-
-class CheckRun(TypedDict):
-    id: int
-    name: str
-    commit: str
-    tree: str
-    ref: str
-    state: str
-    cause: str | None
-    deadline: str | None
-    log: str
 
 
 class Event(TypedDict):
