@@ -1,16 +1,21 @@
 """A method for each call of the API."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
+from operator import itemgetter
 from typing import Any, cast
 from urllib.parse import quote
 
+from orchestrata.client.errors import ThrottledError, local_error
 from orchestrata.client.http import Connection
 from orchestrata.client.replies import (
     Branch,
     CheckRun,
     Event,
     Group,
+    News,
+    Page,
     Pin,
     Repository,
     RollbackPreview,
@@ -18,7 +23,12 @@ from orchestrata.client.replies import (
     Task,
 )
 
-POLL_SECONDS = 0.5
+# One request waits no longer than this, because many proxies give up after a minute of silence.
+REQUEST_WAIT_SECONDS = 50
+# The pause after a server has had no place for another waiting request.
+CROWDED_SECONDS = 5
+# An approved branch that has not landed in this time is waiting for something.
+LANDING_SECONDS = 0.5
 IN_REVIEW = ("proposed", "approved")
 LIVE = ("working", *IN_REVIEW)
 
@@ -132,6 +142,24 @@ class Client(Connection):
     ) -> Branch:
         return self._on(branch, "rollback", reason=reason, cascade=cascade, accept=accept)
 
+    def preview_identity_rollback(self, identity: str, since: date | str) -> RollbackPreview:
+        return cast(RollbackPreview, self.get("/rollback", identity=identity, since=str(since)))
+
+    def rollback_identity(
+        self,
+        identity: str,
+        since: date | str,
+        reason: str,
+        *,
+        cascade: Sequence[int],
+        accept: Sequence[str] = (),
+    ) -> list[Branch]:
+        """Roll back what an identity wrote or promoted. `cascade` is the preview's whole list."""
+        order = {"reason": reason, "cascade": cascade, "accept": accept}
+        return cast(
+            list[Branch], self.post("/rollback", identity=identity, since=str(since), **order)
+        )
+
     def reopen(self, branch: int, *, assignee: str | None = None) -> Task:
         return cast(Task, self.post(f"/branches/{branch}/reopen", assignee=assignee))
 
@@ -141,25 +169,77 @@ class Client(Connection):
     def group(self, group: int) -> Group:
         return cast(Group, self.get(f"/groups/{group}"))
 
+    def groups(self) -> Iterator[Group]:
+        return self.each("/groups")
+
+    def check(self, run: int) -> CheckRun:
+        return cast(CheckRun, self.get(f"/checks/{run}"))
+
+    def rerun(self, run: int) -> CheckRun:
+        return cast(CheckRun, self.post(f"/checks/{run}/rerun"))
+
     def checks(self) -> Iterator[CheckRun]:
         return self.each("/checks")
 
     def report(self, run: int, *, passed: bool, log: str = "") -> CheckRun:
         return cast(CheckRun, self.post(f"/checks/{run}", passed=passed, log=log))
 
-    def events(self, **filters: str | int | None) -> Iterator[Event]:
-        return self.each("/events", **filters)
+    def events(self, *, wait: float = 0, **filters: str | int | None) -> Iterator[Event]:
+        """Every matching event. If there is none yet, waits up to `wait` seconds for the first."""
+        page = self.event_page(wait=wait, **{"limit": 500} | filters)
+        yield from page["items"]
+        if page["next"] is not None:
+            yield from self.each("/events", **filters | {"after": page["next"]})
+
+    def event_page(self, *, wait: float = 0, **filters: str | int | None) -> Page[Event]:
+        """One page of `events`."""
+        return cast(Page[Event], self._await("/events", wait, itemgetter("items"), **filters))
+
+    def inbox(self, *, wait: float = 0) -> list[Branch]:
+        """The branches that wait for the caller's decision. Waits up to `wait` seconds for one."""
+        page = self._await("/inbox", wait, itemgetter("items"), limit=500)
+        rest = self.each("/inbox", after=page["next"]) if page["next"] else ()
+        return [*page["items"], *rest]
+
+    def news(self, branch: int, *, seen: str | None = None, wait: float = 0) -> News:
+        """The branch's mark. Waits up to `wait` seconds for a mark other than `seen`."""
+        path = f"/branches/{branch}/news"
+        return cast(News, self._await(path, wait, lambda news: news["mark"] != seen, seen=seen))
 
     def wait(self, branch: int, timeout: float = 600) -> tuple[Branch, bool]:
-        """Until there is a decision, a comment or a notice. Also says whether there was."""
+        """Wait for a decision, a comment or a notice. Gives the branch, and whether one came."""
         deadline = time.monotonic() + timeout
+        # The mark is read before the branch, so a change between the two reads is not missed.
+        mark = self.news(branch)["mark"]
         first = previous = now = self.branch(branch)
         while not _has_news(first, previous, now):
             if (left := deadline - time.monotonic()) <= 0:
                 return now, False
-            time.sleep(min(POLL_SECONDS, left))
+            if now["state"] == "approved" != first["state"]:
+                left = min(left, LANDING_SECONDS)
+            mark = self.news(branch, seen=mark, wait=left)["mark"]
             previous, now = now, self.branch(branch)
         return now, True
+
+    def _await(
+        self, path: str, seconds: float, has_news: Callable[[Any], object], /, **query: Any
+    ) -> Any:
+        """Repeat a waiting request until its reply has news, or the seconds are up."""
+        if not seconds >= 0:
+            raise local_error("invalid", f"The time to wait must be 0 or more, not {seconds}.")
+        deadline = time.monotonic() + seconds
+        while True:
+            left = max(0, deadline - time.monotonic())
+            wait = round(min(left, REQUEST_WAIT_SECONDS, self._timeout / 2), 3)
+            try:
+                reply = self.get(path, wait=wait or None, **query)
+            except ThrottledError:
+                if not wait:
+                    raise
+                time.sleep(min(left, CROWDED_SECONDS))
+                continue
+            if has_news(reply) or not wait or time.monotonic() >= deadline:
+                return reply
 
     def _on(self, branch: int, verb: str, **body: Any) -> Branch:
         return cast(Branch, self.post(f"/branches/{branch}/{verb}", **body))
