@@ -195,6 +195,12 @@ class Client(Connection):
         """One page of `events`."""
         return cast(Page[Event], self._await("/events", wait, itemgetter("items"), **filters))
 
+    def last_event_id(self) -> int:
+        """The `after` with which only events from now on match."""
+        return max(
+            (each["id"] for each in self.event_page(latest=True, limit=1)["items"]), default=0
+        )
+
     def inbox(self, *, wait: float = 0) -> list[Branch]:
         """The branches that wait for the caller's decision. Waits up to `wait` seconds for one."""
         page = self._await("/inbox", wait, itemgetter("items"), limit=500)

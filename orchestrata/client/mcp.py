@@ -24,6 +24,7 @@ Orchestrata is the merge gate of this git repository. You propose, and someone e
 2. Edit and commit with git, on the branch that was checked out. Never push to trunk.
 3. `propose`, which pushes. Say in `requires` what your change needs from other work.
 4. `wait`. If the branch comes back `working`, act on its notices, commit and `propose` again.
+To review, call `inbox`, read each branch, then `promote` or `request_changes`.
 A refusal is an error with `code`, `detail` and `hint`. Follow the hint: the same call will only
 be refused again.
 """
@@ -32,6 +33,8 @@ BranchId = Annotated[int, Field(description="The branch's `id`.")]
 Revision = Annotated[int, Field(description="The revision that you read, from `status`.")]
 Checkout = Annotated[bool, Field(description="Also switch the git clone to the new branch.")]
 Directory = Annotated[str, Field(description="The git clone, if it is not where this server runs.")]
+RunId = Annotated[int, Field(description="The `id` of a run of a check.")]
+Wait = Annotated[float, Field(ge=0, le=3600, description="Seconds to wait if there is none yet.")]
 # The SDK decodes a string that looks like JSON, so `call_tool` hides the value in a list.
 Verbatim = Annotated[
     str | bool | int | float | list[Any] | dict[str, Any] | None, BeforeValidator(itemgetter(0))
@@ -146,6 +149,18 @@ class Tools:
         """
         return self._client.branch(branch) if branch else {"items": self._client.live_branches()}
 
+    def trunk(self) -> Any:
+        """Read trunk's name and commit, and whether the repository is halted."""
+        return self._client.repository()
+
+    def tasks(self, task: int | None = None, state: str = "open") -> Any:
+        """Read one task, or list those in a state such as "open", "in_flight" or "promoted"."""
+        return self._client.task(task) if task else {"items": list(self._client.tasks(state=state))}
+
+    def heartbeat(self, branch: BranchId) -> Any:
+        """Keep your branch during long work. Any other call on the branch does so too."""
+        return self._client.heartbeat(branch)
+
     def wait(self, branch: BranchId, timeout: Annotated[float, Field(ge=0, le=3600)] = 50) -> Any:
         """Block until the branch is decided on or gets a notice. If `timed_out`, call again."""
         found, has_news = self._client.wait(branch, timeout)
@@ -154,6 +169,37 @@ class Tools:
     def fail(self, branch: BranchId, error: str, flags: tuple[str, ...] = ()) -> Any:
         """Report that you cannot do the work, and why, so that someone else can take it."""
         return self._client.fail(branch, error, flags=flags)
+
+    def abandon(self, branch: BranchId, reason: str = "") -> Any:
+        """Give the branch up. Its task is open again."""
+        return self._client.abandon(branch, reason)
+
+    def cancel(self, task: int, reason: str) -> Any:
+        """End a task that you asked for and that is no longer wanted."""
+        return self._client.cancel(task, reason)
+
+    def release(
+        self, pin: Annotated[int, Field(description="The pin's `id`.")], reason: str
+    ) -> Any:
+        """Release a pin of your unlanded branch, once the branch no longer needs that provider."""
+        return self._client.release(pin, reason)
+
+    def plan_group(self, plan: dict[str, Any]) -> Any:
+        """Fan work out to parallel branches, which are reconciled into one proposal.
+
+        `plan` is {"requirement", "policy": "all_or_nothing" or "partial_coverage", "members":
+        [{"name", "assignee", "paths", "keys"}]}. It may add `quorum`, `reducers`, `context`,
+        `deadline_seconds` and `follows`.
+        """
+        return self._client.plan_group(plan)
+
+    def groups(self, group: int | None = None) -> Any:
+        """Read a group's members, flags, values and merge node, or with no id list the groups."""
+        return self._client.group(group) if group else {"items": list(self._client.groups())}
+
+    def inbox(self, wait: Wait = 0) -> Any:
+        """As a reviewer, list the branches that wait for your decision, oldest first."""
+        return {"items": self._client.inbox(wait=wait)}
 
     def promote(
         self, branch: BranchId, revision: Revision, accept: tuple[str, ...] = (), reason: str = ""
@@ -164,9 +210,30 @@ class Tools:
         """
         return self._client.promote(branch, revision, accept=accept, reason=reason)
 
-    def request_changes(self, branch: BranchId, revision: Revision, comment: str) -> Any:
-        """As a reviewer, send a revision back to its author, saying what must change."""
-        return self._client.request_changes(branch, revision, comment)
+    def request_changes(
+        self,
+        branch: BranchId,
+        revision: Revision,
+        comment: str,
+        comments: tuple[dict[str, Any], ...] = (),
+    ) -> Any:
+        """As a reviewer, send a revision back to its author, saying what must change.
+
+        Each of `comments` is about one place: {"path": "app.py", "line": 3, "comment": "Why?"}.
+        """
+        return self._client.request_changes(branch, revision, comment, comments=comments)
+
+    def checks(self, run: int | None = None) -> Any:
+        """Read a run of a check with its log, or with no id list the runs that await a report."""
+        return self._client.check(run) if run else {"items": list(self._client.checks())}
+
+    def report(self, run: RunId, passed: bool, log: str = "") -> Any:
+        """As a checker, report the result of an outside check on the commit at the run's `ref`."""
+        return self._client.report(run, passed=passed, log=log)
+
+    def rerun(self, run: RunId) -> Any:
+        """As a reviewer, run a check again. The old result no longer counts."""
+        return self._client.rerun(run)
 
     def rollback(
         self,
@@ -181,14 +248,29 @@ class Tools:
         """
         if reason is None:
             return self._client.preview_rollback(branch)
-        return self._client.rollback(branch, reason, cascade=cascade, accept=accept)
+        reply = self._client.rollback(branch, reason, cascade=cascade, accept=accept)
+        return {**reply, "cascade": [each for each in cascade if each != branch]}
 
     def events(
-        self, branch: int | None = None, kind: str | None = None, code: str | None = None
+        self,
+        branch: int | None = None,
+        kind: str | None = None,
+        code: str | None = None,
+        actor: str | None = None,
+        task: int | None = None,
+        after: int | None = None,
+        wait: Wait = 0,
     ) -> Any:
-        """Read the latest 50 events. kind="refusals" says what the gate refused, and why."""
-        return self._client.get(
-            "/events", branch=branch, kind=kind, code=code, latest=True, limit=50
+        """Read the latest 50 events, or the first 50 `after` an id.
+
+        kind="refusals" says what the gate refused, and why. With `wait` and no `after`, only
+        events from now on count.
+        """
+        if wait and after is None:
+            after = self._client.last_event_id()
+        filters = {"branch": branch, "kind": kind, "code": code, "actor": actor, "task": task}
+        return self._client.event_page(
+            wait=wait, after=after, latest=after is None, limit=50, **filters
         )
 
     def _start(self, take: Callable[[], Task | None], checkout: bool, directory: str) -> Any:
@@ -218,6 +300,7 @@ class _Server(MCPServer):
 
 
 _NAMES = [name for name in vars(Tools) if not name.startswith("_")]
+_READ_ONLY = ("state", "status", "trunk", "tasks", "wait", "groups", "inbox", "checks", "events")
 
 
 def server(client: Client) -> MCPServer:
@@ -229,7 +312,7 @@ def server(client: Client) -> MCPServer:
         log_level="WARNING",
     )
     for name in _NAMES:
-        reads = ToolAnnotations(read_only_hint=name in ("state", "status", "wait", "events"))
+        reads = ToolAnnotations(read_only_hint=name in _READ_ONLY)
         mcp.tool(annotations=reads, structured_output=False)(_replying(getattr(tools, name)))
     return mcp
 

@@ -3,6 +3,8 @@ import json
 
 from mcp import Client, StdioServerParameters, stdio_client
 
+from orchestrata.client import Client as ApiClient
+from orchestrata.client.mcp import server
 from tests.clones import Clone
 from tests.processes import COMMAND
 
@@ -53,3 +55,36 @@ def test_from_dispatch_to_promotion_with_only_an_mcp_client_and_git(
     assert asyncio.run(story())["state"] == "promoted"
     assert (world.read("a"), world.state("k").value) == ("1", {"n": [1]})
     assert world.state("text").value == "[1]"
+
+
+def test_tools_for_reviewers_checkers_and_planners(world):
+    world.configure(checks=[{"name": "ci"}])
+    ci, branch = world.agent("ci", "checker"), world.builder.offer({"a": "typo\n"})
+    member = {"name": "a", "assignee": "builder"}
+    plan = {"requirement": "Look", "policy": "all_or_nothing", "members": [member]}
+
+    def call(player, tool, **arguments):
+        async def connected():
+            async with Client(server(ApiClient(world.url, player.token, "app"))) as client:
+                return await client.call_tool(tool, arguments)
+
+        result = asyncio.run(connected())
+        assert not result.is_error, result
+        return result.structured_content
+
+    (run,) = call(ci, "checks")["items"]
+    call(ci, "report", run=run["id"], passed=True, log="Fine")
+    world.run_jobs()
+    assert call(ci, "checks", run=run["id"])["log"] == "Fine"
+    assert call(world.critic, "inbox", wait=60)["items"][0]["id"] == branch.id
+    assert call(world.critic, "rerun", run=run["id"])["id"] != run["id"]
+    review = {"revision": 1, "comment": "", "comments": [{"path": "a", "line": 1, "comment": "No"}]}
+    call(world.critic, "request_changes", branch=branch.id, **review)
+    assert call(world.builder, "heartbeat", branch=branch.id)["notices"][-1]["quote"] == "typo"
+    assert call(world.builder, "events", wait=0.1)["items"] == []
+    assert call(world.builder, "abandon", branch=branch.id)["state"] == "abandoned"
+    assert [each["id"] for each in call(world.builder, "tasks")["items"]] == [branch.task]
+    assert call(world.builder, "cancel", task=branch.task, reason="No")["state"] == "cancelled"
+    group = call(world.builder, "plan_group", plan=plan)
+    assert call(world.builder, "groups")["items"] == [call(ci, "groups", group=group["id"])]
+    assert call(world.builder, "trunk")["commit"] == world.tip
