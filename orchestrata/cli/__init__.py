@@ -8,8 +8,17 @@ import typer
 
 from orchestrata.cli.output import CommandError
 
-_NESTED = ("repo", "identity", "group")
-_MODULES = ("author", "reviewer", "serving", "upkeep", "connecting", *_NESTED)
+_NESTED = ("repo", "identity", "group", "check")
+_MODULES = (
+    "author",
+    "reviewer",
+    "listings",
+    "rollbacks",
+    "serving",
+    "upkeep",
+    "connecting",
+    *_NESTED,
+)
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from orchestrata.cli import describing
-from orchestrata.cli.output import AsJson, emit, note, table
+from orchestrata.cli.output import AsJson, emit, note
 from orchestrata.cli.remote import (
     REFUSED,
     BranchArgument,
@@ -18,6 +18,7 @@ from orchestrata.cli.remote import (
     parse_id,
     parsed,
     show,
+    show_list,
     which,
 )
 from orchestrata.client import Client, OrchestrataError
@@ -68,7 +69,7 @@ def dispatch(
             assignee=assignee,
         )
 
-    _start(take, checkout, as_json)
+    _start(take, checkout, as_json, can_follow=True)
 
 
 @app.command()
@@ -177,11 +178,7 @@ def status(branch: BranchArgument = None, as_json: AsJson = False) -> None:
             show(as_json, client.branch(id))
             return
         live = client.live_branches()
-        rows = [
-            [f"#{b['id']}", b["state"], b["assignee"], " ".join(b["summary"].split())[:60]]
-            for b in live
-        ]
-        emit(as_json, {"items": live, "next": None}, *(table(rows) or ["No branch is live."]))
+        show_list(as_json, live, list(map(describing.branch_row, live)), "No branch is live.")
 
 
 @app.command()
@@ -200,6 +197,16 @@ def wait(
 
 
 @app.command()
+def heartbeat(branch: BranchArgument = None, as_json: AsJson = False) -> None:
+    """Renew the branch's lease, as any other command on the branch does."""
+    with connected(as_json) as client:
+        found = client.heartbeat(which(client, branch))
+    until = found["lease_expires_at"]
+    lease = f"is yours until {until[:19]} UTC" if until else "needs no lease"
+    emit(as_json, found, f"#{found['id']} {lease}.")
+
+
+@app.command()
 def fail(
     error: str, flag: Flags = None, branch: BranchOption = None, as_json: AsJson = False
 ) -> None:
@@ -215,8 +222,14 @@ def abandon(branch: BranchArgument = None, reason: str = "", as_json: AsJson = F
         show(as_json, client.abandon(which(client, branch), reason))
 
 
-def _start(take: Callable[[Client], Task | None], checkout: bool, as_json: bool) -> None:
-    with connected(as_json) as client:
+def _start(
+    take: Callable[[Client], Task | None],
+    checkout: bool,
+    as_json: bool,
+    *,
+    can_follow: bool = False,
+) -> None:
+    with connected(as_json, can_follow=can_follow) as client:
         if checkout:
             Clone(client).require_ours()
         task = take(client)

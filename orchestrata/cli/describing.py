@@ -1,12 +1,12 @@
 """The API's replies in sentences, each with the command to run next."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 from textwrap import indent
 
 from orchestrata.client import OrchestrataError
-from orchestrata.client.replies import Branch, Group, Notice, Refusal, Task
+from orchestrata.client.replies import Branch, CheckRun, Group, Notice, Refusal, Task
 
 _NEXT = {
     "working": "commit, then `orchestrata propose`",
@@ -14,7 +14,7 @@ _NEXT = {
     "approved": "`orchestrata wait {id}`",
 }
 _AFTER_REFUSAL = {
-    "duplicate": "orchestrata claim for other work, or --follows {task} to repeat promoted work",
+    "duplicate": "orchestrata tasks {task}",
     "lease_lapsed": "orchestrata claim {task} --checkout",
     "self_merge": "orchestrata wait",
     "stale": "git fetch && orchestrata status",
@@ -40,7 +40,10 @@ def task(found: Task, *, checked_out: bool = True) -> Iterator[str]:
 def branch(found: Branch, *, checked_out: bool = True) -> Iterator[str]:
     revision = f", revision {found['revision']}" if found["revision"] else ""
     landed = f", as {found['commit']:.10}" if found["state"] == "promoted" else ""
-    yield f"#{found['id']} is {_spoken(found['state'])}{revision}{landed}."
+    # A working branch has a lease unless nobody has claimed it.
+    is_unclaimed = found["state"] == "working" and not found["lease_expires_at"]
+    standing = "waits to be claimed" if is_unclaimed else f"is {_spoken(found['state'])}"
+    yield f"#{found['id']} {standing}{revision}{landed}."
     if found["state"] == "working":
         yield f"Its ref is {found['ref']}."
     if found["route"]:
@@ -57,9 +60,31 @@ def branch(found: Branch, *, checked_out: bool = True) -> Iterator[str]:
     yield from dict.fromkeys(map(_notice, current))
     for blocker in found["blockers"]:
         yield from refusal("Blocked", blocker)
-    if (step := _NEXT.get(found["state"])) and all(each["accept"] for each in found["blockers"]):
+    if is_unclaimed:
+        yield f"Next: an author runs `orchestrata claim {found['task']} --checkout`."
+    elif (step := _NEXT.get(found["state"])) and all(each["accept"] for each in found["blockers"]):
         first = "" if checked_out else "`orchestrata checkout {id}`, "
         yield f"Next: {(first + step).format(id=found['id'])}."
+
+
+def branch_row(found: Branch) -> list[str]:
+    return [f"#{found['id']}", found["state"], found["assignee"], headline(found["summary"])]
+
+
+def headline(text: str) -> str:
+    return " ".join(text.split())[:60]
+
+
+def cascade(target: Branch, dependents: Sequence[int]) -> Iterator[str]:
+    """Name the branches that a rollback takes along with its target."""
+    if names := ", ".join(f"#{each}" for each in dict.fromkeys(dependents)):
+        has_gone = target["state"] == "rolled_back"
+        yield f"{'Also rolled back' if has_gone else 'Also to be rolled back'}: {names}."
+
+
+def check(run: CheckRun) -> str:
+    cause = f" ({run['cause']})" if run["cause"] else ""
+    return f"Run {run['id']} of {run['name']}, on {run['commit']:.10}: {run['state']}{cause}."
 
 
 def group(found: Group) -> Iterator[str]:
@@ -74,7 +99,14 @@ def group(found: Group) -> Iterator[str]:
         yield from branch(found["merge"])
 
 
-def refusal(word: str, found: Refusal, rolling_back: int | None = None) -> Iterator[str]:
+def refusal(
+    word: str, found: Refusal, *, rolling_back: str = "", can_follow: bool = False
+) -> Iterator[str]:
+    """Describe a refusal, with a next step that suits the command that met it.
+
+    `rolling_back` holds the arguments that name a rollback's target. `can_follow` says that the
+    command takes --follows.
+    """
     yield f"{word} ({found['code']}): {found['detail']}"
     yield f"  {found['hint']}"
     if found["code"] == "dangling_dependency":
@@ -82,6 +114,8 @@ def refusal(word: str, found: Refusal, rolling_back: int | None = None) -> Itera
             f"rollback {rolling_back} --preview" if rolling_back else f"pin {found['branches'][0]}"
         )
         yield f"  Next: orchestrata {command}"
+    elif found["code"] == "duplicate" and can_follow and "`follows`" in found["hint"]:
+        yield f"  Next: to repeat it, add --follows {found['tasks'][0]}"
     elif not found["accept"]:
         command = _AFTER_REFUSAL.get(found["code"], "orchestrata status")
         yield f"  Next: {command.format(task=next(iter(found['tasks']), ''))}"
@@ -89,16 +123,21 @@ def refusal(word: str, found: Refusal, rolling_back: int | None = None) -> Itera
         yield f"  A human accepts it with: --accept {found['accept']} --reason TEXT"
 
 
-def failure(error: OrchestrataError, rolling_back: int | None) -> Iterator[str]:
+def failure(error: OrchestrataError, *, rolling_back: str, can_follow: bool) -> Iterator[str]:
     for each in error.refusals:
-        yield from refusal("Refused", each, rolling_back)
+        yield from refusal("Refused", each, rolling_back=rolling_back, can_follow=can_follow)
     if not error.refusals:
-        yield f"Error: {error.detail} {error.hint}".strip()
+        # The hint for an invalid field is written for HTTP callers, and only repeats the detail.
+        hint = "" if error.problem.get("field") else error.hint
+        yield f"Error: {error.detail} {hint}".strip()
 
 
 def _notice(notice: Notice) -> str:
     quote = f"\n  > {notice['quote']}" if notice["quote"] else ""
-    return f"{notice['author'] or 'The gate'}: {indent(notice['detail'], '  ').strip()}{quote}"
+    author, detail = notice["author"] or "The gate", indent(notice["detail"], "  ").strip()
+    # The gate writes the notice that ends a branch, and often opens it with the actor's name.
+    names_author = notice["kind"] == "ended" and detail.startswith(f"{author} ")
+    return f"{detail if names_author else f'{author}: {detail}'}{quote}"
 
 
 def _spoken(state: str) -> str:

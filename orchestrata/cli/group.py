@@ -4,7 +4,7 @@ import typer
 
 from orchestrata.cli import describing
 from orchestrata.cli.output import AsJson, CommandError, emit
-from orchestrata.cli.remote import Id, connected, parsed
+from orchestrata.cli.remote import Id, connected, parsed, show_list
 
 app = typer.Typer(help="Fan work out to parallel branches.", no_args_is_help=True)
 
@@ -23,6 +23,15 @@ def plan(
     with connected(as_json) as client:
         found = client.plan_group(body)
         emit(as_json, found, *describing.group(found))
+
+
+@app.command("list")
+def list_groups(as_json: AsJson = False) -> None:
+    """List the groups."""
+    with connected(as_json) as client:
+        found = list(client.groups())
+    rows = [[str(g["id"]), g["state"], describing.headline(g["requirement"])] for g in found]
+    show_list(as_json, found, rows, "There is no group.")
 
 
 @app.command()

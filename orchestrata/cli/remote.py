@@ -1,14 +1,14 @@
 """What the commands that call a server share."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
 
 from orchestrata.cli import describing
-from orchestrata.cli.output import CommandError, emit, note
+from orchestrata.cli.output import CommandError, emit, note, table
 from orchestrata.client import Client, OrchestrataError, RefusedError
 from orchestrata.client.clones import Clone
 from orchestrata.client.replies import Branch
@@ -26,16 +26,24 @@ _THIS_CLONE = "Default: the branch that this clone is on."
 Id = Annotated[int, typer.Argument(parser=parse_id)]
 BranchArgument = Annotated[int | None, typer.Argument(parser=parse_id, help=_THIS_CLONE)]
 BranchOption = Annotated[int | None, typer.Option(parser=parse_id, metavar="ID", help=_THIS_CLONE)]
+Accept = Annotated[list[str] | None, typer.Option(help="The token of a refusal to overrule.")]
+Wait = Annotated[
+    float,
+    typer.Option(min=0, metavar="SECONDS", help="Wait this long for one. A time-out exits with 1."),
+]
 
 
 @contextmanager
-def connected(as_json: bool, *, rolling_back: int | None = None) -> Iterator[Client]:
+def connected(
+    as_json: bool, *, rolling_back: str = "", can_follow: bool = False
+) -> Iterator[Client]:
+    """Give a client, and print any failure of its calls. The options go to `describing.refusal`."""
     try:
         yield Client.from_environment()
     except OrchestrataError as error:
         if as_json:
             emit(as_json, error.problem)
-        note(*describing.failure(error, rolling_back))
+        note(*describing.failure(error, rolling_back=rolling_back, can_follow=can_follow))
         raise typer.Exit(REFUSED if isinstance(error, RefusedError) else 1) from error
 
 
@@ -50,6 +58,16 @@ def which(client: Client, branch: int | None) -> int:
 
 def show(as_json: bool, branch: Branch) -> None:
     emit(as_json, branch, *describing.branch(branch))
+
+
+def show_list(as_json: bool, items: Sequence[Any], rows: list[list[str]], if_empty: str) -> None:
+    emit(as_json, {"items": items, "next": None}, *(table(rows) or [if_empty]))
+
+
+def exit_if_timed_out(seconds: float, found: Sequence[Any]) -> None:
+    if seconds and not found:
+        note(f"Timed out after {seconds:g} seconds, with nothing new.")
+        raise typer.Exit(1)
 
 
 def parsed(what: str, text: str | bytes, example: str) -> Any:

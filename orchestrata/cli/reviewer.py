@@ -1,17 +1,45 @@
-"""A reviewer's commands, and the history."""
+"""A reviewer's commands."""
 
 from typing import Annotated
 
 import typer
 
 from orchestrata.cli import describing
-from orchestrata.cli.output import AsJson, emit, table
-from orchestrata.cli.remote import BranchArgument, Id, connected, parse_id, show, which
+from orchestrata.cli.output import AsJson, emit
+from orchestrata.cli.remote import (
+    Accept,
+    BranchArgument,
+    Id,
+    Wait,
+    connected,
+    exit_if_timed_out,
+    parsed,
+    show,
+    show_list,
+    which,
+)
 
 app = typer.Typer()
 
 Revision = Annotated[int, typer.Option(help="The revision that you reviewed.")]
-Accept = Annotated[list[str] | None, typer.Option(help="The token of a refusal to overrule.")]
+
+
+@app.command()
+def inbox(wait: Wait = 0, as_json: AsJson = False) -> None:
+    """List the branches that wait for your decision."""
+    with connected(as_json) as client:
+        found = client.inbox(wait=wait)
+    rows = [
+        [
+            f"#{b['id']}",
+            f"revision {b['revision']}",
+            b["assignee"],
+            describing.headline(b["summary"]),
+        ]
+        for b in found
+    ]
+    show_list(as_json, found, rows, "Nothing waits for your decision.")
+    exit_if_timed_out(wait, found)
 
 
 @app.command()
@@ -31,44 +59,33 @@ def promote(
 
 
 @app.command("request-changes")
-def request_changes(branch: Id, comment: str, revision: Revision, as_json: AsJson = False) -> None:
-    """Send a revision back to its author."""
-    with connected(as_json) as client:
-        show(as_json, client.request_changes(branch, revision, comment))
-
-
-@app.command()
-def rollback(
+def request_changes(
     branch: Id,
-    reason: str = "",
-    preview: Annotated[
-        bool, typer.Option("--preview", help="Only show what it would meet.")
-    ] = False,
-    cascade: Annotated[
-        str, typer.Option(metavar="IDS", help="The preview's dependents, as in 7,5.")
-    ] = "",
+    comment: str,
+    revision: Revision,
+    line_comment: Annotated[
+        list[str] | None, typer.Option(help="In JSON: path, comment, and perhaps line and side.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a revision back to its author."""
+    example = """'{"path": "app.py", "line": 3, "comment": "Name this."}'"""
+    comments = [parsed("--line-comment", each, example) for each in line_comment or ()]
+    with connected(as_json) as client:
+        show(as_json, client.request_changes(branch, revision, comment, comments=comments))
+
+
+@app.command("hand-over")
+def hand_over(
+    branch: Id,
+    revision: Revision,
+    reason: Annotated[str, typer.Option()],
     accept: Accept = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take a promoted branch off trunk, unless that would strand a dependent."""
-    agreed = [parse_id(each) for each in cascade.replace(",", " ").split()]
-    if not (preview or reason.strip()):
-        raise typer.BadParameter("Give --reason, or --preview to only look.")
-    with connected(as_json, rolling_back=branch) as client:
-        if not preview:
-            show(as_json, client.rollback(branch, reason, cascade=agreed, accept=accept or ()))
-            return
-        found = client.preview_rollback(branch)
-    lines = [f"{each['detail']} {each['hint']}" for each in found["blockers"]] or [
-        "Nothing is in its way."
-    ]
-    if pins := ", ".join(str(each["pin"]) for each in found["strandings"] if each["pin"]):
-        lines.append(f"The pins that hold it, for `orchestrata release`: {pins}.")
-    too = f" --cascade {','.join(map(str, found['cascade']))}" if found["cascade"] else ""
-    too += "".join(
-        f" --accept {each['accept']}" for each in found["blockers"] if each["code"] == "conflict"
-    )
-    emit(as_json, found, *lines, f"Next: orchestrata rollback {branch} --reason TEXT{too}")
+    """Open a revision to a reviewer agent, when every human reviewer is an author."""
+    with connected(as_json) as client:
+        show(as_json, client.hand_over(branch, revision, reason, accept=accept or ()))
 
 
 @app.command()
@@ -84,26 +101,3 @@ def cancel(task: Id, reason: Annotated[str, typer.Option()], as_json: AsJson = F
     with connected(as_json) as client:
         found = client.cancel(task, reason)
         emit(as_json, found, *describing.task(found))
-
-
-@app.command()
-def events(
-    kind: Annotated[str | None, typer.Option(help="One kind, or `refusals`.")] = None,
-    code: str | None = None,
-    actor: str | None = None,
-    branch: Annotated[int | None, typer.Option(parser=parse_id, metavar="ID")] = None,
-    after: Annotated[int | None, typer.Option(help="Only events after this id.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=500)] = 100,
-    as_json: AsJson = False,
-) -> None:
-    """Show the latest events. With --json, one page of the API, from the oldest."""
-    filters = {"kind": kind, "code": code, "actor": actor, "branch": branch, "after": after}
-    with connected(as_json) as client:
-        if as_json:
-            emit(as_json, client.get("/events", limit=limit, **filters))
-            return
-        rows = [
-            [str(each["id"]), each["at"][:19], each["kind"], " ".join(each["summary"].split())]
-            for each in client.get("/events", limit=limit, latest=True, **filters)["items"]
-        ]
-        emit(as_json, None, *(table(rows) or ["No event matches."]))

@@ -1,5 +1,6 @@
 import json
 
+from orchestrata.actions import identities
 from orchestrata.rules.identities import Role
 from tests.clones import Clone
 from tests.world import FLAG_ON, TRUNK
@@ -162,3 +163,104 @@ def test_reopen_checks_out_the_rolled_back_change(world, run, tmp_path):
     assert (tmp_path / "app/a.txt").read_text() == "a"
     assert "which was rolled back" in run(world.builder, "propose")
     assert "Refused (duplicate)" in run(world.builder, "reopen", gone.id, status=3)
+
+
+def test_a_duplicate_offers_follows_only_where_it_would_work(world, run):
+    agent = world.builder
+    gone = world.reviewer.rollback(world.land({"a": ""}, requirement="Add a"))
+    again = agent.propose(agent.reopen(gone))
+
+    for command in (("reopen", gone.id), ("dispatch", "Add a")):
+        said = run(agent, *command, status=3)
+        assert (f"Next: orchestrata tasks {again.task}" in said, "follows" in said) == (True, False)
+    world.reviewer.accept_and_promote(again)
+
+    assert "--follows" not in run(agent, "reopen", gone.id, status=3)
+    assert f"add --follows {again.task}" in run(agent, "dispatch", "Add a", status=3)
+
+
+def test_a_rollback_names_its_actor_once_and_every_branch_that_went(world, run):
+    flag = world.land(state={"feature.flag": True})
+    user = world.land({"a": ""}, requires=[FLAG_ON])
+
+    said = run(world.reviewer, "rollback", flag.id, "--reason", "Bad", "--cascade", user.id)
+
+    assert f"\nreviewer rolled back #{flag.id} as" in said
+    assert f"Also rolled back: #{user.id}." in said
+    assert "\nbuilder abandoned" in run(world.builder, "abandon", world.builder.start().id)
+
+
+def test_a_branch_reopened_for_nobody_waits_to_be_claimed(world, run):
+    gone = world.reviewer.rollback(world.land({"a": ""}))
+
+    mistake = run(world.builder, "reopen", gone.id, "--assignee", "tester", status=1)
+    said = run(world.lead, "reopen", gone.id)
+
+    assert mistake == "Error: assignee: An agent is its own assignee. Leave this out.\n"
+    task = world.lead.get("/tasks", state="open")["items"][0]
+    assert f"#{task.branch.id} waits to be claimed." in said
+    assert f"orchestrata claim {task.id} --checkout" in said
+    assert "orchestrata checkout" not in said
+
+
+def test_an_identitys_work_is_previewed_and_rolled_back(world, run):
+    human, landed = world.reviewer, [world.land({name: ""}).id for name in "ab"]
+    whose = ("rollback", "--identity", "tester", "--since", "2000-01-01")
+
+    run(human, "rollback", "--identity", "tester", "--preview", status=2)
+    assert "2000-01-01 --preview" in run(human, *whose, "--reason", "Bad", status=3)
+    suggested = run(human, *whose, "--preview").partition("Next: orchestrata ")[2]
+    said = run(human, *suggested.split())
+
+    assert all(f"#{each} is rolled back" in said for each in landed)
+    assert "Nothing that tester landed" in run(human, *whose, "--preview")
+
+
+def test_a_check_is_listed_reported_read_and_run_again(world, run, tmp_path):
+    world.configure(checks=[{"name": "ci"}])
+    ci = world.agent("ci", Role.CHECKER)
+    world.builder.offer({"a": ""})
+    (tmp_path / "log").write_bytes(b"start\n" + b"\xff" * 2_000_000 + b"\nit broke")
+    id = json.loads(run(ci, "check", "list", "--json"))["items"][0]["id"]
+
+    run(ci, "check", "report", id, status=2)
+    assert "failed" in run(ci, "check", "report", id, "--failed", "--log", "log")
+
+    assert "it broke" in run(world.builder, "check", "show", id)
+    assert json.loads(run(world.reviewer, "check", "rerun", id, "--json"))["id"] != id
+
+
+def test_a_reviewer_finds_work_and_comments_on_a_line(world, run):
+    critic = world.critic
+    assert "Timed out" in run(critic, "inbox", "--wait", 0.1, status=1)
+    branch = world.builder.offer({"a": "typo\n"}, summary="Adds a")
+    comment = json.dumps({"path": "a", "line": 1, "comment": "Spell it."})
+
+    assert f"#{branch.id}  revision 1  builder  Adds a" in run(critic, "inbox", "--wait", 60)
+    assert "Timed out" in run(critic, "events", "--wait", 0.1, status=1)
+    assert "branch.proposed" in run(critic, "events", "--wait", 60, "--after", 0)
+    said = run(critic, "request-changes", branch.id, "", "--revision", 1, "--line-comment", comment)
+    assert "Spell it.\n  > typo" in said
+
+
+def test_trunk_tasks_branches_and_groups_are_listed(world, run):
+    agent = world.builder
+    task, branch = world.lead.dispatch("Write the guide"), agent.start()
+    world.lead.fan_out("a", requirement="Look around")
+
+    assert world.tip in run(agent, "trunk")
+    assert run(agent, "tasks", "--state", "open") == f"{task.id}  open  Write the guide\n"
+    assert "is open" in run(agent, "tasks", task.id)
+    assert f"#{branch.id}" in run(agent, "branches", "--assignee", "builder")
+    assert "Look around" in run(agent, "group", "list")
+    assert "is yours until" in run(agent, "heartbeat", branch.id)
+
+
+def test_a_human_who_is_the_only_reviewer_hands_over(world, run):
+    identities.revoke(None, world.lead.identity)
+    branch = world.reviewer.offer({"a": ""}, flags=["Risky"])
+    accept = [word for each in branch.blockers for word in ("--accept", each.accept)]
+
+    run(world.reviewer, "hand-over", branch.id, "--revision", 1, "--reason", "Alone", *accept)
+
+    assert f"#{branch.id}" in run(world.critic, "inbox")

@@ -1,0 +1,86 @@
+"""Commands that only read: trunk, tasks, branches and the history."""
+
+from typing import Annotated, Any
+
+import typer
+
+from orchestrata.cli import describing
+from orchestrata.cli.output import AsJson, emit, table
+from orchestrata.cli.remote import Wait, connected, exit_if_timed_out, parse_id, show_list
+
+app = typer.Typer()
+
+IdFilter = Annotated[int | None, typer.Option(parser=parse_id, metavar="ID")]
+
+
+@app.command()
+def trunk(as_json: AsJson = False) -> None:
+    """Show trunk's name and commit, and whether the repository is halted."""
+    with connected(as_json) as client:
+        found = client.repository()
+    halted = [f"The repository is halted. {found['halted']}"] if found["halted"] else []
+    emit(as_json, found, f"{found['trunk']} of {found['name']} is at {found['commit']}.", *halted)
+
+
+@app.command()
+def tasks(
+    task: Annotated[int | None, typer.Argument(parser=parse_id)] = None,
+    state: Annotated[str | None, typer.Option(help="Such as open or in_flight.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the tasks, or show the named one with its latest branch."""
+    if task is not None and state:
+        raise typer.BadParameter("Give TASK or --state, not both.")
+    with connected(as_json) as client:
+        if task is not None:
+            found = client.task(task)
+            emit(as_json, found, *describing.task(found, checked_out=False))
+            return
+        every = list(client.tasks(state=state))
+    rows = [[str(t["id"]), t["state"], describing.headline(t["requirement"])] for t in every]
+    show_list(as_json, every, rows, "No task matches.")
+
+
+@app.command()
+def branches(
+    state: Annotated[str | None, typer.Option(help="Such as proposed or promoted.")] = None,
+    route: Annotated[str | None, typer.Option(help="human or agent.")] = None,
+    assignee: str | None = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the branches, including those that have ended."""
+    with connected(as_json) as client:
+        found = list(client.branches(state=state, route=route, assignee=assignee))
+    show_list(as_json, found, list(map(describing.branch_row, found)), "No branch matches.")
+
+
+@app.command()
+def events(
+    kind: Annotated[str | None, typer.Option(help="One kind, or `refusals`.")] = None,
+    code: str | None = None,
+    actor: str | None = None,
+    task: IdFilter = None,
+    branch: IdFilter = None,
+    after: Annotated[int | None, typer.Option(help="Only events after this id.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=500)] = 100,
+    wait: Wait = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Show the latest events. With --json or --wait, one page from the oldest.
+
+    With --wait and no --after, only events from now on count.
+    """
+    filters: dict[str, Any] = {"kind": kind, "code": code, "actor": actor, "after": after}
+    with connected(as_json) as client:
+        if wait and after is None:
+            filters["after"] = client.last_event_id()
+        latest = not (as_json or wait)
+        page = client.event_page(
+            task=task, branch=branch, limit=limit, latest=latest, wait=wait, **filters
+        )
+    rows = [
+        [str(each["id"]), each["at"][:19], each["kind"], " ".join(each["summary"].split())]
+        for each in page["items"]
+    ]
+    emit(as_json, page, *(table(rows) or ["No event matches."]))
+    exit_if_timed_out(wait, page["items"])
