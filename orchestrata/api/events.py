@@ -11,7 +11,7 @@ from orchestrata.api.bodies import Text
 from orchestrata.api.interests import InEvents
 from orchestrata.api.paging import Page, Paging
 from orchestrata.api.waiting import Answer, Waiting, until_news
-from orchestrata.models import EventKind, Repository
+from orchestrata.models import Event, EventKind, Repository
 from orchestrata.models.base import MAX_ID
 from orchestrata.queries import events
 from orchestrata.rules.refusals import Code
@@ -47,6 +47,10 @@ def list_events(
             newest = found.order_by("-pk").values_list("pk", flat=True)[: filters.limit]
             found = found.filter(pk__in=list(newest))
         page = filters.page(found, replies.Event.of)
-        return Answer(page, None if page.items else InEvents(wanted, filters.after))
+        interest = InEvents(wanted, filters.after)
+        return Answer(page, None if page.items else interest, lambda: page_of(interest.found))
+
+    def page_of(found: list[Event]) -> Page[replies.Event]:
+        return filters.cut(found[-filters.limit :] if filters.latest else found, replies.Event.of)
 
     return until_news(request, repo, filters.wait, look, branch=filters.branch)

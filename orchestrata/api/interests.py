@@ -1,9 +1,10 @@
 """What a waiting request waits for, and whether a change in the database concerns it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 
+from orchestrata.models import Event
 from orchestrata.queries import events, inbox, news
 
 
@@ -22,13 +23,16 @@ class Reading:
 
 @dataclass
 class InEvents:
-    """An event with an id above `after` that passes the filters."""
+    """An event with an id above `after` that passes the filters. The watcher fills in `found`."""
 
     filters: events.Filters
     after: int
+    found: list[Event] = field(default_factory=list)
 
     def is_met(self, reading: Reading) -> bool:
-        return any(each.id > self.after and each.passes(self.filters) for each in reading.events)
+        newer = (each for each in reading.events if each.pk > self.after)
+        self.found = [each for each in newer if events.matches(each, self.filters)]
+        return bool(self.found)
 
 
 @dataclass

@@ -22,7 +22,12 @@ class Paging(BaseModel):
     after: int = Field(0, ge=0, le=MAX_ID, description="The previous page's `next`.")
 
     def page(self, rows: QuerySet[Row], reply: Callable[[Row], Item]) -> Page[Item]:
-        found = list(rows.filter(pk__gt=self.after).order_by("pk")[: self.limit + 1])
+        return self.cut(
+            list(rows.filter(pk__gt=self.after).order_by("pk")[: self.limit + 1]), reply
+        )
+
+    def cut(self, found: list[Row], reply: Callable[[Row], Item]) -> Page[Item]:
+        """The first page of rows that are loaded already, in the order of their ids."""
         shown = found[: self.limit]
         more = len(found) > self.limit
         return Page(items=[reply(row) for row in shown], next=shown[-1].pk if more else None)

@@ -28,7 +28,7 @@ Reply = TypeVar("Reply")
 MAX_SECONDS = 120
 RENEWALS_PER_LEASE = 3
 
-# One event can wake hundreds of requests. They read two at a time, so other calls are not slowed.
+# One change can wake hundreds of requests. They read two at a time, so other calls are not slowed.
 _woken = threading.Semaphore(2)
 
 
@@ -47,6 +47,8 @@ class Answer(Generic[Reply]):
 
     reply: Reply
     interest: Interest | None
+    # Builds the reply from what the watcher found, which saves each woken request its own queries.
+    once_met: Callable[[], Reply] | None = None
 
 
 def until_news(
@@ -65,33 +67,35 @@ def until_news(
         return look(repository_for(request, repo)).reply
     deadline = time.monotonic() + min(seconds, MAX_SECONDS)
 
-    def attempt() -> tuple[Reply, Waiter | None, float]:
+    def attempt() -> tuple[Answer[Reply], Waiter | None, float]:
         repository = repository_for(request, repo)
         # The cursor is read first, so an event that commits during `look` still wakes the request.
         cursor = news.last_event(repository.pk)
         answer, renew_in = look(repository), _renew_lease(request, repository, branch)
         if answer.interest is None:
-            return answer.reply, None, renew_in
+            return answer, None, renew_in
         peer = request.META.get("gunicorn.socket")
         waiter = Waiter(repository.pk, request.auth.name, answer.interest, cursor, peer)
-        return answer.reply, waiter, renew_in
+        return answer, waiter, renew_in
 
-    reply, waiter, renew_in = attempt()
+    answer, waiter, renew_in = attempt()
     if not waiter:
-        return reply
+        return answer.reply
     connection.close()
     with watcher.place(request.auth.name), request.stand_aside(idle=True):
         while waiter and (left := deadline - time.monotonic()) > 0:
             was_woken = watcher.sleep(waiter, min(left, renew_in))
             if waiter.dismissed or (not was_woken and left <= renew_in):
                 break
+            if was_woken and answer.once_met and not waiter.is_in_doubt:
+                return answer.once_met()
             with _woken:
                 try:
                     _authenticate_again(request)
-                    reply, waiter, renew_in = attempt()
+                    answer, waiter, renew_in = attempt()
                 finally:
                     connection.close()
-    return reply
+    return answer.reply
 
 
 def _authenticate_again(request: ApiRequest) -> None:
@@ -104,8 +108,7 @@ def _authenticate_again(request: ApiRequest) -> None:
 
 def _renew_lease(request: ApiRequest, repository: Repository, branch: int | None) -> float:
     """Gives the seconds until the next renewal, which are infinite for anyone but the assignee."""
-    own = branch and repository.branches.filter(pk=branch, assignee=request.auth).first()
-    if not own:
+    if not branch or not (own := news.assigned(repository.pk, branch, request.auth.pk)):
         return math.inf
     leases.renew_on_read(own, request.auth)
     return repository.lease_seconds / RENEWALS_PER_LEASE

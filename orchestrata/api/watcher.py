@@ -17,8 +17,7 @@ from dataclasses import dataclass, field
 from django.db import close_old_connections, connection
 
 from orchestrata.api.interests import InBranch, Interest, Reading
-from orchestrata.models import EventKind
-from orchestrata.queries.news import NewEvent
+from orchestrata.models import Event, EventKind
 from orchestrata.rules.errors import Throttled
 
 logger = logging.getLogger(__name__)
@@ -44,6 +43,8 @@ class Waiter:
     woken: threading.Event = field(default_factory=threading.Event)
     # The request is to end at once, because its peer has gone or the server is stopping.
     dismissed: bool = False
+    # The caller's rights may have changed, so the request must check its token again.
+    is_in_doubt: bool = False
 
 
 class Watcher:
@@ -122,15 +123,18 @@ def _wake_those_concerned(waiters: list[Waiter]) -> None:
         branches = {w.interest.branch for w in together if isinstance(w.interest, InBranch)}
         reading = Reading(repository, min(waiter.cursor for waiter in together), branches)
         for waiter in together:
-            unseen = [event for event in reading.events if event.id > waiter.cursor]
-            if waiter.interest.is_met(reading) or any(_alters_rights(e, waiter) for e in unseen):
+            unseen = [event for event in reading.events if event.pk > waiter.cursor]
+            waiter.is_in_doubt = any(_alters_rights(event, waiter) for event in unseen)
+            if waiter.is_in_doubt or waiter.interest.is_met(reading):
                 waiter.woken.set()
-            waiter.cursor = max([waiter.cursor, *(event.id for event in unseen)])
+            elif unseen:
+                waiter.cursor = unseen[-1].pk
 
 
-def _alters_rights(event: NewEvent, waiter: Waiter) -> bool:
+def _alters_rights(event: Event, waiter: Waiter) -> bool:
     """Whether the event may have changed what the caller can see, or the length of its lease."""
-    return event.identity == waiter.identity or event.kind == EventKind.REPOSITORY_CONFIGURED
+    is_about_caller = event.data.get("identity") == waiter.identity
+    return is_about_caller or event.kind == EventKind.REPOSITORY_CONFIGURED
 
 
 def _hung_up(waiters: set[Waiter]) -> list[Waiter]:

@@ -45,6 +45,20 @@ def matching(repository: Repository, filters: Filters) -> QuerySet[Event]:
     return events.filter(**chosen).select_related("actor")
 
 
+def matches(event: Event, filters: Filters) -> bool:
+    """Whether `matching` would return an event that is already loaded."""
+    day, actor = event.at.astimezone(UTC).date(), event.actor.name if event.actor else ""
+    return (
+        (event.is_refusal if filters.kind == REFUSALS else filters.kind in (None, event.kind))
+        and filters.code in (None, event.code)
+        and (filters.actor or actor).lower() == actor.lower()
+        and filters.task in (None, event.task_id)
+        and filters.branch in (None, event.branch_id)
+        and (filters.since or day) <= day <= (filters.until or day)
+        and (filters.text or "").lower() in event.summary.lower()
+    )
+
+
 def latest_id() -> int:
     """Changes whenever anything that a page shows may have."""
     return next(iter(_latest()), 0)

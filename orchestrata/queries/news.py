@@ -2,39 +2,14 @@
 
 from collections.abc import Collection
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import Count, Max, Q, QuerySet
 
 from orchestrata.models import Branch, Event, Repository
 from orchestrata.models.base import MAX_ID
 from orchestrata.models.prepared import in_batches, prepared
-from orchestrata.queries.events import REFUSALS, Filters
 from orchestrata.rules.errors import NotFound
-
-
-class NewEvent(NamedTuple):
-    """The columns of an event that decide whom it concerns."""
-
-    id: int
-    kind: str
-    code: str
-    is_refusal: bool
-    actor: str | None
-    task: int | None
-    branch: int | None
-    # The identity that the event adds, changes or revokes.
-    identity: str | None
-
-    def passes(self, filters: Filters) -> bool:
-        """Whether `events.matching` could return this event. Dates and text are not compared."""
-        return (
-            (self.is_refusal if filters.kind == REFUSALS else filters.kind in (None, self.kind))
-            and filters.code in (None, self.code)
-            and (not filters.actor or filters.actor.lower() == (self.actor or "").lower())
-            and filters.task in (None, self.task)
-            and filters.branch in (None, self.branch)
-        )
 
 
 def last_event(repository: int) -> int:
@@ -53,18 +28,26 @@ def _last_identity_event() -> QuerySet[Event, int]:
     return Event.objects.filter(repository=None).order_by("-pk").values_list("pk", flat=True)[:1]
 
 
-def events_after(repository: int, after: int) -> list[NewEvent]:
-    return [
-        NewEvent._make([*columns, data.get("identity")])
-        for *columns, data in _events_after(repository, after)
-    ]
+def events_after(repository: int, after: int) -> list[Event]:
+    """Oldest first. They are sorted here, because sorting in SQL can lead to a worse index."""
+    return sorted(_events_after(repository, after), key=lambda event: event.pk)
 
 
 @prepared
-def _events_after(repository: int, after: int) -> QuerySet[Event, Any]:
+def _events_after(repository: int, after: int) -> QuerySet[Event]:
     newer = Q(repository=repository, pk__gt=after) | Q(repository=None, pk__gt=after)
-    columns = ("pk", "kind", "code", "is_refusal", "actor__name", "task", "branch", "data")
-    return Event.objects.filter(newer).order_by().values_list(*columns)
+    return Event.objects.filter(newer).order_by().select_related("actor")
+
+
+def assigned(repository: int, branch: int, assignee: int) -> Branch | None:
+    """The branch, if that identity is its assignee."""
+    return next(iter(_assigned(repository, branch, assignee)), None)
+
+
+@prepared
+def _assigned(repository: int, branch: int, assignee: int) -> QuerySet[Branch]:
+    own = Branch.objects.filter(repository=repository, pk=branch, assignee=assignee)
+    return own.select_related("assignee", "repository")
 
 
 def branch_mark(repository: Repository, branch_id: int) -> str:

@@ -100,6 +100,19 @@ def test_an_event_wakes_only_the_requests_whose_filters_it_passes(world, asleep,
     assert {each.result(PATIENCE)[0]["kind"] for each in later} == {"branch.abandoned"}
 
 
+def test_events_that_come_together_are_paged_as_if_they_had_been_there(world, asleep):
+    query = {"after": world.events()[-1].id, "limit": 2}
+    first = asleep(world.lead.get, "/events", wait=PATIENCE, **query)
+    last = asleep(world.lead.get, "/events", wait=PATIENCE, latest=True, **query)
+
+    with transaction.atomic():
+        for name in "abc":
+            world.agent(name)
+
+    assert first.result(PATIENCE) == world.lead.get("/events", **query)
+    assert last.result(PATIENCE) == world.lead.get("/events", latest=True, **query)
+
+
 def test_the_inbox_holds_what_the_caller_may_decide(world, both):
     def inbox(player):
         return [each.id for each in player.get("/inbox")["items"]]
@@ -161,10 +174,12 @@ def test_an_approval_that_must_wait_is_news(world, asleep):
 
 def test_revoking_a_token_ends_its_wait(world, asleep):
     inbox = asleep(client_of(world.critic).inbox, wait=2 * PATIENCE)
+    events = asleep(next_events, world.critic)
 
     identities.revoke(None, world.critic.identity)
 
     assert isinstance(inbox.exception(PATIENCE), UnauthorizedError)
+    assert isinstance(events.exception(PATIENCE), UnauthorizedError)
 
 
 def test_a_role_given_during_a_wait_counts(world, asleep):
