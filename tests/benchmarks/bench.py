@@ -5,6 +5,7 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import time
 import uuid
 from contextlib import contextmanager
@@ -82,6 +83,16 @@ class Bench:
             subprocess.check_output([*COMMAND, *arguments, "--json"], env=self.environment)
         )
 
+    def enrol(self, agents):
+        """Adds that many agents in one process, and gives their tokens."""
+        script = (
+            "from orchestrata.cli.home import opened_home\nwith opened_home():\n"
+            " from orchestrata.actions.identities import add_identity, Kind\n"
+            f" for n in range({agents}): print(add_identity(None, f'a{{n}}', Kind.AGENT).token)"
+        )
+        command = [sys.executable, "-c", script]
+        return subprocess.check_output(command, env=self.environment, text=True).split()
+
     def offer(self, files):
         """Gives the branch, and how long each step took."""
         self.clone.git("checkout", "--quiet", "--detach", self.base)
@@ -98,6 +109,17 @@ class Bench:
 
     def promote(self, branch):
         return timed(self.reviewer.post, f"/branches/{branch['id']}/promote", revision=1)
+
+    def cpu_percent(self, seconds):
+        """The CPU time of the server's processes over that long, as a share of one core."""
+
+        def used():
+            root = psutil.Process(self.server.pid)
+            return sum(sum(each.cpu_times()[:4]) for each in (root, *root.children()))
+
+        before = used()
+        time.sleep(seconds)
+        return round(100 * (used() - before) / seconds, 1)
 
     def memory_mib(self):
         """Proportional set size, which counts the pages that its processes share once."""

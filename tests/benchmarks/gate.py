@@ -1,6 +1,6 @@
 """Measures the real server over HTTP and git, with durability on. Times are medians, in ms.
 
-python -m tests.benchmarks.gate REPOSITORY [speed] [history] [files] [crowd] [start]
+python -m tests.benchmarks.gate REPOSITORY [speed] [history] [files] [crowd] [start] [waiting]
 """
 
 import json
@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.benchmarks.bench import median, running, timed
+from tests.benchmarks.waiting import waiting
 from tests.clones import Clone
 from tests.processes import COMMAND
 
@@ -135,14 +136,7 @@ def crowd(source, agents=100, rounds=3):
     with running(source) as bench:
         offers(bench)
         idle = page_time(bench, "")
-        enrol = (
-            "from orchestrata.cli.home import opened_home\nwith opened_home():\n"
-            " from orchestrata.actions.identities import add_identity, Kind\n"
-            f" for n in range({agents}): print(add_identity(None, f'a{{n}}', Kind.AGENT).token)"
-        )
-        tokens = subprocess.check_output(
-            [sys.executable, "-c", enrol], env=bench.environment, text=True
-        ).split()
+        tokens = bench.enrol(agents)
 
         def work(token):
             agent = bench.caller(token)
@@ -190,6 +184,6 @@ def start(source):
 
 if __name__ == "__main__":
     repository, *chosen = sys.argv[1:] or sys.exit(__doc__)
-    for part in (speed, history, files, crowd, start):
+    for part in (speed, history, files, crowd, start, waiting):
         if not chosen or part.__name__ in chosen:
             print(json.dumps({part.__name__: part(Path(repository).resolve())}), flush=True)
