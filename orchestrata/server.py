@@ -14,13 +14,13 @@ from gunicorn.workers.gthread import ThreadWorker
 
 from orchestrata import logs
 
-# Most only wait, for their sender, their turn or news: `web.admission` lets few run at once.
+# Most threads only wait, for a sender, a turn or news. `web.admission` lets few run at once.
 MAX_THREADS = 1024
 # The share of the threads that may wait for news. The rest stay free for other requests.
 WAITING_SHARE = 3 / 4
 # A thread has a socket, two files of SQLite's, perhaps an upload, and a share of the idle sockets.
 FILES_FOR_A_THREAD = 5
-# For the jobs and the requests that are running, with their locks, packs and pipes to git.
+# Files kept for the jobs and running requests, which open locks, packs and pipes to git.
 FILES_IN_RESERVE = 156
 # A peer that sends or reads nothing for this long is cut off.
 SILENCE_SECONDS = 120
@@ -28,7 +28,7 @@ SILENCE_SECONDS = 120
 
 class Worker(ThreadWorker):  # type: ignore[misc]
     def handle(self, conn: Any) -> Any:
-        """Close a finished connection in the request's own thread.
+        """Handles a request, and closes a finished connection in the request's own thread.
 
         Closing waits up to two seconds for the peer to hang up, and Gunicorn would do it in the
         thread that accepts every connection.
@@ -44,7 +44,7 @@ class Server(BaseApplication):  # type: ignore[misc]
     def __init__(
         self, listener: socket.socket, on_ready: Callable[[], None], *, with_jobs: bool
     ) -> None:
-        # Accepted sockets inherit these.
+        # Accepted sockets inherit these timeouts from the listener.
         for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
             listener.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", SILENCE_SECONDS, 0))
         threads = _threads_within_file_limit()
@@ -54,7 +54,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "workers": 1,
             "worker_class": Worker,
             "threads": threads,
-            # Any more wait in the listener's backlog, where they take no descriptor.
+            # Further connections wait in the listener's backlog, where they take no descriptor.
             "worker_connections": threads + threads // 2,
             "graceful_timeout": 8,
             "logconfig_dict": {**logs.CONFIG, "loggers": {"gunicorn.error": {"level": "WARNING"}}},
@@ -86,7 +86,7 @@ class Server(BaseApplication):  # type: ignore[misc]
 
 
 def _threads_within_file_limit() -> int:
-    """Raises the limit on open files as far as is needed and allowed."""
+    """Raises the limit on open files as needed and allowed, and returns how many threads fit."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     files = min(hard, FILES_IN_RESERVE + MAX_THREADS * FILES_FOR_A_THREAD)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, files), hard))
@@ -101,6 +101,7 @@ def _ready(worker: Worker, with_jobs: bool) -> None:
     watcher.is_serving = lambda: worker.alive
     if with_jobs:
         import_module("orchestrata.worker").start()
-    # What is loaded by now lives for good, and looking through it again would stall requests.
+    # Objects loaded by now are never freed. Hide them from the garbage collector, whose scans of
+    # them would stall requests.
     gc.freeze()
     gc.set_threshold(20_000)

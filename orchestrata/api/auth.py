@@ -17,7 +17,7 @@ class ApiRequest(HttpRequest):
 
 class Token(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Identity | None:
-        # The envelope of a write has looked the token up already.
+        # For a POST, `envelope` has looked the token up already.
         return getattr(request, "auth", None) or sign_in.with_token(token)
 
 

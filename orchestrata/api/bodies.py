@@ -33,7 +33,7 @@ _NULLABLE = ("value", "equals")
 
 
 class Body(BaseModel):
-    # A misspelt `requires` that was ignored would land work without its preconditions.
+    # Reject unknown fields. Ignoring a misspelt `requires` would land work without preconditions.
     model_config = ConfigDict(extra="forbid")
 
     @model_validator(mode="before")

@@ -38,7 +38,7 @@ def reply(repository: Repository, branch_id: int) -> replies.Branch:
 def list_branches(
     request: ApiRequest, repo: str, filters: Query[BranchFilters]
 ) -> Page[replies.Branch]:
-    """Blockers here are the gate's last answer, which follows trunk within seconds."""
+    """List branches. Their blockers are the gate's last answer, which follows trunk in seconds."""
     wanted = filters.model_dump(include={"state", "route"}, exclude_none=True)
     branches = listings.branches(repository_for(request, repo)).filter(**wanted)
     if filters.assignee:
@@ -48,7 +48,7 @@ def list_branches(
 
 @router.get("/{repo}/branches/{int:id}", response=replies.Branch)
 def get_branch(request: ApiRequest, repo: str, id: int) -> replies.Branch:
-    """Blockers here are the gate's answer at this moment."""
+    """Read a branch. Its blockers are the gate's answer at this moment."""
     repository = repository_for(request, repo)
     branch, _ = listings.judged_branch(repository, id)
     leases.renew_on_read(branch, request.auth)

@@ -28,12 +28,12 @@ def get_check(request: ApiRequest, repo: str, id: int) -> replies.CheckRun:
 
 @router.post("/{repo}/checks/{int:id}", response=replies.CheckRun)
 def report_check(request: ApiRequest, repo: str, id: int, body: bodies.Report) -> replies.CheckRun:
-    """Needs the checker role, and no principal in common with an author."""
+    """Report a run's result. Needs the checker role, and no principal in common with an author."""
     run = checks.report(repository_for(request, repo), id, request.auth, body.passed, body.log)
     return replies.CheckRun.of(run)
 
 
 @router.post("/{repo}/checks/{int:id}/rerun", response=replies.CheckRun)
 def rerun_check(request: ApiRequest, repo: str, id: int) -> replies.CheckRun:
-    """For a reviewer. Gives the new run, and the old result no longer counts."""
+    """Run a check again, as a reviewer. Gives the new run, and the old result no longer counts."""
     return replies.CheckRun.of(checks.rerun(repository_for(request, repo), id, request.auth))

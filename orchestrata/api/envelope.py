@@ -18,7 +18,10 @@ View = Callable[..., HttpResponse]
 
 
 def envelope(run: Any) -> View:
-    """`run` is the bound method with which Ninja runs one operation."""
+    """Wraps an operation with the size limit, `Idempotency-Key` and the reply in an outage.
+
+    `run` is the bound method with which Ninja runs that operation.
+    """
 
     @wraps(run)
     def wrapped(request: ApiRequest, **arguments: Any) -> HttpResponse:
@@ -61,7 +64,8 @@ def _write(
                 describe=lambda outcome: _kept(outcomes.respond(request, operation, outcome)),
             )
     except outages.STORAGE_ERRORS as error:
-        # What had committed stands, and the job finishes it, so the request has not failed.
+        # If the request has committed something, the background job finishes the work. So reply
+        # with that outcome rather than with a failure.
         if (outcome := receipts.outcome_of(watch)) and outages.behind(error):
             return outcomes.respond(request, operation, outcome)
         raise

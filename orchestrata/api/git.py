@@ -66,7 +66,7 @@ def advertise(request: HttpRequest, repository: Repository, actor: Identity) -> 
     if service not in transport.SERVICES:
         return _plain(400, "Only git's smart HTTP protocol is served here.")
     if service == "git-receive-pack":
-        # Git shows the text of an error here, and only the status of one that follows the upload.
+        # Check the disk now: after the upload, git would show only an error's status, not its text.
         if not outages.disk_has_room():
             return _unavailable(outages.DISK_FULL)
         refs = push_queries.advertisement(repository, actor)
@@ -109,7 +109,7 @@ def _spooled(request: HttpRequest, limit: int) -> IO[bytes]:
     # Git sends large bodies in chunks, which Django's own stream reads as empty.
     stream = request.META["wsgi.input"]
     if request.headers.get("Content-Encoding") in ("gzip", "x-gzip"):
-        # Git compresses only small requests.
+        # Git compresses only small requests, so a compressed one gets the lower limit.
         stream, limit = GzipFile(fileobj=stream, mode="rb"), min(limit, MAX_FETCH_REQUEST_BYTES)
     elif int(request.headers.get("Content-Length") or 0) > limit:
         raise _too_large(limit)

@@ -23,7 +23,7 @@ class Reading:
 
 @dataclass
 class InEvents:
-    """An event with an id above `after` that passes the filters. The watcher fills in `found`."""
+    """Waits for an event above the id `after` that passes the filters. `is_met` sets `found`."""
 
     filters: events.Filters
     after: int
@@ -37,7 +37,7 @@ class InEvents:
 
 @dataclass
 class InBranch:
-    """A change to a branch whose mark was `seen`."""
+    """Waits for the branch's mark to differ from `seen`."""
 
     branch: int
     seen: str
@@ -48,7 +48,7 @@ class InBranch:
 
 @dataclass
 class InInbox:
-    """A revision that is newly ready for a human's decision, or for an agent's."""
+    """Waits for a revision to become ready for a human's decision, or for an agent's."""
 
     for_humans: bool
     seen: frozenset[int]

@@ -1,6 +1,7 @@
-"""The reply to a request that acted and was cut short, built from the type that its call declares.
+"""Builds the reply to a request that acted but was cut short before it could reply.
 
-A new call needs nothing here unless it replies with a new type.
+The reply has the type that the call declares, so a new call needs nothing here unless it replies
+with a new type.
 """
 
 import json
@@ -36,7 +37,10 @@ def respond(request: HttpRequest, operation: Operation, outcome: RequestOutcome)
 
 
 def declared_reply(operation: Operation) -> tuple[int, Any]:
-    """Its status and type when all goes well. Ninja wraps the type in a model of one field."""
+    """Returns the status and type of the operation's reply when all goes well.
+
+    Ninja wraps that type in a model of one field.
+    """
     status = min(operation.response_models)
     return status, operation.response_models[status].model_fields["response"].annotation
 
@@ -53,7 +57,10 @@ def _id_in_path(request: HttpRequest) -> int:
 
 
 def _task_id(outcome: RequestOutcome) -> int:
-    """The newest, as a call that makes a task may also record events on the one it comes from."""
+    """Returns the id of the newest task that the outcome's events name.
+
+    A call that makes a task may also record events on the older task that it comes from.
+    """
     return max(event.task_id or 0 for event in outcome.events)
 
 

@@ -27,7 +27,7 @@ class Paging(BaseModel):
         )
 
     def cut(self, found: list[Row], reply: Callable[[Row], Item]) -> Page[Item]:
-        """The first page of rows that are loaded already, in the order of their ids."""
+        """Returns the first page of `found`, whose rows are already loaded and sorted by id."""
         shown = found[: self.limit]
         more = len(found) > self.limit
         return Page(items=[reply(row) for row in shown], next=shown[-1].pk if more else None)

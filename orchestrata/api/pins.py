@@ -20,7 +20,7 @@ def pin(request: ApiRequest, repo: str, id: int, body: bodies.Pin) -> replies.Br
 
 @router.post("/{repo}/pins/{int:id}/release", response=replies.Pin)
 def release_pin(request: ApiRequest, repo: str, id: int, body: bodies.Reason) -> replies.Pin:
-    """For a human reviewer, or for the dependent's assignee before it lands."""
+    """Release a pin, as a human reviewer, or as the dependent's assignee before it lands."""
     return replies.Pin.of(
         pinning.release(repository_for(request, repo), id, request.auth, body.reason)
     )

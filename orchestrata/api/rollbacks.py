@@ -26,7 +26,10 @@ def preview_rollback(request: ApiRequest, repo: str, id: int) -> replies.Rollbac
 def roll_back(
     request: ApiRequest, repo: str, id: int, body: bodies.Rollback
 ) -> Status[replies.Branch]:
-    """Revert it with a new commit, unless that would strand a dependent. 202 waits for checks."""
+    """Revert the branch with a new commit, unless that would strand a dependent.
+
+    202 means that the rollback waits for checks.
+    """
     repository = repository_for(request, repo)
     rollbacks.roll_back(repository, id, _order(request, body))
     branch = reply(repository, id)
@@ -45,7 +48,10 @@ def reopen(request: ApiRequest, repo: str, id: int, body: bodies.Reopen) -> repl
 def preview_identity_rollback(
     request: ApiRequest, repo: str, query: Query[bodies.Landings]
 ) -> replies.RollbackPreview:
-    """`cascade` is all that an identity wrote or promoted since a date, with its dependents."""
+    """Preview rolling back an identity's work.
+
+    `cascade` is all that the identity wrote or promoted since the date, with its dependents.
+    """
     return _preview(
         previews.of_identity(repository_for(request, repo), query.identity, query.since)
     )

@@ -9,7 +9,7 @@ from django.db import close_old_connections
 
 @contextmanager
 def waiting_for_sender(request: Any) -> Iterator[None]:
-    """Give back the pooled connection, and the turn that `web.admission` gave the request."""
+    """Frees the request's pooled connection, and its turn in `web.admission`, during the block."""
     close_old_connections()
     with request.stand_aside():
         yield

@@ -32,7 +32,7 @@ rule and names the event that records it. Any write may carry an `Idempotency-Ke
 
 class Api(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
-        """Any call can fail in the same way, so say so once."""
+        """Adds the `Problem` reply to every operation, since all calls fail in the same form."""
         schema = super().get_openapi_schema(**options)
         problem = replies.Problem.model_json_schema(ref_template="#/components/schemas/{model}")
         schema["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}

@@ -1,7 +1,7 @@
 """Holding a request until it has news to give, or its `wait` is up.
 
 A waiting request keeps its thread and its socket. It holds no turn to run, database connection or
-lock, and reads nothing until the watcher wakes it.
+lock, and reads nothing until the watcher wakes it or its lease needs renewing.
 """
 
 import math
@@ -43,7 +43,7 @@ class Waiting(BaseModel):
 
 @dataclass(frozen=True)
 class Answer(Generic[Reply]):
-    """What a call would reply now, and what is worth waiting for if that reply holds no news."""
+    """A call's reply as of now, and what to wait for. `interest` is None if the reply has news."""
 
     reply: Reply
     interest: Interest | None
@@ -59,9 +59,10 @@ def until_news(
     *,
     branch: int | None = None,
 ) -> Reply:
-    """Call `look` now and after each relevant change, until its answer has no interest left.
+    """Returns the reply of `look` once it has news, or when `seconds` have passed.
 
-    If the caller is the assignee of `branch`, the wait keeps its lease on that branch alive.
+    `look` is called now and after each relevant change, until its answer has no interest left. If
+    the caller is the assignee of `branch`, the wait keeps the caller's lease on that branch alive.
     """
     if not seconds:
         return look(repository_for(request, repo)).reply
@@ -99,7 +100,7 @@ def until_news(
 
 
 def _authenticate_again(request: ApiRequest) -> None:
-    """The token may have been revoked, or its roles changed, since the request began."""
+    """Looks the token up again, as it may have been revoked or its roles changed meanwhile."""
     del request.auth
     if not (identity := Token()(request)):
         raise AuthenticationError
@@ -107,7 +108,10 @@ def _authenticate_again(request: ApiRequest) -> None:
 
 
 def _renew_lease(request: ApiRequest, repository: Repository, branch: int | None) -> float:
-    """Gives the seconds until the next renewal, which are infinite for anyone but the assignee."""
+    """Renews the caller's lease on the branch, and returns the seconds until the next renewal.
+
+    For anyone but the branch's assignee, renews nothing and returns infinity.
+    """
     if not branch or not (own := news.assigned(repository.pk, branch, request.auth.pk)):
         return math.inf
     leases.renew_on_read(own, request.auth)

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 ROUND_SECONDS = 0.25
 RETRY_SECONDS = 5
-# One identity may not take every place, but a whole fleet may share an identity.
+# The share of the places that one identity may take. It is large, as a fleet may share an identity.
 SHARE_FOR_ONE = 3 / 4
 
 
@@ -59,7 +59,10 @@ class Watcher:
 
     @contextmanager
     def place(self, identity: str) -> Iterator[None]:
-        """Admit a request that is about to wait. The limit leaves threads for other requests."""
+        """Holds a place for a request that is about to wait, and starts the thread if need be.
+
+        Raises `Crowded` if no place is free. The limit leaves threads for other requests.
+        """
         with self._lock:
             if self._taken.total() >= self.places:
                 raise Crowded(f"{self.places} requests are waiting already.", RETRY_SECONDS)
@@ -76,7 +79,7 @@ class Watcher:
                 self._taken[identity] -= 1
 
     def sleep(self, waiter: Waiter, seconds: float) -> bool:
-        """Inside `place`, block until the waiter is woken. Gives False if the time ran out."""
+        """Blocks until the waiter is woken, or returns False on timeout. Call it inside `place`."""
         with self._lock:
             self._waiters.add(waiter)
         try:
@@ -90,7 +93,7 @@ class Watcher:
         while (waiters := self._next_round()) is not None:
             try:
                 _wake_those_concerned(waiters)
-                # A pooled connection goes back between rounds.
+                # Return the database connection to its pool between rounds.
                 close_old_connections()
                 was_failing = False
             except Exception:
@@ -102,7 +105,10 @@ class Watcher:
         connection.close()
 
     def _next_round(self) -> list[Waiter] | None:
-        """Pause, and give the waiters that still sleep. None ends the thread."""
+        """Pauses, dismisses waiters that must end, and returns those that still sleep.
+
+        Returns None once no request holds a place, which ends the thread.
+        """
         time.sleep(ROUND_SECONDS)
         # Under the lock no waiter can leave, so none of their sockets can be closed meanwhile.
         with self._lock:

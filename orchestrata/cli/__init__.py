@@ -44,7 +44,10 @@ def _options(
 
 
 def _application(wanted: str) -> typer.Typer:
-    """Agents run these all day, so modules are loaded only until one has the wanted command."""
+    """Builds the command line, importing modules only until one has the wanted command.
+
+    Agents run these commands all day, so the time to start matters.
+    """
     app = typer.Typer(
         help="A merge gate for many coding agents on one git repository.",
         no_args_is_help=True,

@@ -55,7 +55,7 @@ def branch(found: Branch, *, checked_out: bool = True) -> Iterator[str]:
         if pin["state"] == "held" and pin["provider"]:
             ends = f"#{pin['dependent']} rests on #{pin['provider']}"
             yield f"Pin {pin['id']}: {ends}. {pin['reason']}."
-    # All that was said since this revision was made, even a line comment on an earlier one.
+    # Show every notice since this revision was made, even a line comment on an earlier revision.
     current = dropwhile(lambda notice: notice["revision"] != found["revision"], found["notices"])
     yield from dict.fromkeys(map(_notice, current))
     for blocker in found["blockers"]:
@@ -76,7 +76,7 @@ def headline(text: str) -> str:
 
 
 def cascade(target: Branch, dependents: Sequence[int]) -> Iterator[str]:
-    """Name the branches that a rollback takes along with its target."""
+    """Names the branches that a rollback takes along with its target."""
     if names := ", ".join(f"#{each}" for each in dict.fromkeys(dependents)):
         has_gone = target["state"] == "rolled_back"
         yield f"{'Also rolled back' if has_gone else 'Also to be rolled back'}: {names}."
@@ -102,7 +102,7 @@ def group(found: Group) -> Iterator[str]:
 def refusal(
     word: str, found: Refusal, *, rolling_back: str = "", can_follow: bool = False
 ) -> Iterator[str]:
-    """Describe a refusal, with a next step that suits the command that met it.
+    """Describes a refusal, with a next step that suits the command that met it.
 
     `rolling_back` holds the arguments that name a rollback's target. `can_follow` says that the
     command takes --follows.

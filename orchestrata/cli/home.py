@@ -9,7 +9,7 @@ from orchestrata.cli.output import CommandError
 
 @contextmanager
 def opened_home(*, migrate: bool = True) -> Iterator[None]:
-    """Set Django up, migrate if need be, and turn expected failures into one line."""
+    """Sets Django up, migrates if need be, and turns expected failures into one-line errors."""
     import django
     from dj_database_url import ParseError, UnknownSchemeError
     from django.core.exceptions import ImproperlyConfigured

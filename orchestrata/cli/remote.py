@@ -37,7 +37,10 @@ Wait = Annotated[
 def connected(
     as_json: bool, *, rolling_back: str = "", can_follow: bool = False
 ) -> Iterator[Client]:
-    """Give a client, and print any failure of its calls. The options go to `describing.refusal`."""
+    """Yields a client. If a call fails, prints the failure and exits.
+
+    The options go to `describing.refusal`.
+    """
     try:
         yield Client.from_environment()
     except OrchestrataError as error:

@@ -38,7 +38,7 @@ def serve(
 
 
 def _prepare(listening_at: str) -> tuple[dict[str, str | None], list[str]]:
-    """Migrates the home and invites its first operator. Gives what to announce."""
+    """Migrates the home and invites its first operator. Returns what `serve` announces."""
     with opened_home():
         from django.conf import settings
 
@@ -103,7 +103,7 @@ def demo(port: Port = 8000, as_json: AsJson = False) -> None:
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    """Bound before anything else is done, so that a busy port leaves nothing half-made."""
+    """Binds the server's socket. Call it first, so that a busy port leaves nothing half-made."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=2048)

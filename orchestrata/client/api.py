@@ -154,7 +154,7 @@ class Client(Connection):
         cascade: Sequence[int],
         accept: Sequence[str] = (),
     ) -> list[Branch]:
-        """Roll back what an identity wrote or promoted. `cascade` is the preview's whole list."""
+        """Rolls back what an identity wrote or promoted. `cascade` is the preview's whole list."""
         order = {"reason": reason, "cascade": cascade, "accept": accept}
         return cast(
             list[Branch], self.post("/rollback", identity=identity, since=str(since), **order)
@@ -185,35 +185,41 @@ class Client(Connection):
         return cast(CheckRun, self.post(f"/checks/{run}", passed=passed, log=log))
 
     def events(self, *, wait: float = 0, **filters: str | int | None) -> Iterator[Event]:
-        """Every matching event. If there is none yet, waits up to `wait` seconds for the first."""
+        """Yields every matching event. If there is none, waits up to `wait` seconds for one."""
         page = self.event_page(wait=wait, **{"limit": 500} | filters)
         yield from page["items"]
         if page["next"] is not None:
             yield from self.each("/events", **filters | {"after": page["next"]})
 
     def event_page(self, *, wait: float = 0, **filters: str | int | None) -> Page[Event]:
-        """One page of `events`."""
+        """Returns one page of matching events, and waits as `events` does."""
         return cast(Page[Event], self._await("/events", wait, itemgetter("items"), **filters))
 
     def last_event_id(self) -> int:
-        """The `after` with which only events from now on match."""
+        """Returns the newest event's id. Pass it as `after` to match only later events."""
         return max(
             (each["id"] for each in self.event_page(latest=True, limit=1)["items"]), default=0
         )
 
     def inbox(self, *, wait: float = 0) -> list[Branch]:
-        """The branches that wait for the caller's decision. Waits up to `wait` seconds for one."""
+        """Returns the branches that await the caller's decision.
+
+        If there is none, waits up to `wait` seconds for one.
+        """
         page = self._await("/inbox", wait, itemgetter("items"), limit=500)
         rest = self.each("/inbox", after=page["next"]) if page["next"] else ()
         return [*page["items"], *rest]
 
     def news(self, branch: int, *, seen: str | None = None, wait: float = 0) -> News:
-        """The branch's mark. Waits up to `wait` seconds for a mark other than `seen`."""
+        """Returns the branch's mark, which changes with its state, revision, blockers or notices.
+
+        Waits up to `wait` seconds for a mark other than `seen`.
+        """
         path = f"/branches/{branch}/news"
         return cast(News, self._await(path, wait, lambda news: news["mark"] != seen, seen=seen))
 
     def wait(self, branch: int, timeout: float = 600) -> tuple[Branch, bool]:
-        """Wait for a decision, a comment or a notice. Gives the branch, and whether one came."""
+        """Waits for a decision, a comment or a notice. Returns the branch and whether one came."""
         deadline = time.monotonic() + timeout
         # The mark is read before the branch, so a change between the two reads is not missed.
         mark = self.news(branch)["mark"]
@@ -230,7 +236,7 @@ class Client(Connection):
     def _await(
         self, path: str, seconds: float, has_news: Callable[[Any], object], /, **query: Any
     ) -> Any:
-        """Repeat a waiting request until its reply has news, or the seconds are up."""
+        """Repeats a waiting request until its reply has news, or the seconds are up."""
         if not seconds >= 0:
             raise local_error("invalid", f"The time to wait must be 0 or more, not {seconds}.")
         deadline = time.monotonic() + seconds
@@ -252,13 +258,17 @@ class Client(Connection):
 
 
 def _has_news(first: Branch, previous: Branch, now: Branch) -> bool:
-    """What came before the wait began counts too, if the author has yet to act on it."""
+    """Whether the branch has news for its author, so that `wait` should return.
+
+    `first`, `previous` and `now` are the branch at the wait's start, at the last look and at this
+    one. News from before the wait began counts too, if the author has yet to act on it.
+    """
     if now["state"] == "promoted":
         return not now["notices"] or now["notices"][-1]["kind"] != "rollback_waiting"
     if now["state"] not in IN_REVIEW:
         sent_back = now["revision"] is not None or any(n["kind"] != "stale" for n in now["notices"])
         return now["state"] != "working" or sent_back or now["notices"] != first["notices"]
-    # Every promotion passes through `approved`, so only one that stays there is news.
+    # Every promotion passes through `approved`, so that state is news only if it lasts.
     approved = first["state"] != "approved" and previous["state"] == now["state"] == "approved"
     codes = {blocker["code"] for blocker in now["blockers"]}
     changed = codes - {"stale"} != {blocker["code"] for blocker in first["blockers"]} - {"stale"}

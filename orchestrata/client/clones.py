@@ -11,12 +11,12 @@ from orchestrata.client.api import LIVE, Client
 from orchestrata.client.errors import local_error
 from orchestrata.client.replies import Branch
 
-# Git asks this for the password, so the token is in no URL, argument, file or log.
+# Git asks this helper for the password, so the token is in no URL, argument, file or log.
 _HELPER = (
     '!f() { test "$1" = get && printf "username=agent\\npassword=%s\\n" "$ORCHESTRATA_TOKEN"; }; f'
 )
-# Settings that suit a forge and would fail against the gate. They apply to every command run here,
-# and are kept in a clone that `create` makes, so that plain git works there too.
+# These override settings that suit a forge but would fail against the gate. They apply to every
+# command run here, and are kept in a clone that `create` makes, so that plain git works there too.
 _OVERRIDES = (
     "push.pushOption=",
     "push.gpgSign=false",
@@ -45,7 +45,10 @@ class Clone:
             raise local_error("no_clone", f"{self.folder.resolve()} is not in a git clone.", hint)
 
     def require_ours(self) -> None:
-        """A clone of another project must not get this repository's files, or push to it."""
+        """Raises unless the folder is a clone of this repository, or has no commits yet.
+
+        A clone of another project must not get this repository's files, or push to it.
+        """
         self.require_exists()
         if self._our_remotes() or not self._read("rev-parse", "--verify", "--quiet", "HEAD"):
             return
@@ -64,7 +67,10 @@ class Clone:
         raise local_error("wrong_clone", f"{self.folder.resolve()} {problem}.", hint)
 
     def check_out(self, branch: Branch) -> None:
-        """From its head if it has one, and otherwise from trunk."""
+        """Switches the clone to the branch, and sets it to track the server's ref.
+
+        A new local branch starts from the branch's head if it has one, and otherwise from trunk.
+        """
         remote, trunk = self._connect(), self.client.repository()["trunk"]
         name = branch["ref"].removeprefix("refs/heads/")
         wanted = [trunk, name] if branch["head"] else [trunk]
@@ -82,12 +88,19 @@ class Clone:
         return self._branch_behind(self._read("branch", "--show-current"))
 
     def from_root(self, path: str) -> str:
-        """A full path into this clone, as the gate names it. Any other is left as it is."""
+        """Makes an absolute path inside this clone relative to its root, as the gate names paths.
+
+        Any other path is returned unchanged.
+        """
         root = self._read("rev-parse", "--show-toplevel") if path.startswith("/") else ""
         return path.removeprefix(root) or "/" if f"{path}/".startswith(f"{root}/") else path
 
     def push(self, branch_id: int, *, allow_dirty: bool = False) -> str | None:
-        """If this is not a clone on that branch, gives a sentence that says so instead."""
+        """Pushes the clone's commits to the branch, if the branch is live.
+
+        If the folder is not a clone on that branch, pushes nothing and returns a sentence that says
+        so. Otherwise returns None.
+        """
         if not self.folder.is_dir():
             self.require_exists()
         branch = self.client.branch(branch_id)
@@ -117,7 +130,10 @@ class Clone:
         return next((int(found[1]) for ref in refs if (found := _BRANCH_REF.fullmatch(ref))), None)
 
     def _require_nothing_unpushed(self, branch: Branch) -> None:
-        """Proposing would otherwise send older commits to review than its author means to."""
+        """Raises if the clone, though not on the branch, has unpushed commits for it.
+
+        Proposing would otherwise send older commits to review than the author means to.
+        """
         name, head = branch["ref"].removeprefix("refs/heads/"), branch["head"]
         tips = [branch["ref"]] if self._branch_behind(name) == branch["id"] else []
         if head and not self.current_branch() and self._read("merge-base", head, "HEAD") == head:
@@ -136,9 +152,10 @@ class Clone:
 
     @property
     def _access(self) -> list[str]:
-        """The settings with which git reaches the server. They concern no other address."""
+        """The git settings for reaching the server. They apply to no other address."""
         url = self.client.url
-        # A proxy would get the token in clear, and could not reach this machine's loopback.
+        # Bypass any proxy for a local server. A proxy would get the token in clear, and could not
+        # reach this machine's loopback.
         direct = [f"http.{url}.proxy="] if is_on_this_machine(url) else []
         # The empty value turns off the user's other helpers, which would store the token.
         return [f"credential.{url}.helper=", f"credential.{url}.helper={_HELPER}", *direct]
@@ -148,7 +165,7 @@ class Clone:
         return [word for each in (*_OVERRIDES, *self._access) for word in ("-c", each)]
 
     def _connect(self) -> str:
-        """The remote for the server, made if need be, and set up so that plain git works too."""
+        """Returns the server's remote, after adding it if need be and setting up plain git."""
         self.require_ours()
         for key, _, value in (each.partition("=") for each in self._access):
             self._git("config", "--add" if value else "--replace-all", key, value)

@@ -6,7 +6,7 @@ from orchestrata.client.replies import Refusal
 
 
 class OrchestrataError(Exception):
-    """`problem` is the server's whole reply."""
+    """The base class of every failure of a call. `problem` is the server's whole reply."""
 
     _by_code: ClassVar[dict[str, type["OrchestrataError"]]] = {}
 
@@ -36,7 +36,7 @@ def local_error(code: str, detail: str, hint: str = "") -> OrchestrataError:
 
 
 class RefusedError(OrchestrataError):
-    """The gate said no, and recorded it. The class follows the first of `refusals`."""
+    """The gate refused the call, and recorded that. The first of `refusals` picks the subclass."""
 
 
 class UnreachableError(OrchestrataError, code="unreachable"):

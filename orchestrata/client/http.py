@@ -1,6 +1,6 @@
 """Requests to one repository's API, retried safely.
 
-It uses urllib, as importing httpx would double the time that a command takes to start.
+This module uses urllib, as importing httpx would double the time that a command takes to start.
 """
 
 import json
@@ -32,7 +32,8 @@ class Connection:
             )
         self._root = f"{self.url}/api/v1/repos/{quote(self.repo, safe='')}"
         self._timeout = timeout
-        # A proxy would get the token in clear, and could not reach this machine's loopback.
+        # Bypass any proxy for a local server. A proxy would get the token in clear, and could not
+        # reach this machine's loopback.
         self._opener = build_opener(ProxyHandler({} if is_on_this_machine(self.url) else None))
 
     @classmethod
@@ -51,12 +52,12 @@ class Connection:
         return self._send(Request(f"{self._root}{path}?{given}".removesuffix("?")))
 
     def post(self, path: str, /, **body: Any) -> Any:
-        """Every attempt carries the same key, so the server acts on at most one."""
+        """Sends a POST. Retries share one `Idempotency-Key`, so the server acts at most once."""
         headers = {"Idempotency-Key": os.urandom(16).hex(), "Content-Type": "application/json"}
         return self._send(Request(self._root + path, json.dumps(body).encode(), headers))
 
     def each(self, path: str, /, **query: Any) -> Iterator[Any]:
-        """Every item of a list, through all its pages."""
+        """Yields every item of a list, through all its pages."""
         while True:
             page = self.get(path, **{"limit": 500} | query)
             yield from page["items"]
@@ -65,7 +66,7 @@ class Connection:
             query["after"] = page["next"]
 
     def _send(self, request: Request) -> Any:
-        # So that a redirect cannot take the token to another host.
+        # An unredirected header keeps a redirect from taking the token to another host.
         request.add_unredirected_header("Authorization", f"Bearer {self.token}")
         for pause in (0, *RETRY_PAUSES):
             time.sleep(pause)

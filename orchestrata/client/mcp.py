@@ -1,4 +1,4 @@
-"""The same calls as tools for a model, over stdio."""
+"""The MCP server, which offers the API's calls as tools for a model, over stdio."""
 
 import json
 from collections.abc import Callable
@@ -318,7 +318,10 @@ def server(client: Client) -> MCPServer:
 
 
 def _require_understood(name: str, arguments: dict[str, Any]) -> None:
-    """The SDK would drop a misspelt argument, and with it perhaps a flag."""
+    """Raises if a tool's arguments include an unknown one, or lack a required one.
+
+    The SDK would silently drop a misspelt argument, and with it perhaps a flag.
+    """
     _, *parameters = signature(getattr(Tools, name)).parameters.values()
     known = [each.name for each in parameters]
     hint = f"`{name}` takes {', '.join(known)}."

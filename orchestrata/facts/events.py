@@ -1,4 +1,4 @@
-"""Where the history's chains stand, and how much of it one identity's refusals fill."""
+"""Reads the heads of the history's hash chains, identities' renames, and counts of refusals."""
 
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
@@ -10,7 +10,10 @@ from orchestrata.rules.renames import NameHistory, Rename
 
 
 def head(repository_id: int | None) -> str:
-    """Each repository has a chain, and the identities' events have one of their own."""
+    """Returns the newest link of a repository's chain, or with None of the identities' chain.
+
+    An empty chain gives an empty string.
+    """
     return next(iter(_head(repository_id) if repository_id else _server_head()), "")
 
 
@@ -29,12 +32,18 @@ def _server_head() -> QuerySet[Event, str]:
 
 
 def anchor(repository: Repository) -> str:
-    """Kept in a commit, this shows any later change to the events before it."""
+    """Returns the heads of the repository's and the identities' chains, for a commit message.
+
+    Kept in a commit, the heads reveal any later change to the events before them.
+    """
     return f"{head(repository.pk)} {head(None)}"
 
 
 def name_history() -> NameHistory:
-    """Call with the identities' lock held, so that no rename falls between the two queries."""
+    """Returns each identity's current name, with every recorded rename.
+
+    Call it with the identities' lock held, so that no rename falls between the two queries.
+    """
     changes = Event.objects.filter(kind=EventKind.IDENTITY_CHANGED, data__has_key="former_name")
     renames = [Rename.from_json(data) for data in changes.values_list("data", flat=True)]
     return NameHistory(dict(Identity.objects.values_list("pk", "name")), renames)

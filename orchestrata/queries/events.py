@@ -1,4 +1,4 @@
-"""The history."""
+"""Filtering the history of events, in the database or in memory."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -37,7 +37,8 @@ def matching(repository: Repository, filters: Filters) -> QuerySet[Event]:
         "at__lte": filters.until and datetime.combine(filters.until, time.max, UTC),
         "summary__icontains": filters.text,
     }
-    # Put so that no index serves it: merging two of them would sort the whole history.
+    # Select the repository's events and the identities' with an expression that no index serves.
+    # With a plain OR, the database would merge two indexes and then sort the whole history.
     events = Event.objects.alias(
         chain=Coalesce("repository", repository.pk, output_field=BigIntegerField())
     ).filter(chain=repository.pk)
@@ -60,7 +61,7 @@ def matches(event: Event, filters: Filters) -> bool:
 
 
 def latest_id() -> int:
-    """Changes whenever anything that a page shows may have."""
+    """Returns the newest event's id, which pages poll to learn whether they may have changed."""
     return next(iter(_latest()), 0)
 
 

@@ -51,7 +51,8 @@ class Inbox:
 
 
 _FOR_HUMANS = Q(state=BranchState.PROPOSED, is_blocked=False, route=Route.HUMAN)
-# An agent that asks is present, so these are routed to it already, or will be within seconds.
+# This ignores the route. An agent that asks for its inbox counts as present, so these branches are
+# routed to agents already, or will be within seconds.
 _FOR_AGENTS = Q(state=BranchState.PROPOSED, is_blocked=False, why_only_a_human="")
 _SHOWN = (
     *("repository", "state", "summary", "created_at", "proposed_at", "lease_expires_at"),
@@ -99,12 +100,12 @@ def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
 
 
 def queue(repository: Repository, viewer: Identity) -> list[int]:
-    """The branches that need the viewer, in the order in which to review them."""
+    """Returns the ids of the branches that need the viewer, in the order for reviewing them."""
     return review_order.load(repository).sort(_by_section(repository, viewer)["needs-you"])
 
 
 def awaiting(repository: Repository, viewer: Identity) -> QuerySet[Branch]:
-    """The branches that wait for the decision of the viewer, who may be a human or an agent."""
+    """Returns the branches that await the decision of the viewer, a human or an agent."""
     branches = listings.branches(repository)
     if Role.REVIEWER not in access.actor_in(repository, viewer).roles:
         return branches.none()
@@ -113,7 +114,7 @@ def awaiting(repository: Repository, viewer: Identity) -> QuerySet[Branch]:
 
 
 def undecided(repository: int, for_humans: bool) -> frozenset[int]:
-    """The ids of the revisions that are ready for some human's decision, or for some agent's."""
+    """Returns the ids of the revisions that are ready for any human's decision, or any agent's."""
     return frozenset((_ready_for_humans if for_humans else _ready_for_agents)(repository))
 
 
@@ -133,7 +134,7 @@ def _revisions(repository: int, ready: Q) -> QuerySet[Branch, Any]:
 
 
 def counts(viewer: Identity, repositories: Iterable[Repository]) -> dict[int, int]:
-    """How many need the viewer, in each of these repositories."""
+    """Counts the branches that need the viewer, by repository id. Omits repositories with none."""
     waiting = dict(_counts(viewer.pk, viewer.principal))
     return {
         each.pk: waiting[each.pk]

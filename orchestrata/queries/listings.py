@@ -36,7 +36,10 @@ def branch(repository: Repository, branch_id: int) -> Branch:
 
 
 def judged_branch(repository: Repository, branch_id: int) -> tuple[Branch, Candidate | None]:
-    """With the gate asked afresh, in place of its stored answer."""
+    """Returns the branch with fresh blockers and preconditions from the gate, and its candidate.
+
+    The fresh values are not saved. A branch that is not in review has no candidate.
+    """
     found = branch(repository, branch_id)
     if not found.in_review:
         return found, None
@@ -48,7 +51,7 @@ def judged_branch(repository: Repository, branch_id: int) -> tuple[Branch, Candi
 
 
 def successor(rolled_back: Branch) -> Task | None:
-    """The later task that has taken its work up again, unless that one has ended too."""
+    """Returns the live or promoted task that took up a rolled-back branch's work again, if any."""
     later = facts.tasks.successors(rolled_back.task)
     return next((task for task in later if task.state in (*LIVE_TASK, TaskState.PROMOTED)), None)
 

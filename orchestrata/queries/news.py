@@ -13,7 +13,7 @@ from orchestrata.rules.errors import NotFound
 
 
 def last_event(repository: int) -> int:
-    """The id of the newest event in a repository's history, which includes identities' events."""
+    """Returns the id of the newest event in a repository's history, identities' events included."""
     return max([0, *_last_event(repository), *_last_identity_event()])
 
 
@@ -29,7 +29,10 @@ def _last_identity_event() -> QuerySet[Event, int]:
 
 
 def events_after(repository: int, after: int) -> list[Event]:
-    """Oldest first. They are sorted here, because sorting in SQL can lead to a worse index."""
+    """Returns the repository's and the identities' events above the id `after`, oldest first.
+
+    They are sorted in Python, because sorting in SQL can lead to a worse index.
+    """
     return sorted(_events_after(repository, after), key=lambda event: event.pk)
 
 
@@ -40,7 +43,7 @@ def _events_after(repository: int, after: int) -> QuerySet[Event]:
 
 
 def assigned(repository: int, branch: int, assignee: int) -> Branch | None:
-    """The branch, if that identity is its assignee."""
+    """Returns the branch if `assignee` is its assignee, and otherwise None."""
     return next(iter(_assigned(repository, branch, assignee)), None)
 
 
@@ -62,10 +65,10 @@ def _marked(repository: int, branch_id: int) -> QuerySet[Branch, Any]:
 
 
 def branch_marks(branches: Collection[int]) -> dict[int, str]:
-    """A digest of each branch's state, revision, stored blockers and notices.
+    """Returns each branch's mark: a digest of its state, revision, stored blockers and notices.
 
-    Events cannot stand in for the digest, because some notices come without an event, and so does
-    the end of a blocker.
+    The mark also covers whether the repository is halted. Events cannot stand in for the mark,
+    because some notices come without an event, and so does the end of a blocker.
     """
     return {
         row[0]: _digest(row)

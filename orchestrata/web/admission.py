@@ -19,7 +19,8 @@ from orchestrata.web.middleware import View
 RUNNING, RUNNING_FOR_ONE, WAITING_FOR_ONE = 10, 4, 128
 PAGE_HEAD_START_SECONDS = 0.25
 
-# Their views look at the sender first, and stand aside while they read.
+# The views under these paths read the body themselves. They look at the sender first, and give up
+# their turn while they read.
 _LARGE_UPLOADS = ("/git/", "/hooks/")
 _PROGRAMS = ("/api/", *_LARGE_UPLOADS)
 
@@ -30,7 +31,7 @@ class Admission:
         self._rendering = threading.Semaphore(RUNNING)
         self._changed = threading.Condition()
         self._callers: Counter[str] = Counter()
-        # Of each caller's open requests, those that wait for news.
+        # How many of each caller's open requests are waiting for news.
         self._idle: Counter[str] = Counter()
         self._own: dict[str, threading.Semaphore] = {}
         self._pages = 0
@@ -49,7 +50,11 @@ class Admission:
 
     @contextmanager
     def call(self, caller: str, receive: Callable[[], None] = lambda: None) -> Iterator[bool]:
-        """False, at once, if the caller has too many open. `receive` runs before its turn."""
+        """Waits for the caller's turn to run, holds it for the block, and yields True.
+
+        Yields False at once if the caller has too many requests open. `receive` reads the request's
+        body, and runs before the wait for a turn.
+        """
         with self._changed:
             self._callers[caller] += 1
             crowded = self._callers[caller] - self._idle[caller] > WAITING_FOR_ONE
@@ -71,7 +76,7 @@ class Admission:
 
     @contextmanager
     def stand_aside(self, caller: str, *, idle: bool = False) -> Iterator[None]:
-        """Inside `call`, let others have the turn, and then wait for it again.
+        """Gives up the request's turn for the block, then waits for a new one. Use inside `call`.
 
         An `idle` request, which waits for news, does not count against its caller's open requests.
         """
@@ -114,7 +119,7 @@ def admission(get_response: View) -> View:
 
 
 def _receive(request: HttpRequest) -> None:
-    """Read a JSON body or a form. The view turns away one that is too large, unread."""
+    """Reads a JSON body or a form. One that is too large stays unread, and the view refuses it."""
     if request.method == "POST" and not request.path.startswith(_LARGE_UPLOADS):
         with suppress(RequestDataTooBig):
             if len(request.body) < int(request.headers.get("Content-Length") or 0):
