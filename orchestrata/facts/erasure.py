@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from orchestrata.facts import commit_edits, moves, staleness
+from orchestrata.facts import commit_edits, moves
 from orchestrata.facts.landings import Landing
 from orchestrata.git import trees
 from orchestrata.models import Branch, Move, Touch, Write
@@ -36,9 +36,11 @@ def since_its_start(landing: Landing, builds_on: list[int], reverses: list[int])
         start = Branch.objects.values_list("start_move", flat=True).get(pk=source.branch)
         copied |= {path: min(start, copied.get(path, start)) for path in source.places}
     since = min([branch.start_move, *copied.values()])
-    if not staleness.moves_on_written_files(branch, since=since):
+    # Both sides can have emptied a file that the revision's own diff then does not show.
+    paths = landing.paths | _once_written(landing, since)
+    if not moves.touching(landing.repository, paths, after=since):
         return Erasures()
-    history = landing.history(landing.paths, after=since)
+    history = landing.history(paths, after=since)
 
     # Reading the branch's commits is the costly part, and most revisions keep every hunk.
     @cache
@@ -48,9 +50,17 @@ def since_its_start(landing: Landing, builds_on: list[int], reverses: list[int])
 
     moved_after = cache(lambda change: work().moved_after(landing.edits, change))
     hunks = [each for each in fates.of(history, landing.edits, moved_after) if each.change.number]
-    if all(each.fate is Fate.KEPT for each in hunks):
+    if all(each.fate is Fate.KEPT and not each.reappears for each in hunks):
         return Erasures()
     return erasure.erased(hunks, work())
+
+
+def _once_written(landing: Landing, since: int) -> set[str]:
+    """Returns the files that the branch's commits changed before its head last took in trunk."""
+    if landing.branch.head_move <= since:
+        return set()
+    older = (commit for commit in landing.commits if commit.seen < landing.branch.head_move)
+    return {edit.old_path for commit in older for edit in commit.edits}
 
 
 def of_providers(landing: Landing) -> Iterator[Undo]:

@@ -13,7 +13,15 @@ from itertools import combinations
 from orchestrata.rules import commit_edits, paths
 from orchestrata.rules.blame import Change
 from orchestrata.rules.commit_edits import Commit
-from orchestrata.rules.edits import Edit, LineChange, Moved, Renames, distinctive, line_changes
+from orchestrata.rules.edits import (
+    Edit,
+    LineChange,
+    Moved,
+    Renames,
+    distinctive,
+    is_most_of,
+    line_changes,
+)
 from orchestrata.rules.fates import Fate, HunkFate
 from orchestrata.rules.refusals import Code, Refusal, accept_token
 from orchestrata.rules.wording import listed
@@ -58,6 +66,7 @@ class Beginnings:
     # The move numbers of the rollbacks that the branch is meant to reverse, because it continues
     # the work that they took out.
     reverses: Collection[int] = ()
+    _made_before: dict[Change, set[LineChange]] = field(default_factory=dict, init=False)
 
     @cached_property
     def deliberate(self) -> set[LineChange]:
@@ -82,8 +91,21 @@ class Beginnings:
 
     def made_before(self, change: Change) -> set[LineChange]:
         """Returns the line changes of the commits that had not yet seen the move."""
-        older = (commit for commit in self.commits if commit.seen < change.number)
-        return commit_edits.changes_by(older, self.renames)
+        if change not in self._made_before:
+            older = (commit for commit in self.commits if commit.seen < change.number)
+            self._made_before[change] = commit_edits.changes_by(older, self.renames)
+        return self._made_before[change]
+
+    def had_moved_away(self, hunk: HunkFate) -> bool:
+        """Whether the branch had taken out of their file the lines that the hunk then removed.
+
+        If it moved those lines or renamed the file, a snapshot keeps them in their new place.
+        """
+        edit, older = hunk.mark.edit, self.made_before(hunk.change)
+        path = self.renames.one_name(edit.path)
+        gone = (line for line in hunk.mark.hunk.removed if LineChange(path, line, False) in older)
+        is_renamed = LineChange(path, edit.before[0], False) in older
+        return is_renamed or is_most_of(gone, hunk.mark.hunk.removed)
 
     def moved_after(self, edits: Sequence[Edit], change: Change) -> Moved:
         """Returns the lines that the revision may have moved out of the move's hunks.
@@ -143,7 +165,8 @@ def erased(hunks: Sequence[HunkFate], work: Beginnings) -> Erasures:
     """Returns the moves whose hunks the revision loses with no sign that its author chose to."""
     by_move: defaultdict[Change, list[HunkFate]] = defaultdict(list)
     for hunk in sorted(hunks, key=lambda each: each.change.number):
-        by_move[hunk.change].append(hunk)
+        is_undone = hunk.fate is Fate.KEPT and hunk.reappears and work.had_moved_away(hunk)
+        by_move[hunk.change].append(replace(hunk, fate=Fate.UNDONE) if is_undone else hunk)
     found = Erasures()
     for change, its in by_move.items():
         lost = [each for each in its if each.fate is not Fate.KEPT and work.may_predate(each)]

@@ -39,6 +39,8 @@ class HunkFate:
     added: Lines = ()
     # Whether the revision has some version of the lines that the hunk removed.
     is_replacing: bool = False
+    # Whether the revision adds those lines anywhere, in this file or in another.
+    reappears: bool = False
 
     @property
     def change(self) -> Change:
@@ -83,7 +85,7 @@ def of(
         return line in added and (not moved_after or line in moved_after(change))
 
     return [
-        _fate(mark, revision, held.get(mark, []), is_moved)
+        _fate(mark, revision, held.get(mark, []), added, is_moved)
         for mark in marks
         if not mark.change.is_rolled_back and _stands(mark, revision, is_held=mark in held)
     ]
@@ -99,7 +101,11 @@ def _stands(mark: Mark, revision: Change, *, is_held: bool) -> bool:
 
 
 def _fate(
-    mark: Mark, revision: Change, held: Lines, is_moved: Callable[[bytes, Change], bool]
+    mark: Mark,
+    revision: Change,
+    held: Lines,
+    anywhere: Moved,
+    is_moved: Callable[[bytes, Change], bool],
 ) -> HunkFate:
     encounters = [each for each in mark.encounters if each.change is revision]
     removed = [line for each in encounters for line in each.removed]
@@ -118,7 +124,8 @@ def _fate(
     is_replacing = any(
         not mark.edit.after or _resemble(mark.hunk.removed, hunk.added) for hunk in grown
     )
-    return HunkFate(mark, fate, removed, added, is_replacing)
+    reappears = anywhere.has_most_of(mark.hunk.removed)
+    return HunkFate(mark, fate, removed, added, is_replacing, reappears)
 
 
 def _reads_as_before(mark: Mark, edit: Edit) -> bool:

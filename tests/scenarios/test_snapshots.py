@@ -29,6 +29,15 @@ def test_a_snapshot_that_moves_code_erases_a_fix_to_it(world):
     assert findings(squashed(world, mine)) == [(UNDOES, "views.txt")]
 
 
+@pytest.mark.parametrize("kept", [None, lines()], ids=["renamed", "moved"])
+def test_a_snapshot_does_not_keep_deleted_code_under_a_new_name(world, kept):
+    world.land({"views.txt": SHOW + (kept or "")})
+    mine = world.builder.start({"views.txt": kept, "show.txt": SHOW})
+    world.land({"views.txt": kept})
+
+    assert findings(squashed(world, mine)) == [(UNDOES, "views.txt")]
+
+
 def test_a_snapshot_that_deletes_a_file_erases_an_edit_of_it(world):
     mine = world.builder.start({"src/util.py": None})
     world.land({"src/util.py": lines(l3="fixed")})
