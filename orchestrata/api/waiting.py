@@ -72,6 +72,8 @@ def until_news(
         repository = repository_for(request, repo)
         # The cursor is read first, so an event that commits during `look` still wakes the request.
         cursor = news.last_event(repository.pk)
+        # A revocation from before the cursor would never reach the watcher, so look for one now.
+        _authenticate_again(request)
         answer, renew_in = look(repository), _renew_lease(request, repository, branch)
         if answer.interest is None:
             return answer, None, renew_in
@@ -92,7 +94,6 @@ def until_news(
                 return answer.once_met()
             with _woken:
                 try:
-                    _authenticate_again(request)
                     answer, waiter, renew_in = attempt()
                 finally:
                     connection.close()

@@ -9,6 +9,7 @@ import pytest
 from django.db import OperationalError, connections, transaction
 
 from orchestrata.actions import identities
+from orchestrata.actions.renames import rename_identity
 from orchestrata.api import waiting
 from orchestrata.api.watcher import watcher
 from orchestrata.client import Client, InvalidError, UnauthorizedError
@@ -179,6 +180,16 @@ def test_revoking_a_token_ends_its_wait(world, asleep):
     identities.revoke(None, world.critic.identity)
 
     assert isinstance(inbox.exception(PATIENCE), UnauthorizedError)
+    assert isinstance(events.exception(PATIENCE), UnauthorizedError)
+
+
+def test_a_rename_does_not_hide_a_revocation_from_a_wait(world, asleep):
+    events = asleep(next_events, world.critic)
+
+    with transaction.atomic():
+        rename_identity(None, world.critic.identity, "renamed")
+        identities.revoke(None, world.critic.identity)
+
     assert isinstance(events.exception(PATIENCE), UnauthorizedError)
 
 
