@@ -23,8 +23,12 @@ def list_inbox(request: ApiRequest, repo: str, query: Query[InboxQuery]) -> Page
 
     def look(repository: Repository) -> Answer[Page[replies.Branch]]:
         is_human = request.auth.is_human
-        interest = InInbox(is_human, inbox.undecided(repository.pk, is_human))
+        before = inbox.undecided(repository.pk, is_human)
         page = query.page(inbox.awaiting(repository, request.auth), replies.Branch.of)
-        return Answer(page, None if page.items else interest)
+        if page.items or not query.wait:
+            return Answer(page, None)
+        # Only what was ready both before and after the page was read is known not to be for us.
+        seen = before & inbox.undecided(repository.pk, is_human)
+        return Answer(page, InInbox(is_human, seen))
 
     return until_news(request, repo, query.wait, look)
