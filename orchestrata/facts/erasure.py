@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from orchestrata.facts import commit_edits, moves
+from orchestrata.facts import commit_edits, moves, staleness
 from orchestrata.facts.landings import Landing
 from orchestrata.git import trees
 from orchestrata.models import Branch, Move, Touch, Write
@@ -37,10 +37,10 @@ def since_its_start(landing: Landing, builds_on: list[int], reverses: list[int])
         copied |= {path: min(start, copied.get(path, start)) for path in source.places}
     since = min([branch.start_move, *copied.values()])
     # Both sides can have emptied a file that the revision's own diff then does not show.
-    paths = landing.paths | _once_written(landing, since)
-    if not moves.touching(landing.repository, paths, after=since):
+    earlier_paths = _once_written(landing, since)
+    if not (earlier_paths or staleness.moves_on_written_files(branch, since=since)):
         return Erasures()
-    history = landing.history(paths, after=since)
+    history = landing.history(landing.paths | earlier_paths, after=since)
 
     # Reading the branch's commits is the costly part, and most revisions keep every hunk.
     @cache
