@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, cast
 from urllib.parse import quote
 
-from orchestrata.client.errors import ThrottledError, local_error
+from orchestrata.client.errors import ThrottledError, UnreachableError, local_error
 from orchestrata.client.http import Connection
 from orchestrata.client.replies import (
     Branch,
@@ -25,7 +25,7 @@ from orchestrata.client.replies import (
 
 # One request waits no longer than this, because many proxies give up after a minute of silence.
 REQUEST_WAIT_SECONDS = 50
-# The pause after a server has had no place for another waiting request.
+# The pause after a server has had no place for another waiting request, or has been down.
 CROWDED_SECONDS = 5
 # An approved branch that has not landed in this time is waiting for something.
 LANDING_SECONDS = 0.5
@@ -245,8 +245,9 @@ class Client(Connection):
             wait = round(min(left, REQUEST_WAIT_SECONDS, self._timeout / 2), 3)
             try:
                 reply = self.get(path, wait=wait or None, **query)
-            except ThrottledError:
-                if not wait:
+            except (ThrottledError, UnreachableError) as error:
+                # A restart must not end a long wait, but a wrong address must fail at once.
+                if not wait or (isinstance(error, UnreachableError) and not self._has_answered):
                     raise
                 time.sleep(min(left, CROWDED_SECONDS))
                 continue

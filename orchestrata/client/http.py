@@ -31,7 +31,7 @@ class Connection:
                 "unauthorized", "The token has characters that no token has.", "Copy it again."
             )
         self._root = f"{self.url}/api/v1/repos/{quote(self.repo, safe='')}"
-        self._timeout = timeout
+        self._timeout, self._has_answered = timeout, False
         # Bypass any proxy for a local server. A proxy would get the token in clear, and could not
         # reach this machine's loopback.
         self._opener = build_opener(ProxyHandler({} if is_on_this_machine(self.url) else None))
@@ -76,6 +76,7 @@ class Connection:
                 cause = str(getattr(error, "reason", error)) or type(error).__name__
                 continue
             if status not in _PASSING:
+                self._has_answered = True
                 return self._parsed(status, kind, content)
             cause = f"status {status}"
         hint = "Check the URL and the server. Before you repeat a write, see if it went through."

@@ -14,6 +14,7 @@ from orchestrata.api import waiting
 from orchestrata.api.watcher import watcher
 from orchestrata.client import Client, InvalidError, UnauthorizedError
 from orchestrata.client import api as client_api
+from orchestrata.client import http as client_http
 from orchestrata.models import Branch
 from orchestrata.queries import news
 from orchestrata.rules.identities import Role
@@ -332,3 +333,18 @@ def test_with_few_files_some_threads_stay_free_and_a_hang_up_frees_a_place(
         for link in links:
             link.close()
         eventually(lambda: status(world.builder) == 200, PATIENCE)
+
+
+def test_a_clients_wait_outlasts_a_restart(served_world, server, monkeypatch):
+    monkeypatch.setattr(client_http, "RETRY_PAUSES", ())
+    monkeypatch.setattr(client_api, "CROWDED_SECONDS", 0.1)
+    client = client_of(served_world.critic)
+    assert client.inbox() == []
+    server.kill()
+
+    with ThreadPoolExecutor(1) as pool:
+        inbox = pool.submit(client.inbox, wait=2 * PATIENCE)
+        server.start()
+        branch = served_world.builder.offer({"a": ""})
+
+        assert inbox.result()[0]["id"] == branch.id
