@@ -39,6 +39,8 @@ class Promotion:
     went: set[str]
     # Its own lines that were on trunk already. They must stay for as long as it does.
     relied_on: set[str]
+    # The lines that its author removed, even if only from work that it was bringing back.
+    dropped: set[str]
     is_in_effect: bool = True
 
 
@@ -64,6 +66,8 @@ class Oracle:
             if promotion.branch in intent.continues and not promotion.is_in_effect:
                 whole = dict.fromkeys(promotion.went, False) | dict.fromkeys(promotion.came, True)
                 kept = {line: way for line, way in whole.items() if meant.get(line, way) == way}
+                for mended in self._in_effect():
+                    kept = {line: way for line, way in kept.items() if line not in mended.dropped}
                 required = (kept if promotion.branch in intent.owes else {}) | required
                 meant = whole | meant
         # A landed promotion may have removed one of its lines, or landed one that it withdrew.
@@ -94,7 +98,9 @@ class Oracle:
                 assert self.flag_of.get(line) in (None, *branch.flags), f"{line} lost its flag"
         self.vetoed -= {(line, line in after) for line in before ^ after}
         relied_on = {line for line, is_added in intent.own.items() if is_added} & before & after
-        self.promotions.append(Promotion(branch.id, after - before, before - after, relied_on))
+        dropped = {line for line, is_added in intent.own.items() if not is_added} - before - after
+        came, went = after - before, before - after
+        self.promotions.append(Promotion(branch.id, came, went, relied_on, dropped))
 
     def turn_down(self, intent):
         trunk = self.trunk
