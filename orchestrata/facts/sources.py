@@ -6,7 +6,7 @@ from functools import cache
 
 from django.db.models import Q
 
-from orchestrata.facts import commits, moves, providers
+from orchestrata.facts import commit_edits, commits, moves, providers
 from orchestrata.facts import tasks as task_facts
 from orchestrata.git import edits
 from orchestrata.models import Branch, Revision, Trace
@@ -100,6 +100,11 @@ def _by_lines(branch: Branch, revision: Revision) -> tuple[dict[int, set[str]], 
         history = moves.on_files(repository, [path], after=since)
         return Renames([*(edit for each in history for edit in each.edits), *made]).names(path)
 
+    @cache
+    def once_had() -> dict[int, list[traces.Sighting]]:
+        its_edits = [edit for commit in commit_edits.commits_of(branch) for edit in commit.edits]
+        return traces.sightings(its_edits, {})
+
     # Skip the live branches whose commits this one carries without a pin. Their lines are in its
     # diff, but the missing pin already stops it from landing.
     carried = {owner.pk for owner in commits.carried(branch) if owner.is_live}
@@ -111,8 +116,13 @@ def _by_lines(branch: Branch, revision: Revision) -> tuple[dict[int, set[str]], 
     vetoed: set[int] = set()
     for (source, is_vetoed), left in by_source.items():
 
-        def is_same_file(old: str, new: str, since: int = starts[source]) -> bool:
-            return old == new or new in names_of(old, since)
+        def is_same_file(
+            old: str, new: str, since: int = starts[source], left: list[traces.LineHash] = left
+        ) -> bool:
+            if old == new or new in names_of(old, since):
+                return True
+            # The branch may have had those lines in that file, and then moved or renamed it.
+            return any(at.path == old for each in left for at in once_had().get(each.digest, ()))
 
         if source not in carried and (found := traces.recognised(left, seen, is_same_file)):
             places[source] |= found

@@ -217,3 +217,13 @@ def test_a_rolled_back_line_that_the_file_has_twice_is_known_under_a_new_neighbo
     again = world.builder.offer({"c.ini": config("b", "false")})
 
     assert world.refused(world.critic.promote, again).code == "human_required"
+
+
+def test_a_rolled_back_line_is_known_in_a_file_that_the_branch_has_since_renamed(world):
+    mine = world.builder.start({"a.txt": "one line\n"})
+    world.reviewer.rollback(world.land({"a.txt": "one line\n", "other.txt": "other\n"}))
+    world.builder.push(mine, {"b.txt": "one line\n"}, on="mainline")
+
+    mine = world.builder.propose(mine)
+
+    assert world.refused(world.critic.promote, mine).code == "human_required"
