@@ -12,6 +12,7 @@ from django.utils import timezone
 from orchestrata import access, facts
 from orchestrata.actions.lock import current_branch, locked
 from orchestrata.actions.steps import checks, reevaluation, revisions
+from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import CheckRun, Identity, Repository
 from orchestrata.rules.checks import CheckState, require_current, require_may_report
 from orchestrata.rules.identities import Role, require_role
@@ -86,8 +87,9 @@ def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
         return new
 
 
+@needs_lock
 def expire(repository: Repository) -> None:
-    """Fails the awaited runs that are past their deadline. Call it with the lock held."""
+    """Fails the awaited runs that are past their deadline."""
     if not repository.checks:
         return
     overdue = CheckRun.objects.filter(repository=repository, deadline__lte=timezone.now())
