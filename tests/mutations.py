@@ -12,6 +12,8 @@ import sys
 
 import pytest
 
+from orchestrata.rules.erasure import Erasures
+
 # Each rule, what it gives once it is disabled, and the scenarios that should notice.
 RULES = {
     "rules.gate._self_merge": ((), "identity"),
@@ -31,7 +33,9 @@ RULES = {
     "rules.provenance.Standing.dangles": (False, "preconditions"),
     "rules.provenance.findings": ((), "preconditions"),
     "facts.pins.breakages": ((), "preconditions"),
-    "rules.erasure.erased": ([], "erasing"),
+    "rules.erasure.erased": (Erasures(), "erasing"),
+    "rules.erasure.stale_copies": ((), "snapshots"),
+    "rules.stacks.erased": ((), "snapshots"),
     "rules.erasure.taken_back": ([], "erasing"),
     "rules.erasure.is_snapshot": (False, "erasing"),
     "rules.completeness.Comparison._holds": (True, "completeness"),

@@ -7,8 +7,9 @@ from orchestrata.facts import completeness, erasure
 from orchestrata.facts.landings import Landing
 from orchestrata.facts.provenance import Ground
 from orchestrata.models import Branch, Revision
+from orchestrata.rules import erasure as rules
 from orchestrata.rules.content import Content, Veto
-from orchestrata.rules.erasure import Undo, is_snapshot
+from orchestrata.rules.erasure import Undo
 
 
 def of(branch: Branch, revision: Revision, ground: Ground) -> Content:
@@ -32,7 +33,7 @@ def of(branch: Branch, revision: Revision, ground: Ground) -> Content:
             Undo.of(each, each.paths) for each in taken if each.number <= branch.start_move
         ]
         is_old = bool(undone) or any(each.places for each in sources)
-        if taken and is_snapshot(taken, landing.edits, branch.task.paths, is_old=is_old):
+        if taken and rules.is_snapshot(taken, landing.edits, branch.task.paths, is_old=is_old):
             undone, taken_back = sorted([*undone, *taken_back], key=lambda each: each.move), []
         in_doubt += erasure.stale_copies(landing, recent)
     if ground.carried:
