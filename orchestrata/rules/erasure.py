@@ -59,6 +59,8 @@ class Beginnings:
     redispatched: int
     commits: Sequence[Commit]
     renames: Renames
+    # The promotions on its files that have been rolled back, oldest first.
+    rolled_back: Sequence[Change] = ()
     # For each file in which the branch has another branch's lines, the move where that one started.
     copied_from: Mapping[str, int] = field(default_factory=dict)
     # The move numbers of the promotions whose commits the branch contains.
@@ -95,6 +97,24 @@ class Beginnings:
             older = (commit for commit in self.commits if commit.seen < change.number)
             self._made_before[change] = commit_edits.changes_by(older, self.renames)
         return self._made_before[change]
+
+    @cached_property
+    def _reversals_of_rolled_back(self) -> dict[Change, set[LineChange]]:
+        return {
+            change: {each.opposite for each in self.renames.unify(line_changes(change.edits))}
+            for change in self.rolled_back
+            if change.number > self.start
+        }
+
+    def first_landing(self, hunk: HunkFate) -> Change:
+        """Returns the move that first landed the hunk since the work began.
+
+        That is the hunk's own move, unless it brings back a promotion that was rolled back.
+        """
+        for change, reversal in self._reversals_of_rolled_back.items():
+            if change.number < hunk.change.number and self.undoes(reversal, hunk):
+                return change
+        return hunk.change
 
     def had_moved_away(self, hunk: HunkFate) -> bool:
         """Whether the branch had taken out of their file the lines that the hunk then removed.
@@ -205,7 +225,7 @@ def _not_chosen(
     def is_chosen(hunk: HunkFate) -> bool:
         return (
             # A branch that changed these very lines before they landed had them from their branch.
-            work.undoes(older, hunk)
+            work.undoes(work.made_before(work.first_landing(hunk)), hunk)
             or (change.number in work.builds_on and work.undoes(work.deliberate, hunk))
             or (hunk.mark.path in fresh and work.undoes(in_fresh_file, hunk))
             or (work.undoes(edited, hunk) and not hunk.is_brought_back)

@@ -53,6 +53,18 @@ def test_being_sent_back_over_a_line_does_not_excuse_the_lines_beside_it(world):
     assert findings(squashed(world, mine)) == [(UNDOES, "src/app.py")]
 
 
+def test_a_snapshot_is_not_excused_when_what_it_erased_leaves_and_returns(world):
+    mine = world.builder.start({"mine.txt": "mine\n"})
+    theirs = world.land({"src/app.py": lines(l3="theirs")})
+    squashed(world, mine)
+    world.reviewer.rollback(theirs)
+    world.reviewer.promote(world.tester.propose(world.tester.reopen(theirs)))
+    world.builder.check_out(mine.ref)
+    world.builder.merge_trunk()
+
+    assert findings(world.builder.offer_head(mine)) == [(UNDOES, "src/app.py")]
+
+
 def test_a_members_snapshot_stops_its_group(world):
     world.land({"a/x": lines()})
     group, a, b = world.lead.fan_out("a", "b")
