@@ -18,7 +18,7 @@ from orchestrata.rules.blame import Change
 from orchestrata.rules.erasure import Beginnings, Erasures, Undo
 from orchestrata.rules.fates import Fate
 from orchestrata.rules.states import BranchState
-from orchestrata.rules.subjects import SubjectKind
+from orchestrata.rules.subjects import SubjectKind, paths_in
 
 # How many moves under a branch's head are searched for signs that the head is an old snapshot.
 MAX_TAKEN_BACK = 20
@@ -40,7 +40,8 @@ def since_its_start(landing: Landing, builds_on: list[int], reverses: list[int])
     earlier_paths = _once_written(landing, since)
     if not (earlier_paths or staleness.moves_on_written_files(branch, since=since)):
         return Erasures()
-    history = landing.history(landing.paths | earlier_paths, after=since)
+    written = paths_in(staleness.written(branch))
+    history = landing.history({*landing.paths, *written, *earlier_paths}, after=since)
 
     # Reading the branch's commits is the costly part, and most revisions keep every hunk.
     @cache

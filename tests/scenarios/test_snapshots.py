@@ -65,6 +65,14 @@ def test_a_snapshot_is_not_excused_when_what_it_erased_leaves_and_returns(world)
     assert findings(world.builder.offer_head(mine)) == [(UNDOES, "src/app.py")]
 
 
+def test_code_that_a_branch_moved_does_not_outlast_its_rollback(world):
+    bad = world.land({"bad.txt": "drop_table()\n"})
+    mine = world.builder.start({"bad.txt": None, "src/app.py": lines() + "drop_table()\n"})
+    world.reviewer.rollback(bad)
+
+    assert findings(world.builder.propose(mine)) == [(UNDOES, "bad.txt")]
+
+
 def test_a_members_snapshot_stops_its_group(world):
     world.land({"a/x": lines()})
     group, a, b = world.lead.fan_out("a", "b")
