@@ -154,6 +154,10 @@ class Blame:
             if edit.path != edit.old_path:
                 self._rename(change, edit, marks[-1])
 
+    def holders(self) -> set[Mark]:
+        """Returns the marks that hold a line of any file."""
+        return {mark for file in self._files.values() for mark in chain(*file.holders)}
+
     def held_lines(self, edits: Iterable[Edit]) -> dict[Mark, list[bytes]]:
         """Returns the lines that each mark holds in the files that the edits would change."""
         held = defaultdict(list)

@@ -137,7 +137,9 @@ def still_rolled_back(
         return is_there or LineChange(work.renames.one_name(path), line, False) in work.deliberate
 
     def is_missing(hunk: HunkFate) -> bool:
-        if any(met.removed for met in hunk.mark.lasting_encounters()) and not hunk.removed:
+        # A later promotion may have superseded the hunk. The rollback of a provider has not.
+        later = (met for met in hunk.mark.lasting_encounters() if not met.change.undoes)
+        if any(met.removed for met in later) and not hunk.removed:
             return False
         if hunk.fate is Fate.UNDONE or hunk.is_replacing:
             gone = distinctive(hunk.mark.hunk.removed)

@@ -79,6 +79,8 @@ def of(
     """
     blame, revision, added = Blame(trunk), Change(edits), Moved(line_changes(edits))
     held, marks = blame.held_lines(edits), list(blame.marks)
+    # A rollback's lines may have left with a provider and returned with it, in any file.
+    holding = {*held, *(mark for mark in blame.holders() if mark.change.undoes)}
     blame.apply(revision)
 
     def is_moved(line: bytes, change: Change) -> bool:
@@ -87,7 +89,7 @@ def of(
     return [
         _fate(mark, revision, held.get(mark, []), added, is_moved)
         for mark in marks
-        if not mark.change.is_rolled_back and _stands(mark, revision, is_held=mark in held)
+        if not mark.change.is_rolled_back and _stands(mark, revision, is_held=mark in holding)
     ]
 
 

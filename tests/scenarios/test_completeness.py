@@ -189,3 +189,15 @@ def test_a_dependent_need_not_bring_what_its_provider_dropped_on_returning(world
     user = world.tester.reopen(user)
 
     assert (user.notices, world.tester.propose(user).blockers) == ([], [])
+
+
+@pytest.mark.parametrize("changed", ["one\n2\nthree\n", "one\nthree\n"], ids=["edit", "removal"])
+def test_a_change_to_a_providers_lines_is_missed_once_the_provider_is_back(world, changed):
+    provider = world.land({"p.txt": "one\ntwo\nthree\n"})
+    user = world.land({"p.txt": changed}, requirement="Mend two")
+    world.reviewer.rollback(provider, cascade=[user.id])
+    world.reviewer.promote(world.builder.propose(world.builder.reopen(provider)))
+
+    again = world.builder.offer({"other.txt": "other"}, requirement="Mend two")
+
+    assert findings(again) == [(LACKS, "p.txt")]
