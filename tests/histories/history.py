@@ -54,7 +54,12 @@ class History:
             steps += [self.go_on, self.go_on, *[self.offer] * 4] * bool(self.live)
             steps += [self.roll_back] * 2 * bool(self.landed)
             steps += [self.take_up] * 2 * bool(self.ended)
+            before = self.tip
             self.chance.choice(steps)()
+            # The oracle knows a line by its text alone, so it cannot judge what follows a copy.
+            if self.tip != before and self.shop.has_a_line_twice(self.tip):
+                self.tally["ended early"] += 1
+                break
         return self.tally
 
     def start(self):

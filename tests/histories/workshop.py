@@ -36,6 +36,12 @@ class Workshop:
             return set(self.git("grep", "-h", "", commit).splitlines())
         return set()
 
+    def has_a_line_twice(self, commit):
+        with suppress(GitFailed):
+            lines = self.git("grep", "-h", "", commit).splitlines()
+            return len(set(lines)) < len(lines)
+        return False
+
     def commit(self, files):
         """A file that is left with no lines is deleted."""
         text = {name: "".join(f"{e}\n" for e in lines) or None for name, lines in files.items()}
