@@ -145,8 +145,7 @@ def still_rolled_back(
             gone = distinctive(hunk.mark.hunk.removed)
             absent = {line for line in gone if not is_accounted_for(hunk.mark.path, line)}
             return bool(absent) and not absent.isdisjoint(_left_out(gone, distinctive(hunk.added)))
-        is_elsewhere = moved.has_most_of(hunk.mark.hunk.removed)
-        return not (hunk.removed or is_elsewhere or work.has_chosen_too(hunk))
+        return not (hunk.removed or hunk.reappears or work.has_chosen_too(hunk))
 
     return {each.mark.path for each in of_rollback if is_missing(each)}
 
