@@ -144,10 +144,10 @@ class Beginnings:
         for commit in self.commits:
             for edit in commit.edits if commit.is_follow_up and not commit.is_replaced else ():
                 for hunk in edit.hunks:
-                    made = self.renames.unify(line_changes([replace(edit, hunks=[hunk])]))
                     added = (LineChange(edit.path, line, True) for line in distinctive(hunk.added))
-                    if not self.renames.unify(added) <= older if hunk.added else not with_new_lines:
-                        found |= made
+                    has_new_lines = not self.renames.unify(added) <= older
+                    if has_new_lines or not (hunk.added or with_new_lines):
+                        found |= self.renames.unify(line_changes([replace(edit, hunks=[hunk])]))
         return found
 
     def was_rewritten_over(self, change: Change) -> bool:
