@@ -30,6 +30,8 @@ class Code(StrEnum):
     CHECK_FAILED = auto()
     EMPTY_CHANGE = auto()
     PATH_COLLISION = auto()
+    SECRET = auto()
+    BROKEN_POINTER = auto()
     FLAGGED = auto()
     FORBIDDEN = auto()
 
