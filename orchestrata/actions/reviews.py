@@ -94,8 +94,7 @@ def hand_over(
         )
         accepted = gate.accepted(candidate, attempt)
         with transaction.atomic():
-            branch.revision = branch.revisions.get(number=revision)
-            branch.revision.update(handed_over=[finding.accept for finding in accepted])
+            branch.current_revision.update(handed_over=[finding.accept for finding in accepted])
             record(
                 EventKind.BRANCH_HANDED_OVER,
                 branch,

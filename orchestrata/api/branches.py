@@ -3,7 +3,7 @@
 from ninja import Query, Router
 from pydantic import Field
 
-from orchestrata.actions import leases
+from orchestrata.actions import leases, rebases
 from orchestrata.actions import proposals as proposing
 from orchestrata.actions import state as writing
 from orchestrata.api import bodies, replies
@@ -48,9 +48,9 @@ def list_branches(
 
 @router.get("/{repo}/branches/{int:id}", response=replies.Branch)
 def get_branch(request: ApiRequest, repo: str, id: int) -> replies.Branch:
-    """Read a branch. Its blockers are the gate's answer at this moment."""
-    repository = repository_for(request, repo)
-    branch, _ = listings.judged_branch(repository, id)
+    """Read a branch. A stale one is re-based first, and its blockers are the gate's answer now."""
+    branch = rebases.up_to_date(repository_for(request, repo), id)
+    listings.judge(branch)
     leases.renew_on_read(branch, request.auth)
     return replies.Branch.of(branch)
 

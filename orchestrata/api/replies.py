@@ -118,6 +118,7 @@ class Branch(BaseModel):
     assignee: str
     summary: str
     revision: int | None
+    stale: bool
     head: str | None
     base: str
     commit: str | None
@@ -145,6 +146,7 @@ class Branch(BaseModel):
             assignee=branch.assignee.name,
             summary=branch.summary,
             revision=branch.revision.number if branch.revision else None,
+            stale=branch.is_stale,
             head=branch.head or None,
             base=branch.base,
             commit=branch.commit or None,

@@ -100,6 +100,7 @@ class Branch(TypedDict):
     assignee: str
     summary: str
     revision: int | None
+    stale: bool
     head: str | None
     base: str
     commit: str | None

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from django.db.models import QuerySet
 
-from orchestrata.models import CheckRun, Party, Repository
+from orchestrata.models import Branch, CheckRun, Party, Repository
 from orchestrata.rules.checks import CheckState, Result, overall
 from orchestrata.rules.errors import NotFound
 
@@ -41,6 +41,30 @@ def runs_in_turn(repository: Repository, batch: Sequence[tuple[int, str]]) -> li
         on_tree = (run for run in runs if run.tree == tree)
         found.append([r for r in on_tree if not r.reporter or r.reporter.principal not in barred])
     return found
+
+
+def before_rebase(branch: Branch) -> CheckState | None:
+    """Returns how the checks stand on the revisions that the branch's newest one stands for.
+
+    Passing on one of those is enough to join the queue, which checks the tree that lands. Starting
+    again after every re-base would keep a branch on a busy file out of the queue for ever. Returns
+    None if only a run on the newest revision can tell.
+    """
+    repository, revision = branch.repository, branch.current_revision
+    if revision.stands_for == revision.number:
+        return None
+    trees = branch.revisions.filter(number__gte=revision.stands_for).values_list("tree", flat=True)
+    runs = [runs_on(repository, tree, [branch.pk]) for tree in trees]
+    *earlier, newest = (state_of(repository, each) for each in runs)
+    if newest in (CheckState.PASSED, CheckState.FAILED):
+        return None
+    if CheckState.PASSED in earlier:
+        return CheckState.PASSED
+    awaited = set(branch.check_runs.unfinished().values_list("tree", flat=True))
+    pending = (
+        tree for tree, state in zip(trees, earlier, strict=False) if state is CheckState.PENDING
+    )
+    return CheckState.PENDING if awaited.intersection(pending) else None
 
 
 def results(repository: Repository, tree: str, branches: Collection[int]) -> list[Result]:

@@ -144,6 +144,9 @@ def on_record(branch: Branch) -> Candidate:
         halted=branch.repository.halted,
         overtaken={number: Drift.from_json(drift) for number, drift, _ in history if drift},
         replaced_up_to=max((number for number, _, replaced in history if replaced), default=0),
+        stands_for=branch.revision.stands_for
+        if branch.revision and branch.repository.checks
+        else 0,
         flags=branch.task.flag_texts,
         upstream_refusal=branch.revision.upstream_refusal if branch.revision else "",
         handed_over=None if handed_over is None else frozenset(handed_over),

@@ -1,13 +1,16 @@
 """The landing queue, worked out afresh from the approved branches and the results of checks."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from orchestrata.facts import checks, providers, staleness
-from orchestrata.models import Approval, Branch, CheckRun, Repository
+from orchestrata.facts import checks, pins, providers, rebases, staleness
+from orchestrata.models import Approval, Branch, CheckRun, Repository, Revision
 from orchestrata.models.branches import fetched
+from orchestrata.rules import paths
 from orchestrata.rules import queue as rules
 from orchestrata.rules.checks import CheckState
 from orchestrata.rules.states import BranchState
+from orchestrata.rules.subjects import Subject, paths_in
 from orchestrata.rules.wording import numbered
 
 
@@ -103,10 +106,28 @@ def _try_to_join(
         if merge.conflicts:
             entry.held = f"Conflicts with {'a branch ahead of it' if batch else 'trunk'}"
             entry.conflicts_with_trunk = not batch
+        elif (shared := rules.sharing_files(footprint, footprints)) and not _may_share(
+            repository, revision, shared, onto, merge.tree
+        ):
+            others = numbered(sorted(set(shared.values())))
+            entry.held = f"Waits for {others}, as their changes to one file may bear on each other"
         else:
             entry.tree, entry.held = merge.tree, ""
             batch.append(entry)
             footprints.append(footprint)
+
+
+def _may_share(
+    repository: Repository, revision: Revision, files: Collection[Subject], onto: str, merged: str
+) -> bool:
+    """Whether a revision may land in one batch with others that change the same files.
+
+    Not if landed work has a precondition on one of those files, as two changes could break it
+    together that do not alone.
+    """
+    return not any(pins.binding(repository, files)) and rebases.reads_as_before(
+        repository, revision, onto=onto, result=merged
+    )
 
 
 def _footprint(branch: Branch) -> rules.Footprint:
@@ -118,4 +139,5 @@ def _footprint(branch: Branch) -> rules.Footprint:
     pinned = providers.unlanded(branch) if branch.built_on else []
     removes = frozenset(row.word for row in branch.name_changes.all() if row.is_removal)
     uses = frozenset(row.word for row in branch.usages.all())
-    return rules.Footprint(branch.pk, impact, writes, reads, pinned, removes, uses)
+    barriers = paths.matching(branch.repository.barrier_paths, paths_in(writes))
+    return rules.Footprint(branch.pk, impact, writes, reads, pinned, removes, uses, bool(barriers))

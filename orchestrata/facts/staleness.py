@@ -30,9 +30,10 @@ def of_branch(branch: Branch) -> Drift:
         written_keys=branch.redispatch_move,
     )
     since = min(seen.paths, seen.written_keys)
-    # Each move marks as due the branches that it could concern. For a branch in review that is not
-    # due, one cheap query is enough.
-    quiet = branch.in_review and not branch.due and not branch.current_revision.replaced
+    # Each move marks the branches that it could concern. For a branch in review that is not marked,
+    # one cheap query is enough.
+    is_marked = branch.due or branch.is_stale
+    quiet = branch.in_review and not is_marked and not branch.current_revision.replaced
     if quiet and not _touches_its_subjects(branch.repository_id, branch.pk, since):
         return Drift()
     if not (touches := touches_after(branch.repository, since)):

@@ -10,7 +10,7 @@ from pygit2.enums import DiffOption
 
 from orchestrata.git import diffs, trees
 from orchestrata.git.repository import GitRepository
-from orchestrata.git.trees import TreeEntry
+from orchestrata.git.trees import TreeChange, TreeEntry
 from orchestrata.rules.edits import (
     COINCIDENCE_BYTES,
     HASH,
@@ -43,6 +43,11 @@ def between(
         for was, now in sorted(pairs.items())
         if only is None or was in only or now in only
     ]
+
+
+def of_change(git: GitRepository, change: TreeChange) -> Edit:
+    """Returns the edit of one path, without looking for a rename."""
+    return _edit(git, change.path, change.path, change.before, change.after)
 
 
 def lines_at(git: GitRepository, tree: str, path: str) -> Lines:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from orchestrata.models.pins import Pin, Precondition
     from orchestrata.models.reviews import Revision
 
-# The values that clear the gate's stored verdict, and `due`, when a branch is out of review.
+# The values that clear the gate's stored verdict, and its marks, when a branch is out of review.
 _NO_VERDICT = {
     "blockers": [],
     "is_blocked": False,
@@ -37,6 +37,7 @@ _NO_VERDICT = {
     "route": "",
     "route_reason": "",
     "due": False,
+    "is_stale": False,
 }
 
 
@@ -97,6 +98,7 @@ class Branch(Row):
     route = models.CharField(max_length=8, choices=choices(Route), blank=True)
     route_reason = models.TextField(blank=True)
     due = models.BooleanField(default=False, help_text="The background job must look at it again.")
+    is_stale = models.BooleanField(default=False, help_text="Its re-base waits until it is needed.")
 
     class Meta:
         ordering = ["id"]

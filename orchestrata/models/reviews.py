@@ -13,6 +13,12 @@ class Revision(Row):
 
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="revisions")
     number = models.PositiveIntegerField()
+    authored = models.PositiveIntegerField(
+        help_text="The revision that this one is a re-base of, or its own number if it is none."
+    )
+    stands_for = models.PositiveIntegerField(
+        help_text="The oldest revision whose review holds for this one too."
+    )
     head = models.CharField(max_length=40, blank=True)
     trunk_commit = models.CharField(max_length=40)
     trunk_move = models.PositiveIntegerField()
@@ -28,6 +34,10 @@ class Revision(Row):
     unanalysed = models.JSONField(default=dict, help_text="Some of the other files, each with why.")
     unanalysed_count = models.PositiveIntegerField(default=0)
     underneath = models.JSONField(default=dict, help_text="The drift that it was re-based over.")
+    line_ranges = models.JSONField(
+        default=dict,
+        help_text="For each edited file: its old mode and blob, and the lines changed.",
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     overtaken_by = models.JSONField(default=dict, help_text="The drift that made it stale.")
@@ -50,6 +60,11 @@ class Revision(Row):
     @property
     def ref(self) -> str:
         return f"refs/orchestrata/revisions/{self.branch_id}/{self.number}"
+
+    @property
+    def is_rebase(self) -> bool:
+        """Whether the server made this revision from the last, with nothing new from an author."""
+        return self.authored < self.number
 
     @property
     def source_list(self) -> list[Source]:

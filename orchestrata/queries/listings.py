@@ -35,19 +35,18 @@ def branch(repository: Repository, branch_id: int) -> Branch:
     return facts.branches.one(repository, branch_id)
 
 
-def judged_branch(repository: Repository, branch_id: int) -> tuple[Branch, Candidate | None]:
-    """Returns the branch with fresh blockers and preconditions from the gate, and its candidate.
+def judge(found: Branch) -> Candidate | None:
+    """Gives the branch fresh blockers and preconditions from the gate, and returns its candidate.
 
     The fresh values are not saved. A branch that is not in review has no candidate.
     """
-    found = branch(repository, branch_id)
     if not found.in_review:
-        return found, None
+        return None
     candidate = facts.gate.load(found).candidate
     found.blockers = [blocker.as_json() for blocker in facts.gate.blockers(found, candidate)]
     for row, now in zip(found.precondition_list, candidate.reliance.standings, strict=True):
         row.provenance, row.providers, row.found = now.provenance, list(now.providers), now.found
-    return found, candidate
+    return candidate
 
 
 def successor(rolled_back: Branch) -> Task | None:

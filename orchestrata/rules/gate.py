@@ -28,6 +28,8 @@ class Candidate:
     overtaken: Mapping[int, Drift] = field(default_factory=dict)
     # The newest revision that an author has replaced, or 0.
     replaced_up_to: int = 0
+    # The oldest revision on which a decision holds for the newest too, or 0.
+    stands_for: int = 0
     is_empty: bool = False
     human_paths: Sequence[str] = ()
     collisions: Sequence[tuple[str, str]] = ()
@@ -44,6 +46,11 @@ class Candidate:
     @property
     def awaits_decision(self) -> bool:
         return self.state in IN_REVIEW and not self.group
+
+    def honours(self, revision: int) -> bool:
+        """Whether a decision on this earlier revision is as good as one on the newest."""
+        is_current = self.revision is not None and self.revision not in self.overtaken
+        return is_current and 0 < self.stands_for <= revision < (self.revision or 0)
 
     @property
     def barred_principals(self) -> frozenset[str]:
@@ -151,7 +158,8 @@ def revision_refusals(candidate: Candidate, revision: int) -> Iterator[Refusal]:
     review.
     """
     branch = candidate.branch
-    if candidate.state in LIVE and revision in candidate.overtaken:
+    is_stale = revision in candidate.overtaken and not candidate.honours(revision)
+    if candidate.state in LIVE and is_stale:
         yield _stale(candidate, revision)
     if candidate.revision and not candidate.replaced_up_to < revision <= candidate.revision:
         exists = revision <= candidate.revision

@@ -24,6 +24,7 @@ class Footprint:
     # The index words of the names in the code that the branch removes, and of those that it uses.
     removes: frozenset[str] = frozenset()
     uses: frozenset[str] = frozenset()
+    changes_barrier: bool = False
 
 
 class Do(Enum):
@@ -44,7 +45,8 @@ class Next:
 def in_the_way(later: Footprint, earlier: Sequence[Footprint]) -> int | None:
     """Returns the first earlier branch that keeps `later` out of its batch, or None.
 
-    A branch does so if landing one of the two could change the gate's answer for the other.
+    A branch does so if landing one of the two could change the gate's answer for the other. Files
+    that both change are no reason by themselves: see `sharing_files`.
     """
     for other in earlier:
         if any(subject in other.reads for subject in later.writes) or later.removes & other.uses:
@@ -53,13 +55,33 @@ def in_the_way(later: Footprint, earlier: Sequence[Footprint]) -> int | None:
             continue
         spellings = paths.Spellings(paths_in(other.writes))
         if (
-            later.impact.within([SubjectChange(0, subject) for subject in other.writes])
+            other.changes_barrier
+            or any(not subject.is_file for subject in _moved_under(later, other))
             or any(subject in other.writes for subject in later.reads)
             or later.uses & other.removes
             or any(map(spellings.clash_with, paths_in(later.writes)))
         ):
             return other.branch
     return None
+
+
+def sharing_files(later: Footprint, earlier: Sequence[Footprint]) -> dict[Subject, int]:
+    """Returns the files that `later` changes after an earlier branch does, each with that branch.
+
+    `later` may join the batch only if its approval would survive a re-base over those changes.
+    """
+    return {
+        subject: other.branch
+        for other in earlier
+        if other.branch not in later.providers
+        for subject in _moved_under(later, other)
+        if subject in later.writes
+    }
+
+
+def _moved_under(later: Footprint, other: Footprint) -> list[Subject]:
+    changes = [SubjectChange(0, subject) for subject in other.writes]
+    return [change.subject for change in later.impact.within(changes)]
 
 
 def next_step(trees: Sequence[CheckState | None]) -> Next:

@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import reselect, reswap, retarget
 
-from orchestrata.actions import checks, leases, pins, promotions, reopen, reviews
+from orchestrata.actions import checks, leases, pins, promotions, rebases, reopen, reviews
 from orchestrata.models import Branch, Repository, Revision, Write
 from orchestrata.queries import comparisons, inbox, listings, rewrites
 from orchestrata.queries.reviews import check_runs, checklist
@@ -83,7 +83,8 @@ def _carry_out(request: PageRequest, repository: Repository, id: int, form: Deci
 @page
 @on_post(_decide)
 def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
-    branch, candidate = listings.judged_branch(repository, id)
+    branch = rebases.up_to_date(repository, id)
+    candidate = listings.judge(branch)
     newest = str(branch.revision.number) if branch.revision else ""
     if request.is_poll and request.headers.get("Newest-Revision", "") != newest:
         # Announce the new revision, and leave the page that is being read as it is.

@@ -42,12 +42,9 @@ def grant(
 
 @needs_lock
 def carry_over(branch: Branch, old: Revision, new: Revision) -> None:
-    """Moves the branch's approval, if any, to a re-based revision, and takes it out of the batch.
-
-    The approval is queued again once the new revision's checks pass.
-    """
-    if Approval.objects.filter(branch=branch).update(revision=new, queued_at=None):
-        new.update(handed_over=old.handed_over)
+    """Lets a re-based revision stand for the one before it, with any approval and hand-over."""
+    new.update(stands_for=old.stands_for, handed_over=old.handed_over)
+    Approval.objects.filter(branch=branch).update(revision=new)
 
 
 @needs_lock

@@ -78,7 +78,9 @@ def finish(run: CheckRun, cause: str, log: str, reporter: Identity | None = None
         actor=reporter,
         run=run.pk,
     )
-    mark_due(run.repository, run.branches.filter(revision__tree=run.tree))
+    own = run.branches.filter(revisions__tree=run.tree)
+    # A pass changes nothing for a stale proposal, and judging it would re-base it unasked.
+    mark_due(run.repository, own if cause else own.filter(is_stale=False))
     wake(run.repository)
 
 

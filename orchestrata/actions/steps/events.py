@@ -1,5 +1,6 @@
 """Recording events, each linked into its hash chain."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import connection, transaction
@@ -27,6 +28,22 @@ def record(
     The caller must hold that repository's lock. If `about` is None, the event joins the server's
     own chain.
     """
+    event = draft(kind, about, summary, actor=actor, code=code, **data)
+    append([event])
+    return event
+
+
+def draft(
+    kind: EventKind,
+    about: Branch | Task | Repository | None,
+    summary: str,
+    /,
+    *,
+    actor: Identity | None = None,
+    code: str = "",
+    **data: Any,
+) -> Event:
+    """Builds an event for `append`, under the same lock as `record`."""
     if about:
         require_held(about, "record")
     event = Event(kind=kind, summary=summary, actor=actor, code=code, data=data)
@@ -39,18 +56,26 @@ def record(
             event.repository_id, event.task = about.repository_id, about
         case Repository():
             event.repository = about
+    return event
+
+
+def append(events: Sequence[Event]) -> None:
+    """Links drafted events of one repository into its chain, and saves them in one statement."""
+    repository = events[0].repository_id
     with transaction.atomic(savepoint=False):
         if connection.vendor == "postgresql":
             # A repository's history includes the identities' events, and must commit in id order,
             # or a reader's `after` would skip an event. So the two kinds exclude each other.
-            mode = "_shared" if event.repository_id else ""
+            mode = "_shared" if repository else ""
             with connection.cursor() as cursor:
                 cursor.execute(f"SELECT pg_advisory_xact_lock{mode}(%s)", [_SERVER_CHAIN_LOCK])
-        event.link = event.linked_to(facts.events.head(event.repository_id))
-        event.save()
-        if event.is_refusal:
-            _count(event)
-    return event
+        link = facts.events.head(repository)
+        for event in events:
+            link = event.link = event.linked_to(link)
+        Event.objects.bulk_create(events)
+        for event in events:
+            if event.is_refusal:
+                _count(event)
 
 
 def _count(refusal: Event) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from orchestrata import facts
-from orchestrata.actions.steps import inference
+from orchestrata.actions.steps import inference, stale
 from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.git import trees
@@ -22,7 +22,7 @@ def advance(
     reason: str = "",
     keys: Iterable[str] = (),
 ) -> tuple[Move, list[Subject]]:
-    """Records that trunk now stands at `commit`, and marks as due the branches that this affects.
+    """Records that trunk now stands at `commit`, and marks the affected branches due or stale.
 
     Returns the new move, and the files and state keys that it touched.
     """
@@ -40,8 +40,10 @@ def advance(
     add_touches(move, subjects)
     inference.index_move(move)
     repository.update(tip=commit, last_move=move.number)
-    if (affected := facts.affected.by(move, subjects)) is not None:
-        mark_due(repository, affected)
+    affected = facts.affected.by(move, changes, subjects)
+    stale.mark(repository, affected.stale)
+    if affected.due:
+        mark_due(repository, Branch.objects.filter(pk__in=affected.due))
     return move, subjects
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from orchestrata import facts
-from orchestrata.actions.steps import moves, pins, preconditions, related, traces, writes
+from orchestrata.actions.steps import moves, pins, preconditions, related, stale, traces, writes
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.facts.gate import Case
@@ -50,6 +50,9 @@ def finish(intent: Intent) -> None:
         branch = facts.branches.one(intent.repository, step["branch"])
         approval = facts.gate.approval(branch)
         tip = intent.repository.tip
+        # A branch ahead of it in the batch may have changed its files, which its review survives.
+        if tip != intent.old and (drift := facts.staleness.of_branch(branch)):
+            stale.record_event(branch, drift)
         booked = step if "ties" in step else _pins(branch, facts.gate.load(branch), tip)
         _book(branch, approval, step["commit"])
         for pin_id in booked["released"]:

@@ -67,6 +67,8 @@ def _catch_up_with_trunk(branch: Branch) -> Case:
     if case.drift:
         revisions.rebase(branch, branch.current_revision, case.drift)
         case = facts.gate.load(branch)
+    elif branch.is_stale:
+        branch.update(is_stale=False)
     return case
 
 
@@ -76,6 +78,9 @@ def _follow_checks(branch: Branch) -> None:
     if not (repository.checks and branch.in_review) or branch.group_id:
         return
     revision = branch.current_revision
+    if branch.state == BranchState.APPROVED and (earlier := facts.checks.before_rebase(branch)):
+        _queue_if_passed(branch, earlier)
+        return
     runs = checks.request(repository, revision.tree, [branch.pk])
     state = facts.checks.state_of(repository, runs)
     where = f"on revision {revision.number}"
@@ -87,7 +92,12 @@ def _follow_checks(branch: Branch) -> None:
                 checks.tell_author(branch, run, where)
     elif state is CheckState.FAILED:
         checks.return_culprit(branch, runs, where)
-    elif state is CheckState.PASSED:
+    else:
+        _queue_if_passed(branch, state)
+
+
+def _queue_if_passed(branch: Branch, state: CheckState | None) -> None:
+    if state is CheckState.PASSED:
         Approval.objects.filter(branch=branch, queued_at=None).update(queued_at=timezone.now())
     else:
         Approval.objects.filter(branch=branch).update(queued_at=None)

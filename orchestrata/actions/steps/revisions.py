@@ -3,15 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
-from orchestrata.actions.steps import approvals, authorship, branches, related, writes
+from orchestrata.actions.steps import approvals, authorship, branches, related, stale, writes
 from orchestrata.actions.steps import inference as inference_steps
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.lock import needs_lock
-from orchestrata.facts import builds, inference, provenance, providers, staleness, state
+from orchestrata.facts import (
+    builds,
+    inference,
+    line_ranges,
+    provenance,
+    providers,
+    rebases,
+    staleness,
+    state,
+)
 from orchestrata.facts.snapshots import Snapshot
-from orchestrata.git import diffs, trees
+from orchestrata.git import diffs
 from orchestrata.models import Branch, CheckRun, EventKind, Identity, Notice, Revision
-from orchestrata.rules.refusals import Code
 from orchestrata.rules.staleness import Drift
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.wording import listed
@@ -76,20 +84,18 @@ def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> 
     if drift := rebuilt or drift:
         if overtaken:
             overtaken.update(overtaken_by=drift.as_json())
-        summary = f"{branch} is stale. {drift.sentence()}"
-        record(EventKind.BRANCH_STALE, branch, summary, code=Code.STALE, **drift.as_json())
+        if not branch.is_stale:
+            stale.record_event(branch, drift)
     if rebuilt.needs_author:
         _redispatch(branch, drift)
         return None
-    revision = _freeze(branch, build, drift, analysis)
-    if (
-        overtaken
-        and not (drift.providers or drift.names)
-        and _reads_as_before(branch, overtaken, revision)
-    ):
+    revision = _freeze(branch, build, drift, analysis, overtaken)
+    if overtaken and rebases.review_holds(branch.repository, overtaken, revision, drift):
         approvals.carry_over(branch, overtaken, revision)
     else:
         approvals.void(branch)
+    if branch.repository.checks and branch.state != BranchState.APPROVED:
+        branch.check_runs.remove(*CheckRun.objects.unfinished().filter(branches=branch))
     if drift:
         summary = f"{branch} was re-based onto {branch.base[:10]}, as revision {revision.number}."
         record(
@@ -98,28 +104,23 @@ def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> 
     return revision
 
 
-def _reads_as_before(branch: Branch, old: Revision, new: Revision) -> bool:
-    """Whether a re-based revision may keep its approval.
-
-    It may if it makes the same changes to files, its preconditions read the same values, and the
-    repository has checks. Only the code around the change is then new, and the checks judge that.
-    """
-    if not branch.repository.checks or old.readings != new.readings:
-        return False
-    git = branch.repository.git
-    return trees.changes(git, old.onto, old.commit) == trees.changes(git, new.onto, new.commit)
-
-
 def _freeze(
-    branch: Branch, build: builds.Build, drift: Drift, analysis: dict[str, Any]
+    branch: Branch,
+    build: builds.Build,
+    drift: Drift,
+    analysis: dict[str, Any],
+    overtaken: Revision | None,
 ) -> Revision:
     """Stores the build as the branch's next revision, and puts the branch in review."""
     repository, git = branch.repository, branch.repository.git
     # With the head as a parent, the revision's ref keeps it through any forced push.
     commit = git.scaffold(build.merge.tree, *filter(None, [build.onto, branch.head]))
     files = diffs.files(git, build.onto, commit)
+    number = branch.revision.number + 1 if branch.revision else 1
     revision = branch.revisions.create(
-        number=branch.revision.number + 1 if branch.revision else 1,
+        number=number,
+        authored=overtaken.authored if overtaken else number,
+        stands_for=number,
         head=branch.head,
         trunk_commit=repository.tip,
         trunk_move=repository.last_move,
@@ -132,17 +133,17 @@ def _freeze(
         additions=sum(file.additions for file in files),
         deletions=sum(file.deletions for file in files),
         underneath=drift.as_json() if drift else {},
+        line_ranges=line_ranges.of(git, files),
         **analysis,
     )
     git.keep(revision.ref, commit)
     writes.add_files(branch, {path for file in files for path in (file.path, file.old_path)})
-    if repository.checks:
-        branch.check_runs.remove(*CheckRun.objects.unfinished().filter(branches=branch))
     is_approved = branch.state == BranchState.APPROVED
     branch.become(
         BranchState.APPROVED if is_approved else BranchState.PROPOSED,
         revision=revision,
         base=repository.tip,
+        is_stale=False,
     )
     note_providers(branch)
     authorship.adopt_sources(branch, revision)
