@@ -76,9 +76,13 @@ def _promotion_was_reviewed_by_another(world, move):
 
 
 def _change(world, old, new):
-    """Returns the raw diff, less quiet paths, which may have been merged with newer work."""
+    """Returns the changed lines and modes, less quiet paths, which may have merged newer work.
+
+    Line numbers and blobs are left out, as a branch ahead in the batch may have changed the file.
+    """
     quiet = [f":!{path}" for path in world.repository.quiet_paths]
-    return world.hosted.raw("diff-tree", "-r", "-z", old, new, "--", *quiet)
+    patch = world.hosted.raw("diff-tree", "-r", "-U0", "--binary", old, new, "--", *quiet)
+    return sorted(line for line in patch.split(b"\n") if not line.startswith((b"@@", b"index ")))
 
 
 def _states_agree():

@@ -165,7 +165,7 @@ def test_a_batch_never_lands_what_the_gate_would_refuse_in_turn(world, ci):
         world.builder.offer({"b": ""}, {"feature.flag": False}),
         world.builder.offer({"doc.md": "", "src/app.py": lines(l1="x")}),
         world.builder.offer({"Doc.md": ""}),
-        world.builder.offer({"src/app.py": lines(l20="y")}),
+        world.builder.offer({"src/app.py": lines(l3="y")}),
     ]
     for branch in offers:
         world.reviewer.promote(branch)

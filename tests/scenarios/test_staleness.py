@@ -158,9 +158,9 @@ def test_running_the_job_early_or_twice_has_one_effect(world):
 
 
 def test_one_broken_branch_does_not_hold_up_the_others(world, caplog):
-    broken = world.builder.offer({"src/app.py": lines(l1="a")})
-    healthy = world.builder.offer({"src/app.py": lines(l10="b")})
-    world.land({"src/app.py": lines(l20="c")})
+    broken = world.builder.offer({"src/app.py": lines(l8="a")})
+    healthy = world.builder.offer({"src/app.py": lines(l12="b")})
+    world.land({"src/app.py": lines(l10="c")})
     obstacle = world.hosted.path / f"refs/orchestrata/revisions/{broken.id}/2.lock"
     obstacle.mkdir()
 

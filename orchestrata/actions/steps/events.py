@@ -29,8 +29,22 @@ def record(
     own chain.
     """
     event = draft(kind, about, summary, actor=actor, code=code, **data)
-    append([event])
+    with transaction.atomic(savepoint=False):
+        _link([event])
+        event.save()
+        if event.is_refusal:
+            _count(event)
     return event
+
+
+def record_drafts(events: Sequence[Event]) -> None:
+    """Appends drafted events of one repository in one statement.
+
+    They must be the gate's own and no refusals, because receipts and counts do not see them.
+    """
+    with transaction.atomic(savepoint=False):
+        _link(events)
+        Event.objects.bulk_create(events)
 
 
 def draft(
@@ -43,7 +57,7 @@ def draft(
     code: str = "",
     **data: Any,
 ) -> Event:
-    """Builds an event for `append`, under the same lock as `record`."""
+    """Builds an event for `record_drafts`, under the same lock as `record`."""
     if about:
         require_held(about, "record")
     event = Event(kind=kind, summary=summary, actor=actor, code=code, data=data)
@@ -59,23 +73,18 @@ def draft(
     return event
 
 
-def append(events: Sequence[Event]) -> None:
-    """Links drafted events of one repository into its chain, and saves them in one statement."""
+def _link(events: Sequence[Event]) -> None:
+    """Links the events to the head of their chain. Call it in the transaction that saves them."""
     repository = events[0].repository_id
-    with transaction.atomic(savepoint=False):
-        if connection.vendor == "postgresql":
-            # A repository's history includes the identities' events, and must commit in id order,
-            # or a reader's `after` would skip an event. So the two kinds exclude each other.
-            mode = "_shared" if repository else ""
-            with connection.cursor() as cursor:
-                cursor.execute(f"SELECT pg_advisory_xact_lock{mode}(%s)", [_SERVER_CHAIN_LOCK])
-        link = facts.events.head(repository)
-        for event in events:
-            link = event.link = event.linked_to(link)
-        Event.objects.bulk_create(events)
-        for event in events:
-            if event.is_refusal:
-                _count(event)
+    if connection.vendor == "postgresql":
+        # A repository's history includes the identities' events, and must commit in id order, or a
+        # reader's `after` would skip an event. So the two kinds exclude each other.
+        mode = "_shared" if repository else ""
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT pg_advisory_xact_lock{mode}(%s)", [_SERVER_CHAIN_LOCK])
+    link = facts.events.head(repository)
+    for event in events:
+        link = event.link = event.linked_to(link)
 
 
 def _count(refusal: Event) -> None:
