@@ -1,18 +1,29 @@
 """Approving a revision, and landing it as soon as the gate allows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 
-from orchestrata import access
+from orchestrata import access, facts
 from orchestrata.actions.lock import moving_trunk, on_branch
-from orchestrata.actions.steps import approvals, promotions, queue, reevaluation, trunk
+from orchestrata.actions.steps import approvals, promotions, queue, reevaluation, threads, trunk
 from orchestrata.actions.steps.jobs import wake
 from orchestrata.models import Branch, EventKind, Identity, Repository
-from orchestrata.rules import gate
-from orchestrata.rules.errors import refuse_if_any
+from orchestrata.rules import gate, routing
+from orchestrata.rules.comments import LineComment, clean_with_decision
+from orchestrata.rules.errors import Refused, refuse_if_any
 from orchestrata.rules.identities import Role, require_role
 from orchestrata.rules.text import clean_text
+
+
+@dataclass(frozen=True)
+class _Remarks:
+    """What the promoter wrote. An attempt that is repeated must not open its threads again."""
+
+    reason: str
+    comments: Sequence[LineComment]
+    are_sent: bool = False
 
 
 def promote(
@@ -23,38 +34,49 @@ def promote(
     *,
     accept: Iterable[str] = (),
     reason: str = "",
+    comments: Sequence[LineComment] = (),
 ) -> None:
     """Approves a revision, and lands it at once unless it must wait for checks or a provider.
 
-    `accept` names the gate's findings that the actor accepts. If the upstream's trunk moves first,
-    the whole attempt is repeated, up to `trunk.ATTEMPTS` times in all.
+    `accept` names the gate's findings that the actor accepts. The reason and the line comments go
+    to the author as threads. If the upstream's trunk moves first, the whole attempt is repeated, up
+    to `trunk.ATTEMPTS` times in all.
     """
     attempt = gate.Attempt(access.actor_in(repository, actor), revision, frozenset(accept))
     reason = clean_text("reason", reason, required=bool(attempt.accepted))
+    remarks = _Remarks(reason, clean_with_decision(comments, revision))
     with moving_trunk(repository):
         for tries_left in reversed(range(trunk.ATTEMPTS)):
             with on_branch(repository, branch_id, actor, EventKind.PROMOTION_REFUSED) as branch:
                 try:
-                    _approve_and_land(branch, actor, attempt, reason)
+                    _approve_and_land(branch, actor, attempt, remarks)
                     return
                 except trunk.Overtaken:
+                    remarks = replace(remarks, are_sent=True)
                     if not tries_left:
                         approvals.void(branch)
                         raise trunk.too_busy() from None
 
 
-def _approve_and_land(branch: Branch, actor: Identity, attempt: gate.Attempt, reason: str) -> None:
+def _approve_and_land(
+    branch: Branch, actor: Identity, attempt: gate.Attempt, remarks: _Remarks
+) -> None:
     repository = branch.repository
     with transaction.atomic():
         case = reevaluation.reevaluate(branch)
     if actor.principal not in case.candidate.barred_principals:
         require_role(access.actor_in(repository, actor), Role.REVIEWER, "promote")
-    refuse_if_any(gate.judge(case.candidate, attempt))
+        refuse_if_any(gate.judge(case.candidate, attempt))
+    else:
+        eligible = routing.eligible(case.candidate, facts.reviewers.everyone(repository))
+        raise Refused(*gate.judge(case.candidate, attempt, eligible))
     trunk.require_in_step(repository)
     with transaction.atomic(durable=True):
-        approvals.grant(
-            branch, branch.current_revision, actor, gate.accepted(case.candidate, attempt), reason
-        )
+        if not remarks.are_sent:
+            note = LineComment("", remarks.reason, revision=attempt.revision)
+            threads.with_decision(branch, actor, note, remarks.comments)
+        accepted = gate.accepted(case.candidate, attempt)
+        approvals.grant(branch, actor, attempt.revision, accepted, remarks.reason, remarks.comments)
         if at_once := reevaluation.may_land(branch, case):
             intent = promotions.intend(repository, [(branch, case)])
         else:

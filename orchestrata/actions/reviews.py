@@ -6,12 +6,11 @@ from django.db import transaction
 
 from orchestrata import access, facts
 from orchestrata.actions.lock import on_branch
-from orchestrata.actions.steps import branches, reevaluation, traces
+from orchestrata.actions.steps import branches, reevaluation, threads, traces
 from orchestrata.actions.steps.events import record
-from orchestrata.git import diffs, trees
-from orchestrata.models import Branch, EventKind, Identity, Notice, Repository
+from orchestrata.models import EventKind, Identity, Notice, Repository
 from orchestrata.rules import gate, routing
-from orchestrata.rules.comments import LineComment, Side, clean_comments
+from orchestrata.rules.comments import LineComment, clean_with_decision
 from orchestrata.rules.errors import refuse_if_any
 from orchestrata.rules.identities import Role, require_human_reviewer, require_role
 from orchestrata.rules.refusals import Code
@@ -27,8 +26,8 @@ def request_changes(
     comments: Sequence[LineComment] = (),
 ) -> None:
     """Sends the branch back to its author with the comments. A human's request is also a veto."""
-    comments = clean_comments(comments, revision)
-    comment = clean_text("comment", comment, required=not comments) or "See the line comments."
+    comments = clean_with_decision(comments, revision)
+    comment = clean_text("comment", comment, required=not comments)
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
         require_role(access.actor_in(repository, actor), Role.REVIEWER, "request changes")
         candidate = facts.gate.on_record(branch)
@@ -39,9 +38,10 @@ def request_changes(
         if actor.is_human:
             traces.veto(branch, actor)
         branches.send_back(branch)
-        branches.notify(branch, Notice.Kind.CHANGES_REQUESTED, comment, author=actor)
-        for each in comments:
-            _pass_on(branch, actor, each)
+        note, kind = LineComment("", comment, revision=revision), Notice.Kind.CHANGES_REQUESTED
+        if not comment:
+            branches.notify(branch, kind, comment := "See the line comments.", author=actor)
+        threads.with_decision(branch, actor, note, comments, kind)
         record(
             EventKind.BRANCH_CHANGES_REQUESTED,
             branch,
@@ -51,26 +51,6 @@ def request_changes(
             comment=comment,
             comments=[each.text(revision) for each in comments],
         )
-
-
-def _pass_on(branch: Branch, actor: Identity, note: LineComment) -> None:
-    """Turns a reviewer's line comment into a notice on the branch.
-
-    The notice quotes the line, because its number is from the merged tree and may differ on the
-    branch.
-    """
-    git, reviewed = branch.repository.git, branch.revisions.get(number=note.revision)
-    entry = trees.entry(git, reviewed.onto if note.side is Side.OLD else reviewed.commit, note.path)
-    quote = diffs.line(git, entry, note.line) if note.line else ""
-    branch.notices.create(
-        kind=Notice.Kind.COMMENT,
-        detail=note.text(branch.current_revision.number),
-        revision=reviewed.number,
-        paths=[note.path],
-        author=actor,
-        line=note.line,
-        quote=quote,
-    )
 
 
 def hand_over(

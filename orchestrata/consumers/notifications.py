@@ -25,8 +25,10 @@ SECONDS_PER_PART = 5
 
 _HTTP_STATUS = re.compile(r"\berror=([1-5][0-9]{2})\.?$")
 _INERT = str.maketrans({"@": "@\N{ZERO WIDTH SPACE}", "<": "<\N{ZERO WIDTH SPACE}"})
-NEWSWORTHY = Q(kind=EventKind.BRANCH_ROUTED, data__route=Route.HUMAN.value) | Q(
-    kind__in=[EventKind.ROLLBACK_REFUSED, EventKind.PIN_BROKEN, EventKind.REPOSITORY_HALTED]
+NEWSWORTHY = (
+    Q(kind=EventKind.BRANCH_ROUTED, data__route=Route.HUMAN.value)
+    | Q(kind__in=[EventKind.THREAD_OPENED, EventKind.THREAD_ANSWERED], data__is_question=True)
+    | Q(kind__in=[EventKind.ROLLBACK_REFUSED, EventKind.PIN_BROKEN, EventKind.REPOSITORY_HALTED])
 )
 
 

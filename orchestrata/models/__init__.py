@@ -8,10 +8,12 @@ from orchestrata.models.identities import Credential, FailedSignIn, Identity, Re
 from orchestrata.models.inference import NameChange, Usage
 from orchestrata.models.outbox import Cursor
 from orchestrata.models.pins import Pin, Precondition
+from orchestrata.models.reading import ViewedFile, Visit
 from orchestrata.models.repositories import Repository
 from orchestrata.models.reviews import Approval, Party, Revision
 from orchestrata.models.rollbacks import WaitingRollback
 from orchestrata.models.tasks import Flag, Task
+from orchestrata.models.threads import Comment, Thread
 from orchestrata.models.traces import Trace
 from orchestrata.models.trunk import DroppedPush, Intent, Move, Touch
 
@@ -20,6 +22,7 @@ __all__ = [
     "Branch",
     "BranchCommit",
     "CheckRun",
+    "Comment",
     "Credential",
     "Cursor",
     "DroppedPush",
@@ -41,9 +44,12 @@ __all__ = [
     "Repository",
     "Revision",
     "Task",
+    "Thread",
     "Touch",
     "Trace",
     "Usage",
+    "ViewedFile",
+    "Visit",
     "WaitingRollback",
     "Write",
 ]

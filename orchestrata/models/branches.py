@@ -275,6 +275,7 @@ class Notice(Row):
     quote = models.TextField(blank=True, help_text="That line as the reviewer saw it.")
     author = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
     revision = models.PositiveIntegerField(null=True)
+    thread = models.ForeignKey("Thread", models.CASCADE, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

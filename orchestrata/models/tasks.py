@@ -1,5 +1,5 @@
 from django.db import models
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.functional import cached_property
@@ -38,11 +38,20 @@ class Task(Row):
     latest_branch = models.ForeignKey("Branch", models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
+    # How its threads stand, kept so that lists and decisions need not read them.
+    open_threads = models.PositiveIntegerField(default=0)
+    asked_at = models.DateTimeField(
+        null=True, help_text="When an agent last said something that still waits for a human."
+    )
+
     class Meta:
         ordering = ["id"]
         indexes = [
             models.Index(fields=["repository", "fingerprint"]),
             models.Index(fields=["repository", "state", "id"]),
+            models.Index(
+                fields=["repository"], condition=Q(asked_at__isnull=False), name="asking_tasks"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -57,17 +57,18 @@ class Checklist:
 def checklist(branch: Branch, candidate: gate.Candidate, viewer: Identity) -> Checklist:
     actor = access.actor_in(branch.repository, viewer)
     attempt = gate.Attempt(actor, candidate.revision or 0, facts.gate.accepted_on(branch))
-    failures = gate.judge(candidate, attempt)
+    reviewers = facts.reviewers.everyone(branch.repository)
+    eligible = routing.eligible(candidate, reviewers)
+    failures = gate.judge(candidate, attempt, eligible)
     # An accepted finding no longer fails, but it has not passed either.
     raised = {refusal.code for refusal in (*failures, *gate.findings(candidate))}
-    reviewers = facts.reviewers.everyone(branch.repository)
     others = routing.distinct(reviewers, candidate.barred_principals)
     may_review = Role.REVIEWER in actor.roles
     checks = overall([result.state for result in candidate.results], len(branch.repository.checks))
     return Checklist(
         failures=failures,
         passed=[label for label, codes in _PASSED.items() if not codes & raised],
-        eligible=routing.eligible(candidate, reviewers),
+        eligible=eligible,
         waiting_for=candidate.reliance.waiting_for,
         adopted=_adopted(branch),
         copied=_copied(candidate),

@@ -1,4 +1,4 @@
-"""A reviewer's comments on the lines of a revision."""
+"""Comments on a revision, or on its files and lines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,10 +17,10 @@ class Side(StrEnum):
 
 @dataclass(frozen=True)
 class LineComment:
-    """A reviewer's comment on one line of a file, or on the whole file if `line` is None.
+    """A comment on a line, on a whole file if `line` is None, or on no file if `path` is blank.
 
-    `revision` is the revision that the line number refers to. 0 stands for the revision that is
-    being decided on.
+    `revision` is the revision that the line number refers to. With a decision, 0 stands for the
+    revision that is being decided on.
     """
 
     path: str
@@ -29,26 +29,32 @@ class LineComment:
     side: Side = Side.NEW
     revision: int = 0
 
+    @property
+    def place(self) -> str:
+        removed = " (before the change)" if self.side is Side.OLD else ""
+        return f"{self.path}:{self.line}{removed}" if self.line else self.path
+
     def text(self, newest_revision: int) -> str:
         """Returns `path:line: comment`, naming the revision too if the branch has a newer one."""
-        removed = " (before the change)" if self.side is Side.OLD else ""
-        place = f"{self.path}:{self.line}{removed}" if self.line else self.path
         older = f" in revision {self.revision}" if self.revision != newest_revision else ""
-        return f"{place}{older}: {self.comment}"
+        return f"{self.place}{older}: {self.comment}" if self.path else self.comment
 
 
-def clean_comments(comments: Sequence[LineComment], revision: int) -> list[LineComment]:
+def clean_comments(comments: Sequence[LineComment]) -> list[LineComment]:
     if len(comments) > MAX_COMMENTS:
         raise Invalid("comments", f"Send at most {MAX_COMMENTS} line comments at once.")
+    if any(each.line and not each.path for each in comments):
+        raise Invalid("path", "Name the file that the line is in.")
+    return [
+        replace(each, comment=clean_text("comment", each.comment, required=True))
+        for each in comments
+    ]
+
+
+def clean_with_decision(comments: Sequence[LineComment], revision: int) -> list[LineComment]:
+    """Cleans the line comments that go with a decision on a revision."""
     if later := [each.revision for each in comments if each.revision > revision]:
         raise Invalid(
             "comments", f"A line comment is on revision {later[0]}. Open that to send it."
         )
-    return [
-        replace(
-            each,
-            comment=clean_text("comment", each.comment, required=True),
-            revision=each.revision or revision,
-        )
-        for each in comments
-    ]
+    return [replace(each, revision=each.revision or revision) for each in clean_comments(comments)]

@@ -8,6 +8,7 @@ other, and the rules that judge content need no cases for them.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import NamedTuple
 
 Lines = Sequence[bytes]
@@ -71,6 +72,12 @@ def is_most_of(part: Iterable[bytes], whole: Lines) -> bool:
     """Whether `part` has at least half of the distinctive lines of `whole`."""
     wanted = set(distinctive(whole))
     return bool(wanted) and 2 * len(wanted.intersection(part)) >= len(wanted)
+
+
+def digest_of(path: str, hunks: Iterable[Hunk]) -> str:
+    """Hashes a file's change without its line numbers, so that a re-base leaves the hash alone."""
+    changed = [(list(hunk.removed), list(hunk.added)) for hunk in hunks]
+    return sha256(ascii((path, changed)).encode()).hexdigest()
 
 
 def line_changes(edits: Iterable[Edit]) -> Iterator[LineChange]:

@@ -73,15 +73,18 @@ def barred_principals(authors: Sequence[Actor], requester: Actor | None) -> froz
     return frozenset(actor.principal for actor in (*authors, requester) if actor)
 
 
-def judge(candidate: Candidate, attempt: Attempt) -> list[Refusal]:
-    """Returns every reason to refuse the attempt. With none, the revision may land."""
+def judge(candidate: Candidate, attempt: Attempt, eligible: Sequence[Actor] = ()) -> list[Refusal]:
+    """Returns every reason to refuse the attempt. With none, the revision may land.
+
+    `eligible` are the reviewers to name to a promoter who had a part in the work.
+    """
     excused = candidate.handed_over or frozenset()
     if attempt.promoter.is_human:
         excused |= attempt.accepted
     return in_order(
         [
             *([refusals.halted(candidate.halted)] if candidate.halted else []),
-            *_self_merge(candidate, attempt.promoter),
+            *_self_merge(candidate, attempt.promoter, eligible),
             *revision_refusals(candidate, attempt.revision),
             *_human_required(candidate, attempt.promoter),
             *(finding for finding in findings(candidate) if finding.accept not in excused),
@@ -197,7 +200,9 @@ def _stale(candidate: Candidate, revision: int) -> Refusal:
     )
 
 
-def _self_merge(candidate: Candidate, promoter: Actor) -> Iterator[Refusal]:
+def _self_merge(
+    candidate: Candidate, promoter: Actor, eligible: Sequence[Actor]
+) -> Iterator[Refusal]:
     if promoter.principal not in candidate.barred_principals:
         return
     twins = [author.name for author in candidate.authors if author.principal == promoter.principal]
@@ -210,9 +215,13 @@ def _self_merge(candidate: Candidate, promoter: Actor) -> Iterator[Refusal]:
         )
     else:
         detail = f"{promoter.name} asked for this task, and requesters may not promote here."
-    yield Refusal(
-        Code.SELF_MERGE, detail, "Leave the decision to a reviewer who had no part in it."
+    names = listed(reviewer.name for reviewer in eligible)
+    hint = (
+        f"Leave the decision to a reviewer who had no part in it: {names}."
+        if eligible
+        else "Nobody may promote it yet. Ask an operator to add a reviewer who had no part in it."
     )
+    yield Refusal(Code.SELF_MERGE, detail, hint)
 
 
 def _human_required(candidate: Candidate, promoter: Actor) -> Iterator[Refusal]:

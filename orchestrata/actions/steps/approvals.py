@@ -5,19 +5,29 @@ from collections.abc import Sequence
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Approval, Branch, EventKind, Identity, Party, Revision
+from orchestrata.rules.comments import LineComment
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.states import BranchState
 
 
 @needs_lock
 def grant(
-    branch: Branch, revision: Revision, promoter: Identity, accepted: Sequence[Refusal], reason: str
-) -> Approval:
-    """Approves a revision in the promoter's name, replacing any earlier approval of the branch."""
+    branch: Branch,
+    promoter: Identity,
+    reviewed: int,
+    accepted: Sequence[Refusal],
+    reason: str,
+    comments: Sequence[LineComment],
+) -> None:
+    """Approves the newest revision in the promoter's name, replacing any earlier approval.
+
+    `reviewed` is the revision that the promoter named, which the newest may stand for.
+    """
+    revision = branch.current_revision
     void(branch)
     if revision.upstream_refusal:
         revision.update(upstream_refusal="")
-    approval = Approval.objects.create(
+    Approval.objects.create(
         branch=branch,
         party=branch.parties.create(principal=promoter.principal, side=Party.Side.PROMOTER),
         promoter=promoter,
@@ -27,17 +37,19 @@ def grant(
     )
     # Due, so that the job finishes the landing if this process dies first.
     branch.become(BranchState.APPROVED, due=True)
-    accepting = f", accepting {len(accepted)} of the gate's findings: {reason}" if accepted else "."
+    named = f", a re-base of the revision {reviewed} that they read" * (reviewed != revision.number)
+    accepting = f", accepting {len(accepted)} of the gate's findings" * bool(accepted)
     record(
         EventKind.BRANCH_APPROVED,
         branch,
-        f"{promoter} approved {revision}{accepting}",
+        f"{promoter} approved {revision}{named}{accepting}{f': {reason}' if reason else '.'}",
         actor=promoter,
         revision=revision.number,
+        reviewed=reviewed,
         accepted=[finding.as_json() for finding in accepted],
         reason=reason,
+        comments=[each.text(revision.number) for each in comments],
     )
-    return approval
 
 
 @needs_lock

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from orchestrata.actions.steps import approvals, pins, related, traces
+from orchestrata.actions.steps import approvals, pins, related, threads, traces
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, EventKind, Identity, Notice, Task
@@ -31,6 +31,8 @@ def open_for(task: Task, /, assignee: Identity, **particulars: Any) -> Branch:
     )
     # SQLite reuses the id of a merge node that a crash cut short, whose ref would be in the way.
     repository.git.delete_ref(branch.ref)
+    if task.latest_branch_id:
+        threads.pass_on(branch, task.latest_branch_id)
     task.update(state=TaskState.IN_FLIGHT, latest_branch=None if branch.group else branch)
     return branch
 
