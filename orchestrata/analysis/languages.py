@@ -68,15 +68,6 @@ def outline(git: GitRepository, path: str, entry: TreeEntry) -> Outline | str:
     return _unpacked(_packed(git.path, entry, language))
 
 
-def parse(git: GitRepository, path: str, entry: TreeEntry) -> tree_sitter.Node | None:
-    if not (language := language_of(path)) or not entry.mode.startswith("100"):
-        return None
-    if diffs.size(git, entry) > MAX_BYTES:
-        return None
-    source = diffs.content(git, entry).removeprefix(BOM_UTF8)
-    return tree_sitter.Parser(_grammar(language)).parse(source + b"\n").root_node
-
-
 @lru_cache(maxsize=32)
 def _unpacked(packed: bytes) -> Outline | str:
     found: Outline | str = pickle.loads(zlib.decompress(packed))
