@@ -3,9 +3,11 @@
 import pickle
 import zlib
 from codecs import BOM_UTF8
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 
 import tree_sitter
@@ -24,6 +26,8 @@ from orchestrata.git.repository import GitRepository
 from orchestrata.git.trees import TreeEntry
 
 MAX_BYTES = 512 * 1024
+
+Captures = dict[str, list[tree_sitter.Node]]
 
 
 @dataclass(frozen=True)
@@ -89,11 +93,27 @@ def _read(git: GitRepository, entry: TreeEntry, language: Language) -> Outline |
     source = diffs.content(git, entry).removeprefix(BOM_UTF8)
     if b"\0" in source:
         return "could not be parsed"
-    tree = tree_sitter.Parser(_grammar(language)).parse(source + b"\n")
     try:
-        return language.reader().read(tree.root_node, source)
+        return language.reader().read(parse(language, source), source)
     except RecursionError:
         return "nested too deeply"
+
+
+def captures(language: Language, query: str, root: tree_sitter.Node) -> Captures:
+    """Returns the nodes that each capture of a tree-sitter query matches, in the file's order."""
+    found = tree_sitter.QueryCursor(_query(language, query)).captures(root)
+    return defaultdict(
+        list, {name: sorted(nodes, key=attrgetter("start_byte")) for name, nodes in found.items()}
+    )
+
+
+def parse(language: Language, source: bytes) -> tree_sitter.Node:
+    return tree_sitter.Parser(_grammar(language)).parse(source + b"\n").root_node
+
+
+@cache
+def _query(language: Language, query: str) -> tree_sitter.Query:
+    return tree_sitter.Query(_grammar(language), query)
 
 
 @cache
