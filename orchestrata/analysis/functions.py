@@ -1,12 +1,11 @@
 """The lines that each function of a source file takes up."""
 
 from collections.abc import Iterator
-from functools import lru_cache
-from pathlib import Path
 
 from tree_sitter import Node
 
-from orchestrata.analysis import languages
+from orchestrata.analysis import blobs, languages
+from orchestrata.git import diffs
 from orchestrata.git.repository import GitRepository
 from orchestrata.git.trees import TreeEntry
 from orchestrata.rules.lines import Span
@@ -19,20 +18,23 @@ _FUNCTIONS = {
 # The callback of such a call only groups tests, as a class groups methods.
 _SUITES = (b"describe", b"suite", b"context", b"test.describe")
 
+_memory = blobs.Memory(1024)
+
 
 def spans(git: GitRepository, path: str, entry: TreeEntry) -> tuple[Span, ...]:
     """Returns the lines, counted from 0, of each function that is not inside another.
 
     A file that is not analysed has none.
     """
-    return _spans(git.path, path, entry) if languages.language_of(path) else ()
+    language = languages.language_of(path)
+    if not language or diffs.size(git, entry) > languages.MAX_BYTES:
+        return ()
 
+    def read() -> tuple[Span, ...]:
+        found = _outermost(languages.parse(language, diffs.content(git, entry)))
+        return tuple(sorted(Span(each.start_point.row, each.end_point.row + 1) for each in found))
 
-@lru_cache(maxsize=1024)
-def _spans(repository: Path, path: str, entry: TreeEntry) -> tuple[Span, ...]:
-    root = languages.parse(GitRepository(repository), path, entry)
-    found = _outermost(root) if root else ()
-    return tuple(sorted(Span(node.start_point.row, node.end_point.row + 1) for node in found))
+    return _memory.recall((language, entry), read)
 
 
 def _outermost(root: Node) -> Iterator[Node]:

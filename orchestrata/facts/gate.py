@@ -148,6 +148,8 @@ def on_record(branch: Branch) -> Candidate:
         if branch.revision and branch.repository.checks
         else 0,
         flags=branch.task.flag_texts,
+        concerns=branch.revision.concern_list if branch.revision else (),
+        quiet_concerns=branch.repository.quiet_concerns,
         upstream_refusal=branch.revision.upstream_refusal if branch.revision else "",
         handed_over=None if handed_over is None else frozenset(handed_over),
     )

@@ -7,7 +7,7 @@ from orchestrata.git import edits, trees
 from orchestrata.git.repository import GitRepository
 from orchestrata.git.trees import TreeChange
 from orchestrata.models import Repository, Revision
-from orchestrata.rules import paths, rebases
+from orchestrata.rules import concerns, paths, rebases
 from orchestrata.rules.edits import HEADER_LENGTH
 from orchestrata.rules.lines import Span
 from orchestrata.rules.staleness import Drift
@@ -30,6 +30,8 @@ def review_holds(repository: Repository, old: Revision, new: Revision, drift: Dr
     if not repository.checks or drift.providers or drift.names or old.readings != new.readings:
         return False
     if paths.matching(repository.barrier_paths, drift.paths):
+        return False
+    if not concerns.are_alike(old.concern_list, new.concern_list):
         return False
     return reads_as_before(repository, old, onto=new.onto, result=new.commit)
 

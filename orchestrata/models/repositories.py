@@ -50,6 +50,7 @@ class Repository(Row):
     barrier_paths = models.JSONField(default=list, blank=True)
     quiet_paths = models.JSONField(default=list, blank=True)
     union_paths = models.JSONField(default=changelogs, blank=True)
+    quiet_concerns = models.JSONField(default=list, blank=True)
     lease_seconds = models.PositiveIntegerField(default=2 * 3600)
 
     checks = models.JSONField(default=list, blank=True)

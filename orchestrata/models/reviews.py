@@ -4,6 +4,7 @@ from django.utils import timezone
 from orchestrata.models.base import Row
 from orchestrata.models.branches import Branch
 from orchestrata.models.identities import Identity
+from orchestrata.rules.concerns import Concern
 from orchestrata.rules.content import Source
 from orchestrata.rules.staleness import Drift
 
@@ -34,6 +35,7 @@ class Revision(Row):
     unanalysed = models.JSONField(default=dict, help_text="Some of the other files, each with why.")
     unanalysed_count = models.PositiveIntegerField(default=0)
     underneath = models.JSONField(default=dict, help_text="The drift that it was re-based over.")
+    concerns = models.JSONField(null=True, help_text="Null until a revision from before is read.")
     line_ranges = models.JSONField(
         default=dict,
         help_text="For each edited file: its old mode and blob, and the lines changed.",
@@ -65,6 +67,10 @@ class Revision(Row):
     def is_rebase(self) -> bool:
         """Whether the server made this revision from the last, with nothing new from an author."""
         return self.authored < self.number
+
+    @property
+    def concern_list(self) -> list[Concern]:
+        return [Concern.from_json(each) for each in self.concerns or ()]
 
     @property
     def source_list(self) -> list[Source]:

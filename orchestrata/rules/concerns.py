@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from orchestrata.rules.comments import Side
 from orchestrata.rules.refusals import Code, Refusal, accept_token
-from orchestrata.rules.wording import listed
+from orchestrata.rules.wording import listed, spoken
 
 
 class ConcernKind(StrEnum):
@@ -20,6 +20,10 @@ class ConcernKind(StrEnum):
     ASSERTION_REMOVED = auto()
     CI_CHANGED = auto()
     OUT_OF_SCOPE = auto()
+
+    @property
+    def label(self) -> str:
+        return "CI changed" if self is ConcernKind.CI_CHANGED else spoken(self).capitalize()
 
 
 # What a change does, to follow "it" in a sentence.
@@ -102,6 +106,15 @@ def findings(branch: int, concerns: Iterable[Concern]) -> Iterator[Refusal]:
                 paths=tuple(concern.paths),
                 accept=accept_token(code, branch, concern.paths, concern.digest),
             )
+
+
+def are_alike(one: Iterable[Concern], other: Iterable[Concern]) -> bool:
+    """Whether two revisions raise the same concerns, on whichever lines."""
+
+    def essence(concerns: Iterable[Concern]) -> list[tuple[str, list[str], str]]:
+        return [(concern.kind, concern.paths, concern.digest) for concern in concerns]
+
+    return essence(one) == essence(other)
 
 
 def why_only_a_human(concerns: Iterable[Concern], quiet: Collection[str]) -> str:

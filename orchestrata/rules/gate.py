@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from orchestrata.rules import checks, content, groups, inference, provenance, refusals
+from orchestrata.rules import checks, concerns, content, groups, inference, provenance, refusals
+from orchestrata.rules.concerns import Concern
 from orchestrata.rules.identities import Actor, Kind, Role
 from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
 from orchestrata.rules.staleness import Drift
@@ -34,6 +35,9 @@ class Candidate:
     human_paths: Sequence[str] = ()
     collisions: Sequence[tuple[str, str]] = ()
     flags: Sequence[str] = ()
+    concerns: Sequence[Concern] = ()
+    # The kinds of concern that need no human in this repository.
+    quiet_concerns: Sequence[str] = ()
     inferred: inference.Inference = field(default_factory=inference.Inference)
     results: Sequence[checks.Result] = ()
     reliance: provenance.Reliance = field(default_factory=provenance.Reliance)
@@ -131,6 +135,7 @@ def findings(candidate: Candidate) -> list[Refusal]:
         *checks.failures(candidate.results),
         *_empty_change(candidate),
         *_path_collisions(candidate),
+        *concerns.findings(candidate.branch, candidate.concerns),
         *_flags(candidate),
     ]
 
@@ -145,13 +150,14 @@ def why_only_a_human(candidate: Candidate) -> str:
     codes = {f.code for f in findings(candidate) if f.accept and f.accept not in (handed or ())}
     if Code.FLAGGED in codes:
         return "it is flagged"
+    concerning = concerns.why_only_a_human(candidate.concerns, candidate.quiet_concerns)
     if codes:
-        return "it needs a refusal accepted"
+        return concerning or "it needs a refusal accepted"
     if handed is not None:
         return ""
     if candidate.human_paths:
         return f"it touches {listed(candidate.human_paths, most=3)}"
-    return content.why_only_a_human(candidate.branch, candidate.contents)
+    return content.why_only_a_human(candidate.branch, candidate.contents) or concerning
 
 
 def revision_refusals(candidate: Candidate, revision: int) -> Iterator[Refusal]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from orchestrata.rules.checks import clean_checks
+from orchestrata.rules.concerns import MAY_BE_QUIET
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.path_matches import Files, require_plausible
 from orchestrata.rules.paths import as_saved_today, clean_patterns
@@ -67,6 +68,16 @@ def _targets(key: str, value: Any) -> list[str]:
     return [item.strip() for item in value]
 
 
+def _quiet_concerns(key: str, value: Any) -> list[str]:
+    if not isinstance(value, list) or not all(kind in MAY_BE_QUIET for kind in value):
+        raise Invalid(
+            key,
+            f"Use a list of any of {', '.join(MAY_BE_QUIET)}. A secret and a broken pointer always "
+            "need a human.",
+        )
+    return [kind.value for kind in MAY_BE_QUIET if kind in value]
+
+
 def shown(key: str, value: Any) -> Any:
     """Returns a setting's value for display, with each notification URL cut to its scheme.
 
@@ -78,6 +89,7 @@ def shown(key: str, value: Any) -> Any:
 SETTINGS: dict[str, Callable[[str, Any], Any]] = {
     "requester_may_promote": _boolean,
     **dict.fromkeys(PATH_SETTINGS, _lines),
+    "quiet_concerns": _quiet_concerns,
     "lease_seconds": clean_seconds,
     "checks": clean_checks,
     "poll_seconds": clean_seconds,

@@ -7,6 +7,7 @@ from django import forms
 
 from orchestrata.models import Repository
 from orchestrata.models.base import choices
+from orchestrata.rules.concerns import MAY_BE_QUIET
 from orchestrata.rules.identities import Kind, Role
 from orchestrata.web.forms import Form, GrowingTextarea, Id, Lines, OptionalJson
 
@@ -37,6 +38,13 @@ class GateForm(Form):
     barrier_paths = Lines(help_text="A move on these makes every branch stale.")
     quiet_paths = Lines(help_text="A move on these makes nothing stale.")
     union_paths = Lines(help_text="Two insertions at one place in these are both kept.")
+    quiet_concerns = forms.MultipleChoiceField(
+        required=False,
+        choices=[(kind.value, kind.label) for kind in MAY_BE_QUIET],
+        widget=forms.CheckboxSelectMultiple,
+        label="Concerns that need no human",
+        help_text="They are still shown, but a reviewer agent may promote the work.",
+    )
     lease_seconds = forms.IntegerField(help_text="How long a silent agent keeps its branch.")
     checks = OptionalJson(
         required=False,

@@ -8,6 +8,7 @@ from orchestrata.models import Approval, Branch, EventKind, Identity, Party, Rev
 from orchestrata.rules.comments import LineComment
 from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.states import BranchState
+from orchestrata.rules.wording import counted
 
 
 @needs_lock
@@ -38,15 +39,19 @@ def grant(
     # Due, so that the job finishes the landing if this process dies first.
     branch.become(BranchState.APPROVED, due=True)
     named = f", a re-base of the revision {reviewed} that they read" * (reviewed != revision.number)
+    shown = (
+        f", and was shown {counted(len(revision.concerns), 'concern')}" if revision.concerns else ""
+    )
     accepting = f", accepting {len(accepted)} of the gate's findings" * bool(accepted)
     record(
         EventKind.BRANCH_APPROVED,
         branch,
-        f"{promoter} approved {revision}{named}{accepting}{f': {reason}' if reason else '.'}",
+        f"{promoter} approved {revision}{named}{shown}{accepting}{f': {reason}' if reason else '.'}",
         actor=promoter,
         revision=revision.number,
         reviewed=reviewed,
         accepted=[finding.as_json() for finding in accepted],
+        concerns=[{"kind": each.kind, "detail": each.detail} for each in revision.concern_list],
         reason=reason,
         comments=[each.text(revision.number) for each in comments],
     )

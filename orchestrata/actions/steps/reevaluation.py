@@ -59,6 +59,7 @@ def _take_in_changes(branch: Branch, author: Identity | None) -> None:
         # Carried commits become this branch's own when the branch that owned them ends.
         authorship.adopt_carried_work(branch)
         authorship.adopt_sources(branch, branch.current_revision)
+        revisions.read_concerns(branch)
 
 
 def _catch_up_with_trunk(branch: Branch) -> Case:

@@ -9,6 +9,7 @@ from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.facts import (
     builds,
+    concerns,
     inference,
     line_ranges,
     provenance,
@@ -133,6 +134,7 @@ def _freeze(
         additions=sum(file.additions for file in files),
         deletions=sum(file.deletions for file in files),
         underneath=drift.as_json() if drift else {},
+        concerns=_concerns(branch, build.onto, commit),
         line_ranges=line_ranges.of(git, files),
         **analysis,
     )
@@ -149,6 +151,18 @@ def _freeze(
     authorship.adopt_sources(branch, revision)
     related.mark_related_due(branch)
     return revision
+
+
+@needs_lock
+def read_concerns(branch: Branch) -> None:
+    """Finds the concerns of a revision that was made before an upgrade began to look for them."""
+    if (revision := branch.current_revision).concerns is None:
+        revision.update(concerns=_concerns(branch, revision.onto, revision.commit))
+
+
+def _concerns(branch: Branch, onto: str, commit: str) -> list[dict[str, Any]]:
+    found = concerns.of(branch.repository, onto, commit, branch.task.paths)
+    return [concern.as_json() for concern in found]
 
 
 def _redispatch(branch: Branch, drift: Drift) -> None:
