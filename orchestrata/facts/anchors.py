@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cache
 
+from orchestrata.facts import texts
 from orchestrata.git import diffs, edits, trees
 from orchestrata.git.repository import GitRepository
 from orchestrata.models import Revision, Thread
@@ -10,6 +11,7 @@ from orchestrata.rules import lines, paths, threads
 from orchestrata.rules.comments import LineComment, Side
 from orchestrata.rules.edits import HEADER_LENGTH, Edit, Hunk, digest_of
 from orchestrata.rules.errors import Invalid
+from orchestrata.rules.wording import counted
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,12 @@ def located(git: GitRepository, revision: Revision, note: LineComment) -> tuple[
     note = _on_a_file(git, revision, note)
     if not note.line:
         return note, ""
-    entry = trees.entry(git, _tree(revision, note.side), note.path)
-    length = len(diffs.content(git, entry).removesuffix(b"\n").split(b"\n"))
-    if note.line > length:
+    content = texts.lines(git, trees.entry(git, _tree(revision, note.side), note.path))
+    if note.line > len(content):
         version = "before" if note.side is Side.OLD else "in"
-        raise Invalid(
-            "line", f"{note.path} ends at line {length} {version} revision {revision.number}."
-        )
-    return note, diffs.line(git, entry, note.line)
+        length = counted(len(content), "line")
+        raise Invalid("line", f"{note.path} has {length} {version} revision {revision.number}.")
+    return note, texts.quoted(content[note.line - 1])
 
 
 def _on_a_file(git: GitRepository, revision: Revision, note: LineComment) -> LineComment:

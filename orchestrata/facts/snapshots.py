@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from orchestrata.analysis.secrets import masked
 from orchestrata.facts import state
 from orchestrata.git import diffs, trees
 from orchestrata.git.repository import GitRepository
@@ -34,7 +35,7 @@ class Snapshot:
         return predicate.holds(self.read(predicate))
 
     def describe(self, predicate: Predicate) -> str:
-        return predicate.describe(self.read(predicate))
+        return masked(predicate.describe(self.read(predicate)))
 
     def read(self, predicate: Predicate) -> Reading:
         name = predicate.subject.name

@@ -65,13 +65,6 @@ def content(git: GitRepository, entry: TreeEntry) -> bytes:
     return git.objects[entry.id].read_raw()
 
 
-def line(git: GitRepository, entry: TreeEntry, number: int) -> str:
-    """Returns the first 500 bytes of a file's line, counted from 1, or "" if there is none."""
-    lines = [] if entry.is_folder else content(git, entry).split(b"\n", number)
-    found = b"".join(lines[number - 1 : number])[:500]
-    return text(found.rstrip(b"\r").replace(b"\0", b"\\0"))
-
-
 def size(git: GitRepository, entry: TreeEntry) -> int:
     if not entry.exists or entry.is_submodule:
         return 0

@@ -10,6 +10,7 @@ from orchestrata.actions.steps import branches
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due, wake
 from orchestrata.actions.steps.lock import needs_lock
+from orchestrata.analysis.secrets import masked
 from orchestrata.models import Branch, CheckRun, EventKind, Identity, Notice, Repository
 from orchestrata.rules.checks import Check, CheckState, clean_log
 from orchestrata.rules.refusals import Code
@@ -32,10 +33,9 @@ def request(
         for check in repository.required_checks
     ]
     for run in runs:
-        if run.state == CheckState.PENDING:
-            run.branches.add(*of)
-            if for_landing and not run.is_for_landing:
-                run.update(is_for_landing=True)
+        run.branches.add(*of)
+        if for_landing and run.state == CheckState.PENDING and not run.is_for_landing:
+            run.update(is_for_landing=True)
     return runs
 
 
@@ -68,7 +68,11 @@ def finish(run: CheckRun, cause: str, log: str, reporter: Identity | None = None
     """Records a run's result and marks its branches due. A blank `cause` means that it passed."""
     state = CheckState.FAILED if cause else CheckState.PASSED
     run.update(
-        state=state, cause=cause, log=clean_log(log), reporter=reporter, finished_at=timezone.now()
+        state=state,
+        cause=cause,
+        log=masked(clean_log(log)),
+        reporter=reporter,
+        finished_at=timezone.now(),
     )
     concerned = list(run.branches.all())
     record(

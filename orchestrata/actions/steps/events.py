@@ -8,6 +8,7 @@ from django.db.models import F
 
 from orchestrata import facts
 from orchestrata.actions.steps.lock import require_held
+from orchestrata.analysis.secrets import masked
 from orchestrata.models import Branch, Event, EventKind, Identity, RefusalCount, Repository, Task
 
 _SERVER_CHAIN_LOCK = 0x6F726368
@@ -60,7 +61,7 @@ def draft(
     """Builds an event for `record_drafts`, under the same lock as `record`."""
     if about:
         require_held(about, "record")
-    event = Event(kind=kind, summary=summary, actor=actor, code=code, data=data)
+    event = Event(kind=kind, summary=masked(summary), actor=actor, code=code, data=_masked(data))
     event.is_refusal = kind.endswith(".refused")
     match about:
         case Branch():
@@ -71,6 +72,15 @@ def draft(
         case Repository():
             event.repository = about
     return event
+
+
+def _masked(value: Any) -> Any:
+    """Hides any secret in an event's data. The history can never be rewritten to take one out."""
+    if isinstance(value, dict):
+        return {key: _masked(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(each) for each in value]
+    return masked(value) if isinstance(value, str) else value
 
 
 def _link(events: Sequence[Event]) -> None:

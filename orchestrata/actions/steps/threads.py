@@ -1,11 +1,13 @@
 """Opening and answering threads, and passing each comment on to whoever has the work."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.db.models import Count, Max, Q
 
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.lock import needs_lock
+from orchestrata.analysis.secrets import masked
 from orchestrata.facts import anchors
 from orchestrata.models import Branch, EventKind, Identity, Notice, Task, Thread
 from orchestrata.rules import threads as rules
@@ -26,7 +28,7 @@ def begin(branch: Branch, author: Identity, note: LineComment) -> Thread:
     record(
         EventKind.THREAD_OPENED,
         branch,
-        f"{author} {verb} on {note.place or branch}: {headline(note.comment, most=300)}",
+        f"{author} {verb} on {note.place or branch}: {_excerpt(note.comment)}",
         actor=author,
         thread=thread.pk,
         revision=note.revision or None,
@@ -65,14 +67,14 @@ def answer(thread: Thread, branch: Branch, author: Identity, text: str) -> None:
     """Adds a comment to the thread, which opens it again if it was resolved."""
     speakers = [comment.author.actor for comment in thread.comments.all()]
     rules.require_room("comment", len(speakers), rules.MAX_REPLIES, "comments in this thread")
-    thread.comments.create(author=author, text=text)
+    thread.comments.create(author=author, text=(text := masked(text)))
     thread.update(resolved_by=None, awaits_human=rules.awaits_human([*speakers, author.actor]))
     _recount(branch.task)
     _tell_assignee(branch, thread, author, Notice.Kind.COMMENT, text, _number(branch))
     record(
         EventKind.THREAD_ANSWERED,
         branch,
-        f"{author} answered in {thread}: {headline(text, most=300)}",
+        f"{author} answered in {thread}: {_excerpt(text)}",
         actor=author,
         thread=thread.pk,
         comment=text,
@@ -105,7 +107,7 @@ def _open(branch: Branch, author: Identity, note: LineComment, kind: Notice.Kind
     if not revision and (note.revision or note.path):
         newest = f"Its newest is {_number(branch)}." if branch.revision else "It has none yet."
         raise Invalid("revision", f"Name a revision of {branch}. {newest}")
-    quote = ""
+    note, quote = replace(note, comment=masked(note.comment)), ""
     if revision and note.path:
         note, quote = anchors.located(branch.repository.git, revision, note)
     thread = branch.repository.threads.create(
@@ -149,6 +151,11 @@ def _tell_assignee(
             quote=thread.quote,
             thread=thread,
         )
+
+
+def _excerpt(text: str) -> str:
+    """Shortens a comment for an event. A secret is hidden first, as half of one is not recognised."""
+    return headline(masked(text), most=300)
 
 
 def _number(branch: Branch) -> int | None:
