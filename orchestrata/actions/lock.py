@@ -93,9 +93,10 @@ def on_branch(
     branch_id: int,
     actor: Identity | None = None,
     refusal: EventKind = EventKind.REQUEST_REFUSED,
+    **data: object,
 ) -> Iterator[Branch]:
     """Works as `locked` does, but yields the branch and records any refusal against it."""
-    with locked(repository, actor, refusal) as request:
+    with locked(repository, actor, refusal, **data) as request:
         request.about = branch = current_branch(repository, branch_id, actor)
         yield branch
 

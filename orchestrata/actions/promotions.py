@@ -48,7 +48,9 @@ def promote(
     remarks = _Remarks(reason, clean_with_decision(comments, revision))
     with moving_trunk(repository):
         for tries_left in reversed(range(trunk.ATTEMPTS)):
-            with on_branch(repository, branch_id, actor, EventKind.PROMOTION_REFUSED) as branch:
+            with on_branch(
+                repository, branch_id, actor, EventKind.PROMOTION_REFUSED, revision=revision
+            ) as branch:
                 try:
                     _approve_and_land(branch, actor, attempt, remarks)
                     return

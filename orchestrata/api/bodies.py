@@ -116,14 +116,29 @@ class RequestChanges(Body):
     comments: list[LineComment] = []
 
 
-class Promote(Body):
+class Decision(Body):
     revision: Id
     accept: list[Text] = Field([], description="The `accept` tokens of refusals to overrule.")
-    reason: Text = ""
 
 
-class HandOver(Promote):
+class Promote(Decision):
+    reason: Text = Field("", description="Why findings are accepted, or a note for the author.")
+    comments: list[LineComment] = []
+
+
+class HandOver(Decision):
     reason: Text
+
+
+class Comment(Body):
+    comment: Text
+
+
+class Thread(Comment):
+    revision: Id | None = Field(None, description="The revision that you read. A path needs one.")
+    path: Text = ""
+    line: int | None = Field(None, strict=True, ge=1, le=10**9)
+    side: Side = Side.NEW
 
 
 class Pin(Body):

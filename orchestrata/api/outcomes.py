@@ -15,7 +15,7 @@ from ninja.operation import Operation
 from orchestrata import facts
 from orchestrata.api import problems, replies
 from orchestrata.facts.outcomes import RequestOutcome
-from orchestrata.queries import listings, path_matches
+from orchestrata.queries import listings, path_matches, threads
 from orchestrata.rules.errors import Forbidden, Refused
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.states import BranchState
@@ -99,6 +99,10 @@ def _check_run(_: HttpRequest, outcome: RequestOutcome) -> replies.CheckRun:
     return replies.CheckRun.of(facts.checks.run(outcome.repository, run_id))
 
 
+def _thread(_: HttpRequest, outcome: RequestOutcome) -> replies.Thread:
+    return replies.Thread.of(threads.one(outcome.repository, outcome.events[-1].data["thread"]))
+
+
 BUILDERS: dict[Any, Callable[[HttpRequest, RequestOutcome], Any]] = {
     replies.Task: _task,
     replies.DispatchedTask: _dispatched_task,
@@ -107,4 +111,5 @@ BUILDERS: dict[Any, Callable[[HttpRequest, RequestOutcome], Any]] = {
     list[replies.Branch]: _cascade,
     replies.Pin: _pin,
     replies.CheckRun: _check_run,
+    replies.Thread: _thread,
 }

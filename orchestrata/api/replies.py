@@ -6,7 +6,12 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from orchestrata import models
+from orchestrata.queries.patches import Patch
+from orchestrata.queries.threads import PlacedThread
+from orchestrata.rules import concerns
 from orchestrata.rules.checks import CheckState
+from orchestrata.rules.comments import Side
+from orchestrata.rules.concerns import ConcernKind, Place
 from orchestrata.rules.groups import GroupState
 from orchestrata.rules.path_matches import Match
 from orchestrata.rules.pins import PinKind
@@ -14,6 +19,7 @@ from orchestrata.rules.refusals import Refusal
 from orchestrata.rules.rollbacks import Stranding
 from orchestrata.rules.routing import Route
 from orchestrata.rules.states import BranchState, PinState, TaskState
+from orchestrata.rules.threads import ThreadState
 
 
 class Problem(BaseModel):
@@ -45,19 +51,23 @@ class Notice(BaseModel):
     quote: str | None
     author: str | None
     revision: int | None
+    thread: int | None
 
     @classmethod
-    def of(cls, notice: models.Notice) -> Self:
+    def of(cls, notice: models.Notice, newest_revision: int | None) -> Self:
+        """A failed check's log is left out once a newer revision has made it obsolete."""
+        is_obsolete = notice.kind == notice.Kind.CHECK_FAILED and notice.revision != newest_revision
         return cls(
             id=notice.pk,
             at=notice.created_at,
             kind=notice.kind,
-            detail=notice.detail,
+            detail=notice.detail.partition("\n")[0] if is_obsolete else notice.detail,
             paths=notice.paths,
             line=notice.line,
             quote=notice.quote or None,
             author=notice.author.name if notice.author else None,
             revision=notice.revision,
+            thread=notice.thread_id,
         )
 
 
@@ -105,6 +115,32 @@ class RollbackPreview(BaseModel):
     strandings: list[Stranding]
 
 
+class Concern(BaseModel):
+    kind: ConcernKind
+    detail: str
+    paths: list[str]
+    places: list[Place]
+
+    @classmethod
+    def of(cls, concern: concerns.Concern) -> Self:
+        places = list(concern.places)
+        return cls(kind=concern.kind, detail=concern.detail, paths=concern.paths, places=places)
+
+
+class CheckResult(BaseModel):
+    """A run of a check on a branch's revision. `GET /checks/{id}` has its log."""
+
+    id: int
+    name: str
+    state: CheckState
+    cause: str | None
+
+    @classmethod
+    def of(cls, run: models.CheckRun) -> Self:
+        state = CheckState(run.state)
+        return cls(id=run.pk, name=run.spec.name, state=state, cause=run.cause or None)
+
+
 def _precondition(row: models.Precondition) -> dict[str, Any]:
     answer = {"provenance": row.provenance, "providers": row.providers, "found": row.found}
     return row.predicate.declared | answer
@@ -116,6 +152,7 @@ class Branch(BaseModel):
     ref: str
     state: BranchState
     assignee: str
+    requirement: str
     summary: str
     revision: int | None
     stale: bool
@@ -128,6 +165,10 @@ class Branch(BaseModel):
     lease_expires_at: datetime | None
     flags: list[str]
     blockers: list[Refusal]
+    concerns: list[Concern]
+    checks: list[CheckResult]
+    open_threads: int
+    asked_at: datetime | None
     preconditions: list[dict[str, Any]]
     pins: list[Pin]
     notices: list[Notice]
@@ -138,14 +179,17 @@ class Branch(BaseModel):
 
     @classmethod
     def of(cls, branch: models.Branch) -> Self:
+        revision = branch.revision
+        number = revision.number if revision else None
         return cls(
             id=branch.pk,
             task=branch.task_id,
             ref=branch.ref,
             state=BranchState(branch.state),
             assignee=branch.assignee.name,
+            requirement=branch.task.requirement,
             summary=branch.summary,
-            revision=branch.revision.number if branch.revision else None,
+            revision=number,
             stale=branch.is_stale,
             head=branch.head or None,
             base=branch.base,
@@ -156,13 +200,92 @@ class Branch(BaseModel):
             lease_expires_at=branch.lease_expires_at if branch.holds_lease else None,
             flags=branch.flag_texts,
             blockers=branch.known_blockers,
+            concerns=[Concern.of(each) for each in (revision.concern_list if revision else ())],
+            checks=[CheckResult.of(run) for run in branch.own_runs],
+            open_threads=branch.task.open_threads,
+            asked_at=branch.task.asked_at,
             preconditions=[_precondition(row) for row in branch.precondition_list],
             pins=[Pin.of(pin) for pin in branch.all_pins],
-            notices=[Notice.of(notice) for notice in branch.notice_list],
+            notices=[Notice.of(notice, number) for notice in branch.notice_list],
             context=branch.group.context if branch.group else None,
             group=branch.group_id,
             member=branch.member_name or None,
             error=branch.error or None,
+        )
+
+
+class FilePatch(BaseModel):
+    path: str
+    old_path: str
+    status: str
+    additions: int
+    deletions: int
+    patch: str
+    remarks: list[str]
+    generated: bool
+    continued: bool
+
+    @classmethod
+    def of(cls, patch: Patch) -> Self:
+        return cls(
+            path=patch.file.path,
+            old_path=patch.file.old_path,
+            status=patch.file.status,
+            additions=patch.file.additions,
+            deletions=patch.file.deletions,
+            patch=patch.text,
+            remarks=patch.remarks,
+            generated=patch.is_generated,
+            continued=patch.is_continued,
+        )
+
+
+class Diff(BaseModel):
+    """A page of a diff. `message` is what the newest revision would land with, on the first page."""
+
+    revision: int | None
+    message: str | None
+    items: list[FilePatch]
+    next: int | None
+
+
+class Comment(BaseModel):
+    author: str
+    comment: str
+    at: datetime
+
+
+class Thread(BaseModel):
+    id: int
+    state: ThreadState
+    branch: int
+    revision: int | None
+    path: str | None
+    line: int | None
+    side: Side
+    quote: str | None
+    changed: bool
+    awaits_human: bool
+    comments: list[Comment]
+
+    @classmethod
+    def of(cls, placed: PlacedThread) -> Self:
+        thread, anchor = placed.thread, placed.anchor
+        return cls(
+            id=thread.pk,
+            state=thread.state,
+            branch=thread.branch_id,
+            revision=thread.revision.number if thread.revision else None,
+            path=anchor.path or None,
+            line=anchor.line,
+            side=anchor.side,
+            quote=thread.quote if thread.line else None,
+            changed=anchor.changed,
+            awaits_human=thread.awaits_human,
+            comments=[
+                Comment(author=each.author.name, comment=each.text, at=each.created_at)
+                for each in placed.comments
+            ],
         )
 
 

@@ -21,7 +21,13 @@ def promote(
     """Approve the named revision and land it. 202 means that it is approved and waits."""
     repository = repository_for(request, repo)
     promoting.promote(
-        repository, id, request.auth, body.revision, accept=body.accept, reason=body.reason
+        repository,
+        id,
+        request.auth,
+        body.revision,
+        accept=body.accept,
+        reason=body.reason,
+        comments=[LineComment(**each.model_dump()) for each in body.comments],
     )
     branch = reply(repository, id)
     return Status(200 if branch.commit else 202, branch)
@@ -31,7 +37,7 @@ def promote(
 def request_changes(
     request: ApiRequest, repo: str, id: int, body: bodies.RequestChanges
 ) -> replies.Branch:
-    """Send the branch back to its assignee, with the comment as a notice."""
+    """Send the branch back to its assignee, with a thread and a notice for each comment."""
     repository = repository_for(request, repo)
     comments = [LineComment(**each.model_dump()) for each in body.comments]
     reviews.request_changes(repository, id, request.auth, body.revision, body.comment, comments)

@@ -7,6 +7,7 @@ from ninja.openapi.schema import OpenAPISchema
 from orchestrata.api import (
     branches,
     checks,
+    diffs,
     events,
     git,
     groups,
@@ -20,6 +21,7 @@ from orchestrata.api import (
     rollbacks,
     state,
     tasks,
+    threads,
 )
 from orchestrata.api.auth import Token
 from orchestrata.api.envelope import envelope
@@ -60,6 +62,8 @@ for door in (
     tasks,
     branches,
     reviews,
+    diffs,
+    threads,
     inbox,
     state,
     pins,

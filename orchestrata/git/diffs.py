@@ -19,6 +19,14 @@ class FileDiff:
     deletions: int
     is_binary: bool
 
+    @property
+    def status(self) -> str:
+        if not self.before.exists:
+            return "added"
+        if not self.after.exists:
+            return "deleted"
+        return "modified" if self.path == self.old_path else "renamed"
+
 
 @dataclass(frozen=True)
 class HunkOutline:
@@ -26,8 +34,15 @@ class HunkOutline:
 
     old_start: int
     new_start: int
-    heading: str
     signs: str
+
+    @property
+    def old_length(self) -> int:
+        return len(self.signs) - self.signs.count("+")
+
+    @property
+    def new_length(self) -> int:
+        return len(self.signs) - self.signs.count("-")
 
 
 def files(git: GitRepository, old: str, new: str) -> list[FileDiff]:
@@ -80,7 +95,6 @@ def hunks(before: bytes, after: bytes, context: int) -> list[HunkOutline]:
         HunkOutline(
             hunk.old_start,
             hunk.new_start,
-            hunk.header.partition(" @@")[2].strip(),
             "".join(line.origin for line in hunk.lines if line.origin in "+- "),
         )
         for hunk in patch.hunks

@@ -50,6 +50,10 @@ def of_change(git: GitRepository, change: TreeChange) -> Edit:
     return _edit(git, change.path, change.path, change.before, change.after)
 
 
+def of_file(git: GitRepository, file: diffs.FileDiff) -> Edit:
+    return _edit(git, file.old_path, file.path, file.before, file.after)
+
+
 def lines_at(git: GitRepository, tree: str, path: str) -> Lines:
     """Returns a file's lines as an `Edit` has them, under the header lines. Empty if no file."""
     entry = trees.entry(git, tree, path)

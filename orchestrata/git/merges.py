@@ -11,7 +11,7 @@ from functools import lru_cache, reduce
 from itertools import takewhile
 from pathlib import Path
 
-from pygit2.enums import AttrCheck
+from pygit2.enums import MergeFavor
 
 from orchestrata.git import edits, process, trees
 from orchestrata.git.repository import EMPTY_TREE, GitRepository
@@ -22,7 +22,6 @@ from orchestrata.rules.unions import Keep
 # A conflict over where a renamed folder went leaves no single file conflicted.
 RENAMED_FOLDER = "a renamed folder"
 
-_FROM_COMMIT = AttrCheck.INDEX_ONLY | AttrCheck.NO_SYSTEM | AttrCheck.INCLUDE_COMMIT
 _NEVER_MERGED = (False, "binary")
 
 
@@ -96,6 +95,17 @@ class Merger:
             ours, theirs = git.scaffold(target, base), git.scaffold(new, base)
         return self.merge(ours, theirs, reverting=reverting)
 
+    def overlay(self, *, before: str, after: str, onto: str) -> str:
+        """Returns the tree of `replay`, with each conflict decided for `after`. It never lands."""
+        git, merge = self.git, self.replay(before=before, after=after, onto=onto)
+        if not merge.conflicts:
+            return merge.tree
+        tree = merge.tree
+        for path in merge.conflicts:
+            base, ours, theirs = (trees.entry(git, each, path) for each in (before, onto, after))
+            tree = trees.with_entry(git, tree, path, self._favouring(base, ours, theirs))
+        return tree
+
     def revert(self, commit: str, *, onto: str) -> Merge:
         parent = self.git.parents(commit)[0]
         return self.replay(before=commit, after=parent, onto=onto, reverting=True)
@@ -106,8 +116,16 @@ class Merger:
         listed = driver not in _NEVER_MERGED and paths.matching(self.union_paths, [path])
         return driver == "union" or bool(listed)
 
+    def _favouring(self, base: TreeEntry, ours: TreeEntry, theirs: TreeEntry) -> TreeEntry:
+        """Merges three versions of a file, and takes theirs wherever the two sides conflict."""
+        if not all(each.mode.startswith("100") for each in (base, ours, theirs)):
+            return theirs
+        alone = (trees.with_entry(self.git, EMPTY_TREE, "f", each) for each in (base, ours, theirs))
+        merged = self.git.objects.merge_trees(*alone, favor=MergeFavor.THEIRS)
+        return theirs if merged.conflicts else TreeEntry(theirs.mode, str(merged["f"].id))
+
     def _driver(self, path: str) -> bool | str | None:
-        return self.git.objects.get_attr(process.raw_name(path), "merge", _FROM_COMMIT, self.trunk)
+        return trees.attribute(self.git, self.trunk, path, "merge")
 
     def _union(self, tree: str, path: str, conflict: _Conflict, reverting: bool) -> bytes | None:
         """Returns the merged content of a conflicted list file, or None if the conflict stands."""

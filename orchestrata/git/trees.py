@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pygit2
-from pygit2.enums import FileMode, ObjectType
+from pygit2.enums import AttrCheck, FileMode, ObjectType
 
 from orchestrata.git import process
 from orchestrata.git.process import text
@@ -17,6 +17,7 @@ from orchestrata.git.repository import EMPTY_TREE, NO_OBJECT, GitRepository
 from orchestrata.rules.paths import folded
 
 DIFF_TREE = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
+_FROM_COMMIT = AttrCheck.INDEX_ONLY | AttrCheck.NO_SYSTEM | AttrCheck.INCLUDE_COMMIT
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,11 @@ def entry(git: GitRepository, commit_or_tree: str, path: str) -> TreeEntry:
     except KeyError:
         return TreeEntry()
     return TreeEntry(f"{found.filemode:06o}", str(found.id))
+
+
+def attribute(git: GitRepository, commit: str, path: str, name: str) -> bool | str | None:
+    """Returns what the commit's own `.gitattributes` files say of a path."""
+    return git.objects.get_attr(process.raw_name(path), name, _FROM_COMMIT, commit)
 
 
 def with_entry(git: GitRepository, tree: str, path: str, file: TreeEntry) -> str:

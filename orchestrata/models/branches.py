@@ -26,6 +26,7 @@ from orchestrata.rules.states import (
 )
 
 if TYPE_CHECKING:
+    from orchestrata.models.checks import CheckRun
     from orchestrata.models.pins import Pin, Precondition
     from orchestrata.models.reviews import Revision
 
@@ -173,6 +174,16 @@ class Branch(Row):
     def pins_as_provider(self) -> list["Pin"]:
         return _pins_as_provider(self.pk)
 
+    @cached_property
+    def run_list(self) -> list["CheckRun"]:
+        return _runs(self.pk) if self.repository.checks else []
+
+    @property
+    def own_runs(self) -> list["CheckRun"]:
+        """The current runs of checks on the newest revision's own tree."""
+        tree = self.revision.tree if self.revision else None
+        return [run for run in self.run_list if run.tree == tree]
+
     @property
     def current_revision(self) -> "Revision":
         """The latest revision, never None. Use it only on a branch that has been proposed."""
@@ -296,13 +307,14 @@ _RELATIONS = {
     "precondition_list": "preconditions",
     "pins_as_dependent": "pins",
     "pins_as_provider": "pins_provided",
+    "run_list": "check_runs",
 }
 
 
 def fetched(*lists: str) -> list[Any]:
     """Returns the arguments for `prefetch_related` that fill lists such as `task__flag_list`."""
     paths = (each.rpartition("__") for each in lists)
-    special = {"notice_list": Notice.objects.select_related("author")}
+    special = {"notice_list": Notice.objects.select_related("author"), "run_list": _current_runs()}
     return [
         Prefetch(way + step + _RELATIONS[name], special.get(name), name)
         for way, step, name in paths
@@ -332,6 +344,15 @@ def _pins_as_dependent(branch: int) -> QuerySet["Pin"]:
 @prepared
 def _pins_as_provider(branch: int) -> QuerySet["Pin"]:
     return _rows("Pin").filter(provider=branch)
+
+
+@prepared
+def _runs(branch: int) -> QuerySet["CheckRun"]:
+    return _current_runs().filter(branches=branch)
+
+
+def _current_runs() -> QuerySet[Any]:
+    return _rows("CheckRun").filter(superseded=False).defer("log")
 
 
 def _rows(model: str) -> QuerySet[Any]:

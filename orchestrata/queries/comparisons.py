@@ -1,73 +1,114 @@
 """The ways in which a branch's work can be compared."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
-from orchestrata.models import Branch, EventKind, Identity, Revision
-
-_DECISIONS = (
-    EventKind.BRANCH_CHANGES_REQUESTED,
-    EventKind.BRANCH_APPROVED,
-    EventKind.BRANCH_HANDED_OVER,
-)
+from orchestrata.facts import rebases
+from orchestrata.git import trees
+from orchestrata.git.trees import TreeChange
+from orchestrata.models import Branch, Repository, Revision
+from orchestrata.queries.windows import Window
+from orchestrata.rules import lines, paths
+from orchestrata.rules.comments import Side
+from orchestrata.rules.edits import HEADER_LENGTH
+from orchestrata.rules.errors import Invalid
+from orchestrata.rules.lines import Span
+from orchestrata.rules.subjects import paths_in
+from orchestrata.rules.wording import listed
 
 
 @dataclass(frozen=True)
 class View:
-    """One diff that the branch page offers: from `old` to `new`, within any paths in `only`."""
+    """One diff of a branch: from `old` to `new`, and only in the paths of `only` if that is set."""
 
-    key: str
-    title: str
     old: str
     new: str
-    only: tuple[str, ...] = ()
+    only: Collection[str] | None = None
     # The sides whose line numbers are the revision's own, and so can be commented on.
-    commentable: str = ""
+    sides: tuple[Side, ...] = ()
+    windows: Mapping[str, Window] = field(default_factory=dict)
+    # Something that the reader must know, and that the diff cannot show.
+    caveat: str = ""
 
 
-def views(branch: Branch, revision: Revision, viewer: Identity) -> list[View]:
-    found = [View("", "Whole change", revision.onto, revision.commit, commentable="old new")]
-    if revision.number == 1:
-        return found
-    decided = branch.events.filter(actor=viewer, kind__in=_DECISIONS).order_by("-pk")
-    numbers = (event.data["revision"] for event in decided)
-    reviewed = next((number for number in numbers if number < revision.number), None)
-    previous = branch.revisions.get(number=revision.number - 1)
-    moved = revision.moved_underneath
-    if reviewed or not moved:
-        earlier = branch.revisions.get(number=reviewed) if reviewed else previous
-        title = "Since my last review" if reviewed else f"Since revision {earlier.number}"
-        found.append(
-            View(
-                "since",
-                title,
-                _brought_forward(branch, earlier, revision),
-                revision.commit,
-                commentable="new",
-            )
-        )
-    if moved:
-        found.append(
-            View("underneath", "What moved underneath", previous.onto, revision.onto, moved.paths)
-        )
-    return found
+def numbered(branch: Branch, number: int, field: str) -> Revision:
+    """Returns the branch's revision with this number, or raises `Invalid` for that field."""
+    newest = branch.revision
+    if newest and 1 <= number <= newest.number:
+        return newest if number == newest.number else branch.revisions.get(number=number)
+    has = f"Its newest is {newest.number}." if newest else "It has not been proposed."
+    raise Invalid(field, f"{branch} has no revision {number}. {has}")
 
 
-def before_proposal(branch: Branch) -> View | None:
-    """Returns the diff of a never-proposed branch against the commit where it left trunk.
+def whole(revision: Revision) -> View:
+    return View(revision.onto, revision.commit, sides=(Side.OLD, Side.NEW))
 
-    Returns None if the branch has a revision, or has no commit to show.
+
+def before_proposal(branch: Branch) -> View:
+    """Compares a never-proposed branch with the commit where it left trunk."""
+    repository = branch.repository
+    if not (branch.head and repository.git.find_commit(branch.head)):
+        return View(repository.tip, repository.tip)
+    return View(repository.fork_of(branch.head), branch.head)
+
+
+def since(repository: Repository, earlier: Revision, revision: Revision) -> View:
+    """Shows what the authors changed between two revisions, and nothing that trunk did.
+
+    The earlier change is laid over the later one's base. Where the two conflict the earlier change
+    wins, so the diff shows how the author resolved that.
     """
-    if branch.revision or not (branch.head and branch.repository.git.find_commit(branch.head)):
-        return None
-    return View("", "Work so far", branch.repository.fork_of(branch.head), branch.head)
+    git = repository.git
+    old = repository.merger.overlay(before=earlier.onto, after=earlier.commit, onto=revision.onto)
+    own = (trees.changed_paths(git, each.onto, each.commit) for each in (earlier, revision))
+    return View(old, revision.commit, set().union(*own), sides=(Side.NEW,))
 
 
-def _brought_forward(branch: Branch, earlier: Revision, revision: Revision) -> str:
-    """Returns a tree with the earlier revision's change replayed onto `revision`'s base.
+def underneath(previous: Revision, revision: Revision) -> View:
+    return View(previous.onto, revision.onto, revision.moved_underneath.paths or None)
 
-    A diff against that tree does not show trunk's own moves as the author's. If the replay
-    conflicts, the earlier revision's commit is returned instead.
+
+def where_they_meet(branch: Branch, earlier: Revision, revision: Revision) -> View:
+    """Shows trunk's changes between a revision and its re-base, where they bear on the branch's.
+
+    The branch's own lines are on both sides, so they stand as context around trunk's. Trunk's
+    changes to barrier paths, and to files that the branch requires, are shown whole.
     """
-    merger = branch.repository.merger
-    merge = merger.replay(before=earlier.onto, after=earlier.commit, onto=revision.onto)
-    return earlier.commit if merge.conflicts else merge.tree
+    repository, git = branch.repository, branch.repository.git
+    moved = trees.changed_paths(git, earlier.onto, revision.onto)
+    required = paths_in(row.subject for row in branch.precondition_list)
+    only = {*paths.matching(repository.barrier_paths, moved), *moved.intersection(required)}
+    own = trees.changes(git, earlier.onto, earlier.commit)
+    before, now = (
+        {each.path for each in own},
+        trees.changed_paths(git, revision.onto, revision.commit),
+    )
+    windows = {}
+    for change in (each for each in own if each.path in moved - only):
+        if not (change.before.exists and change.after.exists and change.path in now):
+            only.add(change.path)
+        elif (window := _meeting(repository, change, revision.onto)).old:
+            windows[change.path] = window
+    gone = before - now
+    return View(
+        earlier.commit,
+        revision.commit,
+        {*only, *windows, *(now - before)},
+        sides=(Side.NEW,),
+        windows=windows,
+        caveat=f"It no longer changes {listed(sorted(gone))}, as trunk got there first."
+        * bool(gone),
+    )
+
+
+def _meeting(repository: Repository, change: TreeChange, onto: str) -> Window:
+    met = rebases.meeting(repository, change, onto)
+
+    def numbers(span: Span) -> Span:
+        return Span(span.start + 1 - HEADER_LENGTH, span.end + 1 - HEADER_LENGTH)
+
+    return Window(
+        old=tuple(numbers(lines.shifted_span(met.own.hunks, span)) for span in met.spans),
+        is_exclusive=True,
+        stressed=tuple(numbers(lines.span_of(each)) for each in lines.inverted(met.own.hunks)),
+    )

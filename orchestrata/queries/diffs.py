@@ -1,26 +1,33 @@
 """A change as a page shows it. What is displayed is capped, and the page says what is folded."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from hashlib import sha256
 from itertools import groupby, zip_longest
 from pathlib import Path
 
-from orchestrata.git import diffs
-from orchestrata.git.diffs import FileDiff
-from orchestrata.git.process import text
+from orchestrata.git.diffs import FileDiff, HunkOutline
 from orchestrata.git.repository import GitRepository
-from orchestrata.queries import highlighting
+from orchestrata.models import Repository
+from orchestrata.queries import changes, windows
+from orchestrata.queries.comparisons import View
+from orchestrata.queries.highlighting import Coloured, HighlightedFile
+from orchestrata.queries.marks import FileMarks, LineKey, Marks
+from orchestrata.queries.threads import PlacedThread
+from orchestrata.queries.windows import Gap, Window
+from orchestrata.rules import words
+from orchestrata.rules.comments import Side
+from orchestrata.rules.lines import Span
+from orchestrata.rules.wording import counted
 
 FILES_PER_PAGE = 100
 FILES_OPENED = 30
 LINES_OPENED = 1500
 FILE_LINES_OPENED = 600
 FILE_BYTES_OPENED = 300_000
-CONTEXT_LINES = 3
 MAX_FILE_LINES = 10_000
-MAX_FILE_BYTES = 20 * 1024**2
 
 
 @dataclass(frozen=True)
@@ -31,16 +38,20 @@ class Line:
     html: str
     is_cut: bool
 
+    @property
+    def keys(self) -> list[LineKey]:
+        sides = ((Side.OLD, self.old), (Side.NEW, self.new))
+        return [(side, number) for side, number in sides if number]
+
 
 @dataclass(frozen=True)
 class ShownHunk:
-    heading: str
     lines: list[Line]
 
     @property
     def pairs(self) -> Iterator[tuple[Line | None, Line | None]]:
         """Yields the lines as (old, new) pairs, for the side-by-side layout."""
-        for unchanged, group in groupby(self.lines, lambda line: line.kind == "context"):
+        for unchanged, group in groupby(self.lines, lambda line: bool(line.old and line.new)):
             lines = list(group)
             if unchanged:
                 yield from zip(lines, lines, strict=True)
@@ -50,25 +61,47 @@ class ShownHunk:
 
 
 @dataclass(frozen=True)
+class ShownGap:
+    """A gap, with the definition that the lines after it are in."""
+
+    gap: Gap
+    heading: str
+
+
+@dataclass(frozen=True)
 class File:
     index: int
     change: FileDiff
-    notes: list[str]
-    hunks: list[ShownHunk]
+    remarks: list[str]
+    marks: FileMarks
+    blocks: tuple[ShownHunk | ShownGap, ...] = ()
     folded: str = ""
     can_open: bool = False
+
+    @property
+    def hunks(self) -> list[ShownHunk]:
+        return [block for block in self.blocks if isinstance(block, ShownHunk)]
+
+    @property
+    def has_gaps(self) -> bool:
+        return len(self.hunks) < len(self.blocks)
 
     @property
     def has_cut_lines(self) -> bool:
         return any(line.is_cut for hunk in self.hunks for line in hunk.lines)
 
     @property
-    def status(self) -> str:
-        if not self.change.before.exists:
-            return "added"
-        if not self.change.after.exists:
-            return "deleted"
-        return "modified" if self.change.path == self.change.old_path else "renamed"
+    def element_id(self) -> str:
+        return element_id(self.change.path)
+
+    @cached_property
+    def loose_threads(self) -> list[PlacedThread]:
+        """The file's threads that have no line on the page to stand under."""
+        if not (marks := self.marks).threads:
+            return []
+        keys = (key for hunk in self.hunks for line in hunk.lines for key in line.keys)
+        inline = {each.thread for key in keys for each in marks.threads_at.get(key, ())}
+        return [each for each in marks.threads if each.thread not in inline]
 
 
 @dataclass(frozen=True)
@@ -80,6 +113,8 @@ class Diff:
     deletions: int
     files: list[File]
     page: int
+    # The threads on files that this page does not list.
+    other_threads: list[PlacedThread]
 
     @property
     def first(self) -> int:
@@ -94,129 +129,143 @@ class Diff:
         return sum(bool(file.folded) for file in self.files)
 
 
-def load(git: GitRepository, old: str, new: str, page: int = 1, only: Collection[str] = ()) -> Diff:
-    wanted = set(only)
-    changes = [
-        (index, change)
-        for index, change in enumerate(_changes(git.path, old, new))
-        if not wanted or {change.path, change.old_path} & wanted
-    ]
-    page = max(1, min(page, -(-len(changes) // FILES_PER_PAGE)))
-    start = (page - 1) * FILES_PER_PAGE
-    files, budget = [], LINES_OPENED
-    for position, (index, change) in enumerate(changes[start : start + FILES_PER_PAGE]):
-        lines = change.additions + change.deletions
-        room = position < FILES_OPENED and lines <= min(budget, FILE_LINES_OPENED)
-        files.append(_file(git, index, change, FILE_BYTES_OPENED if room else 0, CONTEXT_LINES))
-        budget -= lines if room else 0
-    additions = sum(change.additions for _, change in changes)
-    deletions = sum(change.deletions for _, change in changes)
-    return Diff(old, new, len(changes), additions, deletions, files, page)
+def element_id(path: str) -> str:
+    """Returns an id for a file on a page, which a link can name without knowing the diff."""
+    return f"file-{sha256(path.encode()).hexdigest()[:12]}"
+
+
+def load(repository: Repository, view: View, marks: Marks, page: int, having: str = "") -> Diff:
+    """Returns one page of the view's files: the page that has the path `having`, if one does."""
+    git = repository.git
+    listed = changes.listed(git, view.old, view.new, view.only)
+    holders = (at for at, (_, each) in enumerate(listed) if having in (each.path, each.old_path))
+    page = next((at // FILES_PER_PAGE + 1 for at in holders), page)
+    page = max(1, min(page, -(-len(listed) // FILES_PER_PAGE)))
+    files, opened, budget = [], 0, LINES_OPENED
+    for index, change in listed[(page - 1) * FILES_PER_PAGE : page * FILES_PER_PAGE]:
+        file = _closed(git, view, marks, index, change)
+        lines, size = change.additions + change.deletions, changes.size(git, change)
+        fits = lines <= FILE_LINES_OPENED and size <= FILE_BYTES_OPENED
+        has_room = opened < FILES_OPENED and lines <= budget
+        is_marked = file.marks.threads or file.marks.concerns_at
+        if file.can_open and fits and (has_room or is_marked):
+            if not is_marked and (kind := changes.generated_kind(repository, change)):
+                file = replace(
+                    file, folded=f"Folded as a {kind}: {counted(lines, 'changed line')}."
+                )
+            else:
+                file, opened, budget = _opened(git, file, view), opened + 1, budget - lines
+        files.append(file)
+    shown = {each.thread for file in files for each in file.marks.threads}
+    return Diff(
+        view.old,
+        view.new,
+        total=len(listed),
+        additions=sum(change.additions for _, change in listed),
+        deletions=sum(change.deletions for _, change in listed),
+        files=files,
+        page=page,
+        other_threads=[e for e in marks.threads if e.anchor.path and e.thread not in shown],
+    )
 
 
 def one_file(
-    git: GitRepository, old: str, new: str, index: int, *, whole: bool, uncut: bool
+    git: GitRepository, view: View, marks: Marks, index: int, more: list[Span], *, uncut: bool
 ) -> File | None:
-    changes, context = _changes(git.path, old, new), MAX_FILE_LINES if whole else CONTEXT_LINES
-    return (
-        _file(git, index, changes[index], MAX_FILE_BYTES, context, uncut=uncut)
-        if index < len(changes)
-        else None
+    """Returns the file at an index of the whole diff, opened, with `more` of its new lines."""
+    for _, change in changes.listed(git, view.old, view.new)[index : index + 1]:
+        file = _closed(git, view, marks, index, change)
+        return _opened(git, file, view, more, uncut=uncut) if file.can_open else file
+    return None
+
+
+def _closed(git: GitRepository, view: View, marks: Marks, index: int, change: FileDiff) -> File:
+    file = File(
+        index, change, list(changes.remarks(git, change)), marks.on(git, change, view.sides)
     )
+    lines, size = change.additions + change.deletions, changes.size(git, change)
+    if change.is_binary or not lines or not size:
+        return file
+    if size > changes.MAX_FILE_BYTES:
+        return replace(file, folded=f"Too large to show: {size:,} bytes. Fetch it with git.")
+    folded = f"Folded: {counted(lines, 'changed line')} in {size:,} bytes."
+    return replace(file, folded=folded, can_open=True)
 
 
-@lru_cache(maxsize=32)
-def _changes(repository: Path, old: str, new: str) -> list[FileDiff]:
-    return diffs.files(GitRepository(repository), old, new)
-
-
-def _file(
+def _opened(
     git: GitRepository,
-    index: int,
-    change: FileDiff,
-    byte_limit: int,
-    context: int,
+    file: File,
+    view: View,
+    more: list[Span] | None = None,
     *,
     uncut: bool = False,
 ) -> File:
-    size = max(diffs.size(git, change.before), diffs.size(git, change.after))
-    notes = list(_notes(git, change))
-    lines = change.additions + change.deletions
-    if change.is_binary or not lines or not size:
-        return File(index, change, notes, [])
-    if size > MAX_FILE_BYTES:
-        return File(
-            index, change, notes, [], f"Too large to show: {size:,} bytes. Fetch it with git."
-        )
-    if size > byte_limit:
-        folded = f"Folded: {lines:,} changed line{'s' * (lines != 1)} in {size:,} bytes."
-        return File(index, change, notes, [], folded, can_open=True)
+    window = view.windows.get(file.change.path, Window()).with_lines(
+        old=file.marks.lines(Side.OLD), new=[*file.marks.lines(Side.NEW), *(more or ())]
+    )
     # Uncut lines can run to megabytes, so their hunks are not cached.
-    hunks, cut = (_hunks if uncut else _kept_hunks)(git.path, change, context, uncut)
+    blocks, cut = (_blocks if uncut else _kept_blocks)(git.path, file.change, window, uncut)
     folded = f"{cut:,} more lines are not shown. Fetch the branch to read them." if cut else ""
-    return File(index, change, notes, hunks, folded)
+    return replace(file, blocks=blocks, folded=folded, can_open=False)
 
 
-def _notes(git: GitRepository, change: FileDiff) -> Iterator[str]:
-    before, after = change.before, change.after
-    if change.path != change.old_path:
-        yield f"Renamed from {change.old_path}"
-    if before.is_submodule or after.is_submodule:
-        was, now = (e.id[:10] if e.is_submodule else "none" for e in (before, after))
-        yield f"Submodule pointer: {was} → {now}"
-    elif after.is_symlink:
-        yield f"Symbolic link to {text(diffs.content(git, after)[:500])}"
-    elif before.is_symlink:
-        yield "Was a symbolic link"
-    elif after.exists and (before.mode == "100755") != (after.mode == "100755"):
-        yield "Made executable" if after.mode == "100755" else "No longer executable"
-    if change.is_binary:
-        yield f"Binary file: {diffs.size(git, before):,} → {diffs.size(git, after):,} bytes"
-    elif after.exists and not after.is_submodule and not diffs.size(git, after):
-        yield "Empty file"
-
-
-def _hunks(
-    repository: Path, change: FileDiff, context: int, uncut: bool
-) -> tuple[list[ShownHunk], int]:
-    """The hunks that fit, and the number of lines that did not."""
-    git = GitRepository(repository)
-    before, after = diffs.content(git, change.before), diffs.content(git, change.after)
-    old = highlighting.HighlightedFile(change.old_path, before, uncut=uncut)
-    new = highlighting.HighlightedFile(change.path, after, uncut=uncut)
-    hunks, room = [], MAX_FILE_LINES
-    for hunk in diffs.hunks(before, after, context):
+def _blocks(
+    repository: Path, change: FileDiff, window: Window, uncut: bool
+) -> tuple[tuple[ShownHunk | ShownGap, ...], int]:
+    """The hunks and gaps that fit, and the number of lines that did not."""
+    versions = changes.Versions(GitRepository(repository), change)
+    old = HighlightedFile(change.old_path, versions.before, uncut=uncut)
+    new = HighlightedFile(change.path, versions.after, uncut=uncut)
+    blocks: list[ShownHunk | ShownGap] = []
+    room = MAX_FILE_LINES
+    for block in windows.arrange(versions.hunks, versions.new_length, window):
+        if isinstance(block, Gap):
+            is_last = block.lines.end > versions.new_length
+            if room > 0:
+                blocks.append(ShownGap(block, "" if is_last else versions.heading(block.lines.end)))
+            continue
         if room > 0:
-            hunks.append(ShownHunk(hunk.heading, list(_lines(hunk, hunk.signs[:room], old, new))))
-        room -= len(hunk.signs)
-    return hunks, max(0, -room)
+            fitting = replace(block, signs=block.signs[:room])
+            blocks.append(ShownHunk(list(_lines(fitting, old, new, window))))
+        room -= len(block.signs)
+    return tuple(blocks), max(0, -room)
 
 
-_kept_hunks = lru_cache(maxsize=128)(_hunks)
+_kept_blocks = lru_cache(maxsize=128)(_blocks)
 
 
 def _lines(
-    hunk: diffs.HunkOutline,
-    signs: str,
-    old: highlighting.HighlightedFile,
-    new: highlighting.HighlightedFile,
+    hunk: HunkOutline, old: HighlightedFile, new: HighlightedFile, window: Window
 ) -> Iterator[Line]:
     # A side that only gives context need not be lexed.
-    old_count = len(signs) - signs.count("+") if "-" in signs else 0
+    old_count = hunk.old_length if "-" in hunk.signs else 0
     before = dict(enumerate(old.lines(hunk.old_start, old_count), hunk.old_start))
-    after = dict(
-        enumerate(new.lines(hunk.new_start, len(signs) - signs.count("-")), hunk.new_start)
-    )
+    after = dict(enumerate(new.lines(hunk.new_start, hunk.new_length), hunk.new_start))
     old_at, new_at = hunk.old_start, hunk.new_start
-    for removed, added, context in re.findall(r"(-*)(\+*)( *)", signs):
-        in_pairs = len(removed) == len(added)
-        for n in range(len(removed)):
-            line, other = before[old_at + n], after[new_at + n] if in_pairs else None
-            yield Line("removed", old_at + n, None, line.html(other), line.is_cut)
-        for n in range(len(added)):
-            line, other = after[new_at + n], before[old_at + n] if in_pairs else None
-            yield Line("added", None, new_at + n, line.html(other), line.is_cut)
+    for minuses, pluses, context in re.findall(r"(-*)(\+*)( *)", hunk.signs):
+        removed = [before[old_at + n] for n in range(len(minuses))]
+        added = [after[new_at + n] for n in range(len(pluses))]
+        old_words, new_words = _changed_words(removed, added)
+        for n, line in enumerate(removed):
+            yield Line("removed", old_at + n, None, line.html(old_words.get(n, ())), line.is_cut)
+        for n, line in enumerate(added):
+            yield Line("added", None, new_at + n, line.html(new_words.get(n, ())), line.is_cut)
         old_at, new_at = old_at + len(removed), new_at + len(added)
         for _ in context:
-            yield Line("context", old_at, new_at, after[new_at].html(), after[new_at].is_cut)
+            is_stressed = any(start <= old_at < end for start, end in window.stressed)
+            kind = "own" if is_stressed else "context"
+            yield Line(kind, old_at, new_at, after[new_at].html(), after[new_at].is_cut)
             old_at, new_at = old_at + 1, new_at + 1
+
+
+def _changed_words(
+    removed: list[Coloured], added: list[Coloured]
+) -> tuple[dict[int, list[Span]], dict[int, list[Span]]]:
+    """Returns the spans to mark in the removed lines and in the added ones, by index."""
+    old_words: dict[int, list[Span]] = {}
+    new_words: dict[int, list[Span]] = {}
+    if removed and added:
+        old, new = [line.text for line in removed], [line.text for line in added]
+        for ours, theirs in words.partners(old, new).items():
+            old_words[ours], new_words[theirs] = words.differences(old[ours], new[theirs])
+    return old_words, new_words

@@ -1,11 +1,10 @@
 """Source lines as safe, coloured HTML, with invisible characters spelt out."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from html import escape
-from itertools import takewhile
-from operator import eq
 from pathlib import PurePosixPath
 
 from django.utils.safestring import SafeString, mark_safe
@@ -15,6 +14,7 @@ from pygments.token import Token, _TokenType
 from pygments.util import ClassNotFound
 
 from orchestrata.git.process import text
+from orchestrata.rules.lines import Span
 
 MAX_LINE_BYTES = 2000
 # Lexing from the top of the file gets long strings and comments right, but it is slow.
@@ -34,7 +34,6 @@ _CLASSES = {
     Token.Generic.Heading: "f",
     Token.Generic.Subheading: "f",
 }
-_WORD = re.compile(r"\w+|.", re.DOTALL)
 # Controls, and what Unicode lets a font ignore, can make code read differently from how it runs.
 # The selector that only gives a symbol its emoji form is left alone.
 _INVISIBLE = re.compile(
@@ -60,11 +59,13 @@ class Coloured:
     def text(self) -> str:
         return "".join(words for _, words in self.tokens)
 
-    def html(self, other: "Coloured | None" = None) -> SafeString:
-        """Returns the line as HTML, marking what differs from `other` if the two are alike."""
-        start, end = _differing(self.text, other.text) if other else (0, 0)
-        marked = f"<mark>{self._spans(start, end)}</mark>" if start < end else ""
-        return mark_safe(self._spans(0, start) + marked + self._spans(end, None) + self.remarks)
+    def html(self, marked: Sequence[Span] = ()) -> SafeString:
+        """Returns the line as HTML, with a mark on each of the spans of characters."""
+        html, at = "", 0
+        for start, end in marked:
+            html += f"{self._spans(at, start)}<mark>{self._spans(start, end)}</mark>"
+            at = end
+        return mark_safe(html + self._spans(at, None) + self.remarks)
 
     def _spans(self, start: int, end: int | None) -> str:
         html, at = "", 0
@@ -135,20 +136,6 @@ def _coloured(name: str, raw: list[bytes]) -> list[Tokens]:
         lines[-1].append(first)
         lines += ([token] for token in rest)
     return lines[:-1]
-
-
-def _differing(ours: str, theirs: str) -> tuple[int, int]:
-    our_words, their_words = _WORD.findall(ours), _WORD.findall(theirs)
-
-    def shared(one: list[str], other: list[str]) -> list[str]:
-        return [
-            word for word, _ in takewhile(lambda pair: eq(*pair), zip(one, other, strict=False))
-        ]
-
-    head = shared(our_words, their_words)
-    tail = shared(our_words[len(head) :][::-1], their_words[len(head) :][::-1])
-    start, end = len("".join(head)), len(ours) - len("".join(tail))
-    return (start, end) if end - start < 0.7 * len(ours.strip()) else (0, 0)
 
 
 def _remark(line: bytes, folded: int, *, at_end: bool) -> str:

@@ -103,6 +103,6 @@ def group(repository: Repository, group_id: int) -> Group:
 
 def _whole(rows: QuerySet[Branch]) -> QuerySet[Branch]:
     return rows.select_related("task", "assignee", "revision", "group").prefetch_related(
-        *fetched("author_list", "task__flag_list", "notice_list"),
+        *fetched("author_list", "task__flag_list", "notice_list", "run_list"),
         *fetched("precondition_list", "pins_as_dependent", "pins_as_provider"),
     )

@@ -38,20 +38,25 @@ def grant(
     )
     # Due, so that the job finishes the landing if this process dies first.
     branch.become(BranchState.APPROVED, due=True)
-    named = f", a re-base of the revision {reviewed} that they read" * (reviewed != revision.number)
-    shown = (
-        f", and was shown {counted(len(revision.concerns), 'concern')}" if revision.concerns else ""
+    concerns = revision.concern_list
+    summary = "".join(
+        [
+            f"{promoter} approved {revision}",
+            f" by reviewing revision {reviewed}" * (reviewed != revision.number),
+            f", shown {counted(len(concerns), 'concern')}" * bool(concerns),
+            f", accepting {len(accepted)} of the gate's findings" * bool(accepted),
+            f": {reason}" if reason else ".",
+        ]
     )
-    accepting = f", accepting {len(accepted)} of the gate's findings" * bool(accepted)
     record(
         EventKind.BRANCH_APPROVED,
         branch,
-        f"{promoter} approved {revision}{named}{shown}{accepting}{f': {reason}' if reason else '.'}",
+        summary,
         actor=promoter,
         revision=revision.number,
         reviewed=reviewed,
         accepted=[finding.as_json() for finding in accepted],
-        concerns=[{"kind": each.kind, "detail": each.detail} for each in revision.concern_list],
+        concerns=[{"kind": each.kind, "detail": each.detail} for each in concerns],
         reason=reason,
         comments=[each.text(revision.number) for each in comments],
     )

@@ -154,7 +154,7 @@ def _tell_assignee(
 
 
 def _excerpt(text: str) -> str:
-    """Shortens a comment for an event. A secret is hidden first, as half of one is not recognised."""
+    """Shortens a comment for an event, after hiding secrets, as half of one is not recognised."""
     return headline(masked(text), most=300)
 
 

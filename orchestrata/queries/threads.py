@@ -1,0 +1,40 @@
+"""A task's threads, each at its place in one revision."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from orchestrata.facts import anchors, threads
+from orchestrata.models import Branch, Comment, Repository, Revision, Thread
+
+
+@dataclass(frozen=True)
+class PlacedThread:
+    thread: Thread
+    anchor: anchors.Anchor
+
+    @property
+    def comments(self) -> list[Comment]:
+        return list(self.thread.comments.all())
+
+
+def of_task(branch: Branch, revision: Revision | None) -> list[PlacedThread]:
+    found = threads.with_comments(branch.repository).filter(task=branch.task_id)
+    return list(map(placer(branch.repository, revision), found))
+
+
+def placer(repository: Repository, revision: Revision | None) -> Callable[[Thread], PlacedThread]:
+    """Returns a function that finds a thread's place in the revision."""
+    follower = anchors.Follower(repository.git, revision)
+    return lambda thread: PlacedThread(thread, follower.anchor(thread))
+
+
+def one(repository: Repository, thread_id: int, revision: int | None = None) -> PlacedThread:
+    """Returns a thread at its place in the revision with this id, or else in the task's latest."""
+    thread = threads.one(repository, thread_id)
+    of_its_task = Revision.objects.filter(branch__task=thread.task_id)
+    wanted = (
+        of_its_task.filter(pk=revision)
+        if revision
+        else of_its_task.filter(branch=thread.newest_branch_id)
+    )
+    return placer(repository, wanted.last())(thread)
