@@ -13,6 +13,7 @@ from orchestrata.actions.steps.events import record
 from orchestrata.models import Credential, EventKind, Identity
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identities import Kind, Role, clean_name, clean_principal, clean_roles
+from orchestrata.rules.people import clean_email
 from orchestrata.rules.wording import listed
 
 FIRST_OPERATOR = "admin"
@@ -34,6 +35,7 @@ def add_identity(
     *,
     roles: Iterable[Role] = (),
     principal: str | None = None,
+    email: str = "",
     with_token: bool = False,
 ) -> Issued:
     require_operator(actor, "add an identity")
@@ -43,6 +45,7 @@ def add_identity(
         kind=kind,
         roles=clean_roles(kind, roles),
         principal=clean_principal(name, kind, principal),
+        email=clean_email(email),
     )
     with settings.HOME.lock("identities"), transaction.atomic():
         return _enrol(actor, identity, with_token)
@@ -98,6 +101,22 @@ def set_roles(actor: Identity | None, identity: Identity, roles: Iterable[Role])
     with transaction.atomic():
         identity.update(roles=clean_roles(Kind(identity.kind), roles))
         _record_change(actor, identity, f"now has the roles {listed(identity.roles)}")
+
+
+def set_email(actor: Identity | None, identity: Identity, email: str) -> str:
+    """Sets the address that later commits give the identity, and returns a sentence that says so.
+
+    A blank address removes it. A human may set their own, and an operator anyone's.
+    """
+    if actor != identity or not identity.is_human:
+        require_operator(actor, "change another identity's e-mail address")
+    email = clean_email(email)
+    change = f"now has the e-mail address {email}" if email else "now has no e-mail address"
+    if email != identity.email:
+        with transaction.atomic():
+            identity.update(email=email)
+            _record_change(actor, identity, change)
+    return f"{identity} {change}."
 
 
 def revoke(actor: Identity | None, identity: Identity) -> None:

@@ -20,6 +20,7 @@ def add(
         list[Role] | None, typer.Option(case_sensitive=False, help="Replaces the default roles.")
     ] = None,
     principal: Annotated[str | None, typer.Option(help="Agents sharing one count as one.")] = None,
+    email: Annotated[str, typer.Option(help="Its address in commits on trunk.")] = "",
     token: Annotated[bool, typer.Option("--token", help="Give a human a token too.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -28,7 +29,7 @@ def add(
         from orchestrata.actions.identities import add_identity
 
         issued = add_identity(
-            None, name, kind, roles=role or (), principal=principal, with_token=token
+            None, name, kind, roles=role or (), principal=principal, email=email, with_token=token
         )
         roles = ", ".join(issued.identity.roles)
         _show(issued, as_json, f"Added the {kind} {issued.identity} ({roles}).")
@@ -68,6 +69,18 @@ def roles(name: str, roles: list[Role], as_json: AsJson = False) -> None:
 
 
 @app.command()
+def email(name: str, address: str, as_json: AsJson = False) -> None:
+    """Set an identity's address in later commits on trunk. An empty one removes it."""
+    with opened_home():
+        from orchestrata.actions.identities import set_email
+        from orchestrata.models import Identity
+
+        identity = Identity.objects.named(name)
+        said = set_email(None, identity, address)
+        emit(as_json, {"name": identity.name, "email": identity.email}, said)
+
+
+@app.command()
 def rename(old: str, new: str, as_json: AsJson = False) -> None:
     """Rename an identity. Its tokens keep working, and its history still verifies."""
     with opened_home():
@@ -97,9 +110,16 @@ def list_(as_json: AsJson = False) -> None:
     with opened_home():
         from orchestrata.models import Identity
 
-        items = list(Identity.objects.values("name", "kind", "roles", "principal", "is_active"))
+        fields = ("name", "kind", "roles", "principal", "email", "is_active")
+        items = list(Identity.objects.values(*fields))
         rows = [
-            [i["name"], i["kind"], ", ".join(i["roles"]), "" if i["is_active"] else "inactive"]
+            [
+                i["name"],
+                i["kind"],
+                ", ".join(i["roles"]),
+                i["email"],
+                "" if i["is_active"] else "inactive",
+            ]
             for i in items
         ]
         empty = "No identities yet. Add one with `orchestrata identity add NAME --kind agent`."

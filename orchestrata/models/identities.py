@@ -10,6 +10,7 @@ from django.utils import timezone
 from orchestrata.models.base import Row, choices
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identities import Actor, Kind, Role
+from orchestrata.rules.people import MAX_EMAIL_LENGTH, Person
 
 
 class IdentityManager(BaseUserManager["Identity"]):
@@ -31,6 +32,7 @@ class Identity(Row, AbstractBaseUser):
     kind = models.CharField(max_length=8, choices=choices(Kind))
     roles = models.JSONField(default=list)
     principal = models.CharField(max_length=64)
+    email = models.CharField(max_length=MAX_EMAIL_LENGTH, blank=True, default="")
     is_active = models.BooleanField(default=True)
     last_seen = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -57,6 +59,10 @@ class Identity(Row, AbstractBaseUser):
     def actor(self) -> Actor:
         roles = frozenset(map(Role, self.roles if self.is_active else ()))
         return Actor(self.name, Kind(self.kind), roles, self.principal)
+
+    @property
+    def person(self) -> Person:
+        return Person.named(self.name, self.email)
 
     @property
     def is_operator(self) -> bool:

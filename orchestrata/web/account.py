@@ -1,4 +1,4 @@
-"""Signing in, and choosing a password."""
+"""Signing in, and choosing a password and an e-mail address."""
 
 from typing import Any
 
@@ -10,9 +10,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
-from orchestrata.actions import sign_in
+from orchestrata.actions import identities, sign_in
+from orchestrata.models import Identity
 from orchestrata.rules.errors import Throttled
-from orchestrata.web.pages import PageRequest, page, show
+from orchestrata.web.pages import PageRequest, done, on_post, page, show
+from orchestrata.web.settings_forms import EmailForm
 
 
 class SignIn(LoginView):
@@ -44,14 +46,26 @@ def follow_link(request: HttpRequest, secret: str) -> HttpResponse:
     return redirect("home")
 
 
+def _save(request: PageRequest) -> HttpResponse:
+    if "email" in request.POST:
+        email = EmailForm(request.POST).values()["email"]
+        return done(request, identities.set_email(request.user, request.user, email))
+    form = SetPasswordForm(request.user, request.POST)
+    if not form.is_valid():
+        return _account(request, form)
+    sign_in.set_password(request.user, form.cleaned_data["new_password1"])
+    auth.update_session_auth_hash(request, request.user)
+    messages.success(request, f"Password set. Sign in as {request.user} with it from now on.")
+    return redirect("home")
+
+
 @page
+@on_post(_save)
 def account(request: PageRequest) -> HttpResponse:
-    form = SetPasswordForm(request.user, request.POST or None)
-    if form.is_valid():
-        sign_in.set_password(request.user, form.cleaned_data["new_password1"])
-        auth.update_session_auth_hash(request, request.user)
-        messages.success(request, f"Password set. Sign in as {request.user} with it from now on.")
-        return redirect("home")
-    return show(
-        request, "account/account.html", None, {"form": form}, status=422 if form.errors else 200
-    )
+    return _account(request, SetPasswordForm(request.user))
+
+
+def _account(request: PageRequest, form: "SetPasswordForm[Identity]") -> HttpResponse:
+    typed = request.POST if "email" in request.POST else None
+    context = {"form": form, "email_form": EmailForm(typed, initial={"email": request.user.email})}
+    return show(request, "account/account.html", None, context, status=422 if form.errors else 200)

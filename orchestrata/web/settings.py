@@ -19,6 +19,7 @@ from orchestrata.rules.settings import PATH_SETTINGS, ChangedMeanwhile, shown
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
 from orchestrata.web.settings_forms import (
     DeliveryForm,
+    EmailForm,
     GateForm,
     IdentityForm,
     NotifyForm,
@@ -114,6 +115,9 @@ def _manage(request: PageRequest) -> HttpResponse:
         case "roles":
             identities.set_roles(operator, identity, RolesForm(request.POST).values()["roles"])
             return done(request, f"{identity} is now {', '.join(identity.roles)}.")
+        case "email":
+            email = EmailForm(request.POST).values()["email"]
+            return done(request, identities.set_email(operator, identity, email))
         case "revoke":
             identities.revoke(operator, identity)
             return done(request, f"Revoked {identity}.")
@@ -123,6 +127,10 @@ def _manage(request: PageRequest) -> HttpResponse:
 @page
 @on_post(_manage)
 def identities_page(request: PageRequest) -> HttpResponse:
+    if request.POST.get("verb") == "email":
+        # The error belongs to this form, so it must come before the other with such a field.
+        retyped = EmailForm(request.POST, auto_id="retyped_%s")
+        return _identities(request, retyped=retyped, form=IdentityForm())
     typed = request.POST if "name" in request.POST else None
     return _identities(request, form=IdentityForm(typed))
 

@@ -27,7 +27,16 @@ class RolesForm(Form):
     roles = forms.TypedMultipleChoiceField(choices=choices(Role), coerce=Role, required=False)
 
 
-class IdentityForm(RolesForm):
+class EmailForm(Form):
+    email = forms.CharField(
+        required=False,
+        label="E-mail address",
+        widget=forms.TextInput({"inputmode": "email"}),
+        help_text="Optional. Shown in commits on trunk.",
+    )
+
+
+class IdentityForm(RolesForm, EmailForm):
     name = forms.CharField()
     kind = forms.TypedChoiceField(choices=choices(Kind)[::-1], coerce=Kind)
     principal = forms.CharField(required=False, help_text="Agents that share one count as one.")
