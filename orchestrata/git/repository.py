@@ -11,6 +11,7 @@ import pygit2
 from pygit2.enums import Option
 
 from orchestrata.git import process
+from orchestrata.rules.people import Person
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 NO_OBJECT = "0" * 40
@@ -143,8 +144,15 @@ class GitRepository:
         return self.run("rev-list", *options, new, f"^{old}").decode().split()
 
     def commit(
-        self, tree: str, parents: Sequence[str], message: str, *, author: str, committer: str
+        self,
+        tree: str,
+        parents: Sequence[str],
+        message: str,
+        *,
+        author: Person | str,
+        committer: Person | str,
     ) -> str:
+        """Creates a commit. A bare name stands for someone with no e-mail address."""
         signatures = (_signature(author), _signature(committer))
         return str(self.objects.create_commit(None, *signatures, message, tree, list(parents)))
 
@@ -161,5 +169,6 @@ class GitRepository:
         return str(self.objects.create_commit(None, nobody, nobody, "Scaffold\n", tree, unique))
 
 
-def _signature(name: str, time: int = -1) -> pygit2.Signature:
-    return pygit2.Signature(name, f"{name}@orchestrata.invalid", time, 0)
+def _signature(who: Person | str, time: int = -1) -> pygit2.Signature:
+    person = Person.named(who) if isinstance(who, str) else who
+    return pygit2.Signature(person.name, person.email, time, 0)

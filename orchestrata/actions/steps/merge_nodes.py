@@ -15,6 +15,7 @@ from orchestrata.actions.steps import (
 )
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, Group, Identity, Pin, Precondition
+from orchestrata.rules import messages
 
 
 @needs_lock
@@ -23,9 +24,12 @@ def create(group: Group, members: Sequence[Branch], tree: str, values: Mapping[s
 
     `tree` is the members' merged files, and `values` their reconciled state writes.
     """
-    summaries = (f"{member.member_name}: {member.summary}" for member in members if member.summary)
+    summaries = ((member.member_name, member.summary) for member in members if member.summary)
     merge = branches.open_for(
-        group.task, group.task.requester, unclaimed=True, summary="\n\n".join(summaries)
+        group.task,
+        group.task.requester,
+        unclaimed=True,
+        summary=messages.reconciled_summary(summaries),
     )
     merge.update(
         dispatch_move=members[0].dispatch_move,

@@ -18,7 +18,6 @@ from orchestrata.models import (
     Move,
     Repository,
 )
-from orchestrata.rules import messages
 from orchestrata.rules.intents import pin_as_json, pin_from_json
 from orchestrata.rules.pins import PinKind, inferred_pins
 from orchestrata.rules.states import BranchState, TaskState, WriteStatus
@@ -72,20 +71,11 @@ def finish(intent: Intent) -> None:
 
 
 def _commit(branch: Branch, case: Case, parent: str) -> str:
-    promoter = facts.gate.approval(branch).promoter.name
-    authors = [author.name for author in case.candidate.authors]
-    message = messages.promotion(
-        requirement=branch.task.requirement,
-        summary=branch.summary,
-        task=branch.task_id,
-        branch=branch.pk,
-        authors=authors,
-        promoter=promoter,
-        history=facts.events.anchor(branch.repository),
-    )
-    author = branch.assignee.name if branch.assignee.name in authors else authors[0]
+    promoter, author = facts.gate.approval(branch).promoter, facts.messages.author(branch)
+    history = facts.events.anchor(branch.repository)
+    message = facts.messages.promotion(branch, promoter.name, history=history)
     return branch.repository.git.commit(
-        case.tree, [parent], message, author=author, committer=promoter
+        case.tree, [parent], message, author=author.person, committer=promoter.person
     )
 
 

@@ -14,6 +14,7 @@ from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.git import trees
 from orchestrata.models import Branch, Notice
+from orchestrata.rules import messages
 from orchestrata.rules.pins import PinKind, PlannedPin
 from orchestrata.rules.states import BranchState, TaskState
 
@@ -64,10 +65,12 @@ def _copy_files(old: Branch, new: Branch) -> None:
         return
     merge = repository.merger.replay(before=landed_on, after=old.commit, onto=repository.tip)
     parent, tree = (landed_on, old.commit) if merge.conflicts else (repository.tip, merge.tree)
-    author = old.assignee if old.assignee in old.author_list else old.author_list[0]
-    message = f"{old.task.title}\n\nReopens {old}, which was rolled back.\n"
+    author = facts.messages.author(old)
+    message = messages.reopening(
+        title=old.task.title, branch=old.pk, landed=git.message(old.commit)
+    )
     head = git.commit(
-        git.tree_of(tree), [parent], message, author=author.name, committer="orchestrata"
+        git.tree_of(tree), [parent], message, author=author.person, committer="orchestrata"
     )
     seen = facts.commit_edits.last_move_in(repository, head)
     new.update(head=head, head_move=seen, start_move=seen)

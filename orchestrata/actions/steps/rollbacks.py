@@ -46,7 +46,7 @@ def intend(
             history=history,
         )
         tip = repository.git.commit(
-            step.tree, [tip], message, author=actor.name, committer=actor.name
+            step.tree, [tip], message, author=actor.person, committer=actor.person
         )
         reverts.append(
             {"branch": step.branch.pk, "commit": tip, "reason": reason, "unchecked": unchecked}
