@@ -92,10 +92,16 @@ def reopen(
 
 @app.command("checkout")
 def check_out(branch: Id, as_json: AsJson = False) -> None:
-    """Switch this clone to a branch that exists, such as yours in a group."""
+    """Switch this clone to a branch that exists, such as yours in a group.
+
+    A reviewer gets the revision's files instead, and the author's work tree stays as it is.
+    """
     with connected(as_json) as client:
-        Clone(client).check_out(found := client.branch(branch))
-        show(as_json, found)
+        found = client.branch(branch)
+        if copy := Clone(client).check_out_or_copy(found):
+            emit(as_json, {**found, "review_copy": vars(copy)}, copy.note)
+        else:
+            show(as_json, found)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})

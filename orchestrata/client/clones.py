@@ -3,11 +3,11 @@
 import os
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrata.addresses import is_on_this_machine
-from orchestrata.client.api import LIVE, Client
+from orchestrata.client.api import IN_REVIEW, LIVE, Client
 from orchestrata.client.errors import local_error
 from orchestrata.client.replies import Branch
 
@@ -29,6 +29,15 @@ _HINTS = {
 }
 _BRANCH_REF = re.compile(r"refs/heads/orchestrata/([0-9]+)")
 _REFUSAL = re.compile(r"Refused: \[(\w+)\] (.*)")
+
+
+@dataclass(frozen=True)
+class ReviewCopy:
+    """A work tree that is detached at another author's work. `note` says so in a sentence."""
+
+    directory: str
+    commit: str
+    note: str
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,27 @@ class Clone:
         self._git("config", f"branch.{name}.remote", remote)
         self._git("config", f"branch.{name}.merge", branch["ref"])
 
+    def check_out_or_copy(self, branch: Branch) -> ReviewCopy | None:
+        """Switches to the branch like `check_out`, or gives a reviewer a copy of its content.
+
+        The caller counts as a reviewer if it may not push to the branch, or if the branch is in
+        review and another work tree has it. The copy is of the revision, which is the head merged
+        with trunk, or of the head while the branch is not in review.
+        """
+        self.require_ours()
+        in_review = branch["state"] in IN_REVIEW
+        is_taken = in_review and self._is_in_another_work_tree(branch["ref"])
+        if is_taken or (branch["head"] and branch["state"] in LIVE):
+            revision = f"refs/orchestrata/revisions/{branch['id']}/{branch['revision']}"
+            commit = self._fetch_aside(revision if in_review else branch["ref"], branch["id"])
+            if is_taken or not self._may_push(commit, branch["ref"]):
+                what = f"Revision {branch['revision']}" if in_review else "The head"
+                folder = self._detach_at(commit, branch["id"])
+                note = f"{what} of #{branch['id']} is in {folder}, detached, for you to read."
+                return ReviewCopy(str(folder), commit, note)
+        self.check_out(branch)
+        return None
+
     def current_branch(self) -> int | None:
         return self._branch_behind(self._read("branch", "--show-current"))
 
@@ -120,6 +150,46 @@ class Clone:
             name = self._git("symbolic-ref", "HEAD")
             self._git("push", "--quiet", *careful, self._connect(), f"{name}:{branch['ref']}")
         return None
+
+    def _is_in_another_work_tree(self, ref: str) -> bool:
+        listing = self._git("worktree", "list", "--porcelain").splitlines()
+        return f"branch {ref}" in listing and self._read("symbolic-ref", "HEAD") != ref
+
+    def _fetch_aside(self, ref: str, branch_id: int) -> str:
+        """Fetches a ref and returns its commit, moving no ref that an author's push relies on."""
+        ours = f"refs/orchestrata/review/{branch_id}"
+        only_it = ("--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+        self._git("fetch", "--quiet", *only_it, self.client.git_url, f"+{ref}:{ours}")
+        return self._git("rev-parse", ours)
+
+    def _may_push(self, commit: str, ref: str) -> bool:
+        """Whether the caller may push to a ref that exists. The dry run sends nothing.
+
+        The server shows a pusher only the branches that it may change, so any other looks new.
+        """
+        dry = ("--dry-run", "--porcelain", "--force", "--no-verify", "--no-follow-tags")
+        said = self._git(
+            "push", *dry, "--recurse-submodules=no", self.client.git_url, f"{commit}:{ref}"
+        )
+        return not any(line.startswith("*") for line in said.splitlines())
+
+    def _detach_at(self, commit: str, branch_id: int) -> Path:
+        """Checks the commit out, and returns the folder that has it.
+
+        A work tree that is on an author's branch, or has changes, is left alone. The commit then
+        gets a linked work tree inside git's own folder, where `git add` cannot pick it up.
+        """
+        if not (self.current_branch() or self._git("status", "--porcelain", "-uno")):
+            self._git("switch", "--quiet", "--detach", commit)
+            return Path(self._git("rev-parse", "--show-toplevel"))
+        shared = self.folder / self._git("rev-parse", "--git-common-dir")
+        folder = shared.resolve() / "orchestrata-review" / str(branch_id)
+        if (folder / ".git").exists():
+            replace(self, folder=folder)._git("switch", "--quiet", "--detach", commit)
+        else:
+            # Without force, git refuses a folder that it has on record and someone has deleted.
+            self._git("worktree", "add", "--quiet", "--force", "--detach", str(folder), commit)
+        return folder
 
     def _branch_behind(self, name: str) -> int | None:
         remote = self._read("config", f"branch.{name}.remote")

@@ -86,10 +86,13 @@ class Tools:
         return self._start(lambda: self._client.reopen(branch), checkout, directory)
 
     def checkout(self, branch: BranchId, directory: Directory = ".") -> Any:
-        """Switch the git clone to a branch that exists, such as yours in a group."""
+        """Switch the git clone to a branch that exists, such as yours in a group.
+
+        A reviewer gets the revision's files instead, in the directory that `review_copy` names.
+        """
         found = self._client.branch(branch)
-        Clone(self._client, Path(directory)).check_out(found)
-        return found
+        copy = Clone(self._client, Path(directory)).check_out_or_copy(found)
+        return {**found, "review_copy": vars(copy)} if copy else found
 
     def write(
         self,
