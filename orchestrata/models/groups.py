@@ -3,12 +3,14 @@ from typing import Any
 
 from django.db import models
 from django.urls import reverse
+from django.utils.functional import cached_property
 
 from orchestrata.models.base import Row, choices
 from orchestrata.models.branches import Branch
+from orchestrata.models.events import EventKind
 from orchestrata.models.repositories import Repository
 from orchestrata.models.tasks import Task
-from orchestrata.rules.groups import GroupState, Policy
+from orchestrata.rules.groups import Fate, GroupState, Policy, fate
 from orchestrata.rules.states import BranchState
 
 
@@ -47,6 +49,13 @@ class Group(Row):
         if self.merge and self.merge.state in (BranchState.PROMOTED, BranchState.ROLLED_BACK):
             return GroupState(self.merge.state)
         return GroupState.FAILED if self.failure else GroupState.RECONCILED
+
+    @cached_property
+    def fate(self) -> Fate:
+        # The task's state cannot tell, since a group that fails cancels its task too.
+        was_cancelled = self.task.events.filter(kind=EventKind.TASK_CANCELLED).exists()
+        merge = BranchState(self.merge.state) if self.merge else None
+        return fate(self.state, merge, was_cancelled=was_cancelled)
 
     @property
     def context(self) -> Any:

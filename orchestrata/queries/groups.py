@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q, QuerySet
 
+from orchestrata import facts
 from orchestrata.models import Group, Repository
 from orchestrata.rules.states import BranchState
 
@@ -15,6 +16,8 @@ class Value:
     key: str
     reducer: str
     parts: list[tuple[str, str]]
+    # What the members' values were reconciled to, and what the merge node writes now.
+    reconciled: str | None
     result: str | None
 
 
@@ -31,16 +34,18 @@ def with_progress(repository: Repository) -> QuerySet[Group]:
 
 
 def values(group: Group) -> list[Value]:
-    """Returns each key that has a reducer or that a successful member wrote.
+    """Returns each key that has a reducer or that a successful member or the merge node wrote.
 
     A key's parts are the members' values, in the order in which they are reduced.
     """
-    parts: dict[str, list[tuple[str, str]]] = {key: [] for key in group.reducers}
+    reconciled = group.encoded_values
+    results = facts.state.written_by(group.merge) if group.merge else reconciled
+    parts: dict[str, list[tuple[str, str]]] = {key: [] for key in (*group.reducers, *results)}
     for member in sorted(group.members.all(), key=lambda member: member.member_name):
         if member.state in _SUCCEEDED and member.revision:
             for key, encoded in member.revision.state_writes.items():
                 parts.setdefault(key, []).append((member.member_name, encoded))
     return [
-        Value(key, group.reducers.get(key, ""), parts[key], group.encoded_values.get(key))
+        Value(key, group.reducers.get(key, ""), parts[key], reconciled.get(key), results.get(key))
         for key in sorted(parts)
     ]

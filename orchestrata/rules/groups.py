@@ -14,6 +14,7 @@ from orchestrata.rules.errors import Invalid
 from orchestrata.rules.reducers import Reducer
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.settings import clean_seconds
+from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import clean_key, clean_keys, encode_value
 from orchestrata.rules.tasks import Work, clean_work
 from orchestrata.rules.wording import listed
@@ -36,6 +37,23 @@ class GroupState(StrEnum):
     FAILED = auto()
     PROMOTED = auto()
     ROLLED_BACK = auto()
+
+
+class Fate(StrEnum):
+    """Where a group's work stands now. Unlike `GroupState`, this follows the merge node."""
+
+    RUNNING = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+    RECONCILED = auto()
+    SENT_BACK = auto()
+    ABANDONED = auto()
+    PROMOTED = auto()
+    ROLLED_BACK = auto()
+
+    @property
+    def drops_the_work(self) -> bool:
+        return self in (Fate.FAILED, Fate.CANCELLED, Fate.ABANDONED, Fate.ROLLED_BACK)
 
 
 @dataclass(frozen=True)
@@ -158,6 +176,15 @@ def reconcile(reports: Sequence[Report], quorum: int, folds: Mapping[str, str]) 
         parts = {r.name: json.loads(r.writes[key]) for r in reports if key in r.writes}
         writes[key] = json.dumps(reducers.fold(Reducer(folds[key]), parts))
     return Reconciliation(dict(sorted(writes.items())))
+
+
+def fate(state: GroupState, merge: BranchState | None, *, was_cancelled: bool) -> Fate:
+    """`merge` is the merge node's state, and `was_cancelled` whether someone cancelled the task."""
+    if was_cancelled and state in (GroupState.FAILED, GroupState.RECONCILED):
+        return Fate.CANCELLED
+    if merge in (BranchState.ABANDONED, BranchState.FAILED):
+        return Fate.ABANDONED
+    return Fate.SENT_BACK if merge is BranchState.WORKING else Fate(state)
 
 
 def not_independent(clash: str) -> Reconciliation:

@@ -69,6 +69,7 @@ def keep_late_flags(branch: Branch, actor: Identity, flags: Collection[str]) -> 
 @needs_lock
 def close(group: Group, outcome: rules.Reconciliation, merge: Branch | None = None) -> None:
     """Records the group's outcome. Without a merge node, the group's task is cancelled."""
+    was_cancelled = group.task.state == TaskState.CANCELLED
     group.task.forget("flag_list")
     group.update(
         settled_at=timezone.now(),
@@ -80,7 +81,8 @@ def close(group: Group, outcome: rules.Reconciliation, merge: Branch | None = No
     if not merge:
         group.task.update(state=TaskState.CANCELLED)
     if outcome.failure:
-        kind, summary = EventKind.GROUP_FAILED, f"Group {group.pk} failed. {outcome.failure}"
+        verb = "ended" if was_cancelled else "failed"
+        kind, summary = EventKind.GROUP_FAILED, f"Group {group.pk} {verb}. {outcome.failure}"
     else:
         result = f"into {merge}" if merge else "with nothing to merge"
         kind, summary = EventKind.GROUP_RECONCILED, f"Group {group.pk} was reconciled {result}."

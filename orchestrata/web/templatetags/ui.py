@@ -31,6 +31,8 @@ _STATUSES = {
     "proposed": ("info", "half"),
     "running": ("info", "half"),
     "reconciled": ("good", "group"),
+    "not_used": ("neutral", "slash"),
+    "sent_back": ("warn", "undo"),
     "approved": ("good", "clock"),
     "promoted": ("landed", "merge"),
     "rolled_back": ("warn", "undo"),
@@ -88,7 +90,13 @@ def status(state: str) -> SafeString:
 
 @register.filter
 def shown_state(branch: Branch) -> str:
-    """The branch's state, except that a working branch which nobody holds is `unclaimed`."""
+    """The branch's state, or a truer word for it.
+
+    A working branch that nobody holds is `unclaimed`. A member that reported is `not_used` if its
+    group's work has come to nothing.
+    """
+    if branch.state == BranchState.RECONCILED and branch.group and branch.group.fate.drops_the_work:
+        return "not_used"
     return "unclaimed" if branch.state == BranchState.WORKING and branch.unclaimed else branch.state
 
 
