@@ -86,5 +86,5 @@ def _preview(preview: previews.Preview) -> replies.RollbackPreview:
         blockers=preview.blockers,
         cascade=preview.cascade,
         skip_checks=candidate.skip_checks,
-        strandings=list(candidate.strandings),
+        strandings=candidate.distinct_strandings,
     )

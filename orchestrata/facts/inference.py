@@ -101,10 +101,18 @@ def losses(branch: Branch, tree: str) -> list[Loss]:
 
 def broken_by(repository: Repository, before: str, after: str) -> Iterator[Evidence]:
     """Yields promoted branches' uses that resolve on `before`, and remain unresolved on `after`."""
-    words = sorted({each.word for each in changes.between(repository.git, before, after).removed})
-    for batch in in_batches(words):
+    for batch in in_batches(sorted(removed_words(repository, before, after))):
         usages = _promoted_usages(repository).filter(word__in=batch)
         yield from _broken(repository, usages, before, after)
+
+
+def broken_in(branch: Branch, before: str, after: str) -> Iterator[Evidence]:
+    """Yields the branch's uses that resolve on `before`, and remain unresolved on `after`."""
+    return _broken(branch.repository, branch.usages.all(), before, after)
+
+
+def removed_words(repository: Repository, before: str, after: str) -> set[str]:
+    return {each.word for each in changes.between(repository.git, before, after).removed}
 
 
 def _relevant(branch: Branch) -> QuerySet[NameChange]:

@@ -22,6 +22,8 @@ class Link:
     dependent: int
     reason: str
     pinned: bool = True
+    # The dependent changed the provider's lines. Only a rollback's preview draws these.
+    is_conflict: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Edge:
 
     @property
     def style(self) -> str:
+        if self.link.is_conflict:
+            return "conflict"
         if not self.link.pinned:
             return "dangling"
         return "speculative" if self.start.branch.is_live else "committed"
@@ -66,6 +70,10 @@ class Graph:
     nodes: list[Node]
     edges: list[Edge]
     is_cut: bool
+
+    @property
+    def has_conflicts(self) -> bool:
+        return any(edge.link.is_conflict for edge in self.edges)
 
     @property
     def width(self) -> int:

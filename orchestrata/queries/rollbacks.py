@@ -37,7 +37,7 @@ class Dependent:
 
 def dependents(candidate: rollbacks.RollbackCandidate) -> list[Dependent]:
     reasons: dict[int, list[rollbacks.Stranding]] = {}
-    for stranding in dict.fromkeys(candidate.strandings):
+    for stranding in candidate.distinct_strandings:
         reasons.setdefault(stranding.dependent, []).append(stranding)
     return [Dependent(*each) for each in reasons.items()]
 
@@ -53,9 +53,14 @@ def of_identity(repository: Repository, name: str, since: datetime) -> Preview:
     return Preview(plan, rollbacks.judge(plan.candidate), list(plan.candidate.leaving))
 
 
-def key_changes(repository: Repository, leaving: Collection[int]) -> list[tuple[str, str, str]]:
-    """Returns the first keys that the `leaving` branches wrote, with values now and afterwards."""
+def key_changes(
+    repository: Repository, leaving: Collection[int]
+) -> tuple[list[tuple[str, str, str]], int]:
+    """Returns the first keys that the `leaving` branches wrote, and how many they wrote in all.
+
+    Each key comes with its values now and afterwards.
+    """
     now = facts.snapshots.trunk(repository)
     after = replace(now, without=set(leaving))
-    keys = sorted(facts.state.written_in_turn(list(leaving)))[:KEYS_SHOWN]
-    return [(key, now.encoded(key), after.encoded(key)) for key in keys]
+    keys = sorted(facts.state.written_in_turn(list(leaving)))
+    return [(key, now.encoded(key), after.encoded(key)) for key in keys[:KEYS_SHOWN]], len(keys)

@@ -1,7 +1,7 @@
 """Whether promoted work may be taken off trunk."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestrata.rules import checks, refusals
 from orchestrata.rules.errors import Refused
@@ -19,6 +19,11 @@ class Stranding:
     reason: str
     pin: int | None = None
     inferred: bool = False
+
+    @property
+    def is_conflict(self) -> bool:
+        """Whether the dependent changed the provider's lines, which no release can excuse."""
+        return not (self.pin or self.inferred)
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,21 @@ class RollbackCandidate:
         """The token with which a human leaves the conflicting files as trunk has them."""
         token = accept_token(Code.CONFLICT, sorted(self.targets), self.conflicts)
         return token if self.conflicts else None
+
+    @property
+    def distinct_strandings(self) -> list[Stranding]:
+        """The strandings, with one for each pin, which gives all of that pin's reasons."""
+        reasons: dict[object, list[Stranding]] = {}
+        for each in dict.fromkeys(self.strandings):
+            reasons.setdefault(each.pin or each, []).append(each)
+        return [
+            replace(
+                same[0],
+                reason=". ".join(dict.fromkeys(each.reason for each in same)),
+                inferred=all(each.inferred for each in same),
+            )
+            for same in reasons.values()
+        ]
 
     @property
     def dependents(self) -> list[int]:

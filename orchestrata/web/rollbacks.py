@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from orchestrata.actions import pins, rollbacks
 from orchestrata.models import Identity, Repository
-from orchestrata.queries import graph, listings
+from orchestrata.queries import graph, listings, setbacks
 from orchestrata.queries import rollbacks as previews
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.states import BranchState
@@ -16,7 +16,7 @@ from orchestrata.web.diffs import shown_diff
 from orchestrata.web.forms import LandingsForm, RollbackForm
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
 
-DEPENDENTS_SHOWN = 100
+DEPENDENTS_SHOWN = SETBACKS_SHOWN = 100
 
 
 def _roll_back(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
@@ -85,11 +85,16 @@ def _preview(
     request: PageRequest, repository: Repository, preview: previews.Preview
 ) -> dict[str, Any]:
     candidate, steps = preview.plan.candidate, preview.plan.steps
-    links = (graph.Link(one.provider, one.dependent, one.reason) for one in candidate.strandings)
+    links = (
+        graph.Link(one.provider, one.dependent, one.reason, bool(one.pin), one.is_conflict)
+        for one in candidate.distinct_strandings
+    )
     leaving = repository.branches.select_related("task", "assignee").filter(
         pk__in=candidate.leaving
     )
     dependents = previews.dependents(candidate)
+    keys, key_count = previews.key_changes(repository, candidate.leaving)
+    in_review = setbacks.of(repository, preview.plan)
     return {
         "preview": preview,
         "candidate": candidate,
@@ -98,5 +103,10 @@ def _preview(
         "dependents_left_out": len(dependents[DEPENDENTS_SHOWN:]),
         "graph": graph.draw(repository, links),
         "diff": steps and shown_diff(request, repository, repository.tip, steps[-1].tree),
-        "keys": previews.key_changes(repository, candidate.leaving),
+        "keys": keys,
+        "key_count": key_count,
+        "keys_left_out": key_count - len(keys),
+        "setbacks": in_review[:SETBACKS_SHOWN],
+        "setback_count": len(in_review),
+        "setbacks_left_out": len(in_review[SETBACKS_SHOWN:]),
     }
