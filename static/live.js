@@ -44,6 +44,17 @@ document.addEventListener("htmx:beforeSwap", (event) => {
   asked = false;
 });
 
+// A redraw makes new elements, which start scrolled to their top left corner.
+let scrolled = [];
+
+document.addEventListener("htmx:beforeSwap", () => {
+  scrolled = [...document.querySelectorAll("[data-keeps-scroll]")].map((box) => [box.id, box.scrollLeft, box.scrollTop]);
+});
+
+document.addEventListener("htmx:afterSwap", () => {
+  for (const [id, left, top] of scrolled) document.getElementById(id)?.scrollTo(left, top);
+});
+
 document.addEventListener("click", (event) => {
   if (!event.target.closest("#held button")) return;
   asked = true;

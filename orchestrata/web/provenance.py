@@ -4,17 +4,22 @@ from django.http import HttpResponse
 
 from orchestrata import facts
 from orchestrata.models import Repository
-from orchestrata.queries import graph, listings, state
+from orchestrata.queries import graph, state
 from orchestrata.rules.subjects import Subject
 from orchestrata.web.pages import PageRequest, number, page, show, words
 
 
 @page
 def graph_page(request: PageRequest, repository: Repository) -> HttpResponse:
-    around = number(request, "around")
-    centre = listings.branch(repository, around) if around else None
+    typed, around = words(request, "around").strip(), number(request, "around")
+    centre = repository.branches.filter(pk=around).first() if around else None
     drawn = graph.around(repository, centre.pk) if centre else graph.newest(repository)
-    return show(request, "provenance/graph.html", repository, {"graph": drawn, "centre": centre})
+    problem = ""
+    if typed and not centre:
+        lacks = f"{repository} has no branch #{around}. " if around else ""
+        problem = f"{lacks}Type the number of a branch, such as 12."
+    context = {"graph": drawn, "centre": centre, "typed": typed, "problem": problem}
+    return show(request, "provenance/graph.html", repository, context)
 
 
 @page

@@ -55,3 +55,24 @@ def test_a_rolled_back_branch_is_reopened_and_says_why_it_needs_a_human(world, v
     page.get_by_role("button", name="Promote revision 1").click()
     expect(page.get_by_text(f"Promoted #{again.id} to")).to_be_visible()
     assert (world.read("a.txt"), world.state("key").value) == ("a", 1)
+
+
+def test_the_graph_keeps_its_place_and_survives_a_wrong_number(world, visit, page):
+    for step in range(4):
+        needs = [{"state": f"step{step - 1}", "exists": True}] if step else []
+        world.land(state={f"step{step}": True}, requires=needs)
+    page.set_viewport_size({"width": 1000, "height": 700})
+    visit("provenance")
+    graph = page.locator(".graph")
+    graph.evaluate("box => box.scrollTo(120, 0)")
+
+    world.land({"last": ""}, requires=[{"state": "step3", "exists": True}])
+    expect(graph.locator("svg .node")).to_have_count(5)
+    assert graph.evaluate("box => box.scrollLeft") == 120
+
+    for typed, said in (("9999", "has no branch #9999"), ("soon", "Type the number")):
+        page.get_by_label("Branch to draw around").fill(typed)
+        page.get_by_role("button", name="Draw around it").click()
+        expect(page.locator(".errorlist")).to_contain_text(said)
+        expect(page.get_by_label("Branch to draw around")).to_have_value(typed)
+        expect(graph).to_be_visible()
