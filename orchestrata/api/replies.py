@@ -241,7 +241,7 @@ class FilePatch(BaseModel):
 
 
 class Diff(BaseModel):
-    """A page of a diff. `message` is what the newest revision would land with, on the first page."""
+    """A page of a diff. The first has the commit `message` of a revision that is in review."""
 
     revision: int | None
     message: str | None

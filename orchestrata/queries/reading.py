@@ -82,7 +82,7 @@ def of(branch: Branch, revision: Revision, reader: Identity, tab: str, since: in
 
 
 def _reviewed(branch: Branch, reader: Identity) -> set[int]:
-    """Returns the numbers of the revisions that the reader decided on, tried to, or commented on."""
+    """Returns the revisions that the reader decided on, tried to promote, or commented on."""
     events = branch.events.filter(actor=reader, kind__in=_REVIEWS).values_list("data", flat=True)
     return {data.get("reviewed") or data.get("revision") or 0 for data in events}
 

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("orchestrata", "0011_reopened_tasks"),
+        ("orchestrata", "0014_concerns"),
     ]
 
     operations = [
