@@ -59,7 +59,8 @@ TEMPLATES = [
         "APP_DIRS": True,
         "OPTIONS": {
             "builtins": [
-                f"orchestrata.web.templatetags.{name}" for name in ("ui", "events", "patches")
+                f"orchestrata.web.templatetags.{name}"
+                for name in ("ui", "events", "patches", "prose")
             ],
             "context_processors": [
                 "django.template.context_processors.request",

@@ -16,6 +16,14 @@ function countSelection() {
   document.getElementById("promote-selected")?.classList.toggle("primary", chosen.length > 0);
 }
 
+// Ticks every row but those that must be read first, and says how many those are.
+function selectAll(isTicked) {
+  const needsReading = (box) => "needsReading" in box.dataset;
+  for (const box of boxes()) box.checked = isTicked && (box.checked || !needsReading(box));
+  const left = isTicked ? boxes().filter((box) => !box.checked).length : 0;
+  document.getElementById("left-out").textContent = left ? `${left} left out, for a concern or a question` : "";
+}
+
 function addCopyButtons() {
   for (const block of document.querySelectorAll("pre:not(.log, :has(button))")) {
     const text = block.textContent;
@@ -31,7 +39,7 @@ function addCopyButtons() {
 }
 
 document.addEventListener("change", ({ target }) => {
-  if (target.id === "select-all") for (const box of boxes()) box.checked = target.checked;
+  if (target.id === "select-all") selectAll(target.checked);
   countSelection();
 });
 

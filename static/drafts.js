@@ -3,7 +3,8 @@
 // A line comment's field is named for the revision, side, line and path that it was written on.
 // That name never changes, so the comment reaches the agent with the line that the reviewer meant.
 
-const STORE = `drafts:${location.pathname}`;
+// The user's id keeps one person's drafts from whoever signs in next in this tab.
+const STORE = `drafts:${document.body.dataset.user}:${location.pathname}`;
 const NOTE = /^note:(?<revision>\d+):(?<side>old|new):(?<line>\d+):(?<path>.+)$/s;
 
 const fields = () => [...document.querySelectorAll("[data-draft]")];
@@ -89,10 +90,15 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("input", ({ target }) => "draft" in target.dataset && save(target));
 
+// Forgets the drafts that the server has taken. Those in other forms stay.
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig } }) => {
-  const decided = requestConfig.elt.id === "decision" && requestConfig.formData.has("decision");
-  if (decided && xhr.getResponseHeader("HX-Redirect")) sessionStorage.removeItem(STORE);
+  const { elt: form, formData: sent } = requestConfig;
+  const decided = form.id === "decision" && sent.has("decision") && xhr.getResponseHeader("HX-Redirect");
+  const replied = form.matches(".thread") && xhr.status === 200;
+  if (decided || replied) sessionStorage.setItem(STORE, JSON.stringify(stored().filter(({ name }) => !sent.has(name))));
 });
+
+document.addEventListener("submit", ({ target }) => target.id === "sign-out" && sessionStorage.clear());
 
 document.addEventListener("htmx:afterSettle", restore);
 restore();

@@ -3,7 +3,7 @@
 const one = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 
-// The key that Ctrl+Enter stands for in the comment box: `c` after that key, and `p` after a
+// The key that Ctrl+Enter stands for in the comment box: `c` or `m` after that key, and `p` after a
 // finding is accepted, by key or by mouse. Before either, Ctrl+Enter does nothing.
 let begun = "";
 
@@ -49,32 +49,44 @@ function accept() {
 }
 
 // Handles Ctrl+Enter. In a line comment it requests changes, unless a finding has been accepted, in
-// which case the reviewer may not mean that.
+// which case the reviewer may not mean that. With nothing to decide, it only comments.
 function send(field) {
-  if (field.id === "comment") press(begun);
+  if (field.form.id !== "decision") field.form.requestSubmit();
+  else if (!one("[data-key=c]")) press("m");
+  else if (field.id === "comment") press(begun);
   else if (!one("[name=accept]:checked")) press("c");
 }
 
+// Leaves a text box for the line or thread that it belongs to, so that the keys go on from there.
+function leave(field) {
+  let row = field.closest(".patch tr");
+  while (row?.querySelector(".said")) row = row.previousElementSibling;
+  const next = field.closest(".reply")?.querySelector("button") ?? [...(row?.querySelectorAll("[tabindex]") ?? [])].at(-1);
+  if (next) next.focus();
+  else field.blur();
+}
+
 function act(key) {
-  const hasComment = all("[data-draft]").some((field) => field.value.trim());
+  const hasComment = all("[data-draft]").some((field) => field.form.id === "decision" && field.value.trim());
   if ((key === "j" || key === "k") && one("[data-row]")) move(key === "j" ? 1 : -1);
   else if (key === "x") document.activeElement.closest("li")?.querySelector("[name=selected]")?.click();
   else if (key === "a") accept();
   else if (key === "p") promote();
-  else if (key === "c" && one("[data-key=c]") && !hasComment) begin("c");
-  else press(key);
+  else if ("cm".includes(key) && one(`[data-key=${key}]`) && !hasComment) begin(key);
+  // Another script may take the key, by cancelling this event.
+  else if (document.dispatchEvent(new CustomEvent("shortcut", { detail: key, cancelable: true }))) press(key);
 }
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   const modified = event.ctrlKey || event.metaKey;
   if (target.matches("textarea, select, input:not([type=checkbox])")) {
-    if (key === "Escape") target.blur();
+    if (key === "Escape") leave(target);
     if (key === "Enter" && modified && !event.repeat && "draft" in target.dataset) send(target);
     return;
   }
   // A key that is held down must not decide one proposal after another.
-  const repeated = event.repeat && !("jk".includes(key) && one("[data-row]"));
+  const repeated = event.repeat && !"nb".includes(key) && !("jk".includes(key) && one("[data-row]"));
   if (modified || event.altKey || repeated || one("dialog[open]") || !/^[a-z?]$/.test(key)) return;
   event.preventDefault();
   act(key);

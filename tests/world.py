@@ -178,6 +178,23 @@ class Player:
     def request_changes(self, branch, comment="Please try again."):
         return self.call(branch, "request-changes", revision=branch.revision, comment=comment)
 
+    def comment(self, branch, comment="Why?", **place):
+        return self.call(
+            branch, "threads", comment=comment, **{"revision": branch.revision} | place
+        )
+
+    def reply(self, thread, comment):
+        return self.post(f"/threads/{thread.id}/comments", comment=comment)
+
+    def resolve(self, thread):
+        return self.post(f"/threads/{thread.id}/resolve")
+
+    def threads(self, branch, **filters):
+        return self.get(f"/branches/{branch.id}/threads", **filters)["items"]
+
+    def diff(self, branch, **query):
+        return self.get(f"/branches/{branch.id}/diff", **query)
+
     @property
     def remote(self):
         return f"{self.world.url.replace('://', f'://x:{self.token}@')}/git/{self.world.name}.git"

@@ -12,6 +12,7 @@ _NESTED = ("repo", "identity", "group", "check")
 _MODULES = (
     "author",
     "reviewer",
+    "threads",
     "listings",
     "rollbacks",
     "serving",

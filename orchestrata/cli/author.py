@@ -141,7 +141,9 @@ def state(key: str, as_json: AsJson = False) -> None:
 @app.command()
 def propose(
     branch: BranchArgument = None,
-    summary: Annotated[str | None, typer.Option(help="What changed and why.")] = None,
+    summary: Annotated[
+        str | None, typer.Option(help="What changed and why. It lands as the commit's message.")
+    ] = None,
     requires: Annotated[
         list[str] | None,
         typer.Option(help="A precondition or a list, in JSON. Replaces any before."),
@@ -178,10 +180,12 @@ def pin(provider: Id, branch: BranchOption = None, as_json: AsJson = False) -> N
 
 @app.command()
 def status(branch: BranchArgument = None, as_json: AsJson = False) -> None:
-    """Show a branch with its blockers and notices. Outside one, list the live branches."""
+    """Show a branch: its task, checks, concerns and threads. Outside one, list the live ones."""
     with connected(as_json) as client:
         if id := branch or Clone(client).current_branch():
-            show(as_json, client.branch(id))
+            found = client.branch(id)
+            threads = list(client.threads(id, state="open")) if found["open_threads"] else []
+            emit(as_json, found, *describing.branch(found, threads=threads))
             return
         live = client.live_branches()
         show_list(as_json, live, list(map(describing.branch_row, live)), "No branch is live.")

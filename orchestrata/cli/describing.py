@@ -6,8 +6,12 @@ from itertools import dropwhile
 from textwrap import indent
 
 from orchestrata.client import OrchestrataError
-from orchestrata.client.replies import Branch, CheckRun, Group, Notice, Refusal, Task
+from orchestrata.client.replies import Branch, CheckRun, Diff, Group, Notice, Refusal, Task, Thread
 
+_STANDING = {
+    "working": "Its ref is {ref}.",
+    "approved": "It has not landed yet, and will as soon as the gate allows.",
+}
 _NEXT = {
     "working": "commit, then `orchestrata propose`",
     "proposed": "`orchestrata wait {id}`",
@@ -37,15 +41,21 @@ def task(found: Task, *, checked_out: bool = True) -> Iterator[str]:
         yield from branch(found["branch"], checked_out=checked_out)
 
 
-def branch(found: Branch, *, checked_out: bool = True) -> Iterator[str]:
+def branch(
+    found: Branch, *, checked_out: bool = True, threads: Sequence[Thread] | None = None
+) -> Iterator[str]:
+    """Describes a branch. With its open `threads`, also gives all that a reviewer must read."""
     revision = f", revision {found['revision']}" if found["revision"] else ""
     landed = f", as {found['commit']:.10}" if found["state"] == "promoted" else ""
     # A working branch has a lease unless nobody has claimed it.
     is_unclaimed = found["state"] == "working" and not found["lease_expires_at"]
     standing = "waits to be claimed" if is_unclaimed else f"is {_spoken(found['state'])}"
     yield f"#{found['id']} {standing}{revision}{landed}."
-    if found["state"] == "working":
-        yield f"Its ref is {found['ref']}."
+    if then := _STANDING.get(found["state"]):
+        yield then.format(ref=found["ref"])
+    if threads is not None:
+        yield _labelled("Requirement", found["requirement"])
+        yield from [_labelled("Summary", found["summary"])] * bool(found["summary"])
     if found["route"]:
         whom = "an agent" if found["route"] == "agent" else "a human"
         yield f"Routed to {whom}: {found['route_reason']}."
@@ -55,9 +65,7 @@ def branch(found: Branch, *, checked_out: bool = True) -> Iterator[str]:
         if pin["state"] == "held" and pin["provider"]:
             ends = f"#{pin['dependent']} rests on #{pin['provider']}"
             yield f"Pin {pin['id']}: {ends}. {pin['reason']}."
-    # Show every notice since this revision was made, even a line comment on an earlier revision.
-    current = dropwhile(lambda notice: notice["revision"] != found["revision"], found["notices"])
-    yield from dict.fromkeys(map(_notice, current))
+    yield from _remarks(found, threads)
     for blocker in found["blockers"]:
         yield from refusal("Blocked", blocker)
     if is_unclaimed:
@@ -65,6 +73,61 @@ def branch(found: Branch, *, checked_out: bool = True) -> Iterator[str]:
     elif (step := _NEXT.get(found["state"])) and all(each["accept"] for each in found["blockers"]):
         first = "" if checked_out else "`orchestrata checkout {id}`, "
         yield f"Next: {(first + step).format(id=found['id'])}."
+
+
+def _remarks(found: Branch, threads: Sequence[Thread] | None) -> Iterator[str]:
+    """Yields the branch's checks, concerns, notices and threads."""
+    for run in found["checks"]:
+        cause = f": {run['cause']}" if run["cause"] else ""
+        yield f"Check {run['name']} (run {run['id']}): {run['state']}{cause}."
+    blocking = {blocker["detail"] for blocker in found["blockers"]}
+    for concern in found["concerns"]:
+        if concern["detail"] not in blocking:
+            yield f"Concern ({concern['kind']}): {concern['detail']}"
+    # Show every notice since this revision was made, even a line comment on an earlier revision.
+    current = dropwhile(lambda notice: notice["revision"] != found["revision"], found["notices"])
+    shown = (each for each in current if threads is None or not each["thread"])
+    yield from dict.fromkeys(map(_notice, shown))
+    yield from (line for each in threads or () for line in thread(each))
+    if (count := found["open_threads"]) and found["state"] in _NEXT:
+        yield (
+            f"Open threads: {count}. `orchestrata threads {found['id']}` shows them. Answer "
+            "with `orchestrata reply THREAD TEXT`, and not in the summary."
+        )
+
+
+def thread(found: Thread) -> Iterator[str]:
+    file = f" on {found['path']}" if found["path"] else ""
+    line = f":{found['line']}" if found["line"] else ""
+    removed = " (before the change)" * (found["side"] == "old" and bool(line))
+    changed = ", and its author has changed that since" * found["changed"]
+    yield f"Thread {found['id']}{file}{line}{removed} is {found['state']}{changed}."
+    if found["quote"]:
+        yield f"  > {found['quote']}"
+    for comment in found["comments"]:
+        yield indent(_labelled(comment["author"], comment["comment"]), "  ")
+
+
+def diff(branch_id: int, page: Diff) -> Iterator[str]:
+    which = f"Revision {page['revision']}" if page["revision"] else "The unproposed work"
+    yield f"{which} of #{branch_id}{'' if page['items'] else ': no file differs'}."
+    if page["message"]:
+        yield _labelled("Commit message", page["message"].rstrip())
+    for file in page["items"]:
+        if not file["continued"]:
+            kind = ", generated" * file["generated"]
+            counts = f"+{file['additions']} -{file['deletions']}"
+            yield f"\n=== {file['path']} ({file['status']}{kind}, {counts})"
+            yield from file["remarks"]
+        elif file is page["items"][0]:
+            yield f"\n=== {file['path']} (continued)"
+        if file["patch"]:
+            yield file["patch"].replace("\r\n", "\n").removesuffix("\n")
+
+
+def _labelled(label: str, text: str) -> str:
+    """Indents the text's later lines, so that none can pass for a line of the command's own."""
+    return f"{label}: {indent(text, '  ').lstrip()}"
 
 
 def branch_row(found: Branch) -> list[str]:
@@ -137,7 +200,8 @@ def _notice(notice: Notice) -> str:
     author, detail = notice["author"] or "The gate", indent(notice["detail"], "  ").strip()
     # The gate writes the notice that ends a branch, and often opens it with the actor's name.
     names_author = notice["kind"] == "ended" and detail.startswith(f"{author} ")
-    return f"{detail if names_author else f'{author}: {detail}'}{quote}"
+    in_thread = f" (thread {notice['thread']})" if notice["thread"] else ""
+    return f"{detail if names_author else f'{author}: {detail}'}{in_thread}{quote}"
 
 
 def _spoken(state: str) -> str:

@@ -1,6 +1,7 @@
 """A reviewer's commands."""
 
-from typing import Annotated
+from shlex import quote
+from typing import Annotated, Any
 
 import typer
 
@@ -22,6 +23,9 @@ from orchestrata.cli.remote import (
 app = typer.Typer()
 
 Revision = Annotated[int, typer.Option(help="The revision that you reviewed.")]
+LineComments = Annotated[
+    list[str] | None, typer.Option(help="In JSON: path, comment, and perhaps line and side.")
+]
 
 
 @app.command()
@@ -34,7 +38,8 @@ def inbox(wait: Wait = 0, as_json: AsJson = False) -> None:
             f"#{b['id']}",
             f"revision {b['revision']}",
             b["assignee"],
-            describing.headline(b["summary"]),
+            describing.headline(b["summary"] or b["requirement"]),
+            ", ".join(dict.fromkeys(each["kind"] for each in b["concerns"])),
         ]
         for b in found
     ]
@@ -43,18 +48,46 @@ def inbox(wait: Wait = 0, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def diff(
+    branch: BranchArgument = None,
+    revision: Annotated[int | None, typer.Option(help="Default: the newest.")] = None,
+    since: Annotated[
+        int | None, typer.Option(help="Only what authors changed after this revision.")
+    ] = None,
+    path: Annotated[str | None, typer.Option(help="Only this file or folder.")] = None,
+    after: Annotated[int | None, typer.Option(help="Where the last page ended.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every page.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show a revision's change and its commit message, a page at a time."""
+    with connected(as_json) as client:
+        id = which(client, branch)
+        page = client.diff(id, revision=revision, since=since, path=path, after=after)
+        while everything and (after := page["next"]) is not None:
+            more = client.diff(id, revision=page["revision"], since=since, path=path, after=after)
+            page["items"], page["next"] = page["items"] + more["items"], more["next"]
+    options = {"revision": page["revision"], "since": since, "path": path, "after": page["next"]}
+    words = (f"--{name} {quote(str(value))}" for name, value in options.items() if value)
+    rest = f"More follows: `orchestrata diff {id} {' '.join(words)}`"
+    emit(as_json, page, *describing.diff(id, page), *[rest] * (page["next"] is not None))
+
+
+@app.command()
 def promote(
     revision: Revision,
     branch: BranchArgument = None,
     accept: Accept = None,
-    reason: str = "",
+    reason: Annotated[str, typer.Option(help="Why you accept, or a note for the author.")] = "",
+    line_comment: LineComments = None,
     as_json: AsJson = False,
 ) -> None:
     """Approve a revision, and land it as soon as the gate allows."""
+    comments = _parsed_comments(line_comment)
     with connected(as_json) as client:
+        id = which(client, branch)
         show(
             as_json,
-            client.promote(which(client, branch), revision, accept=accept or (), reason=reason),
+            client.promote(id, revision, accept=accept or (), reason=reason, comments=comments),
         )
 
 
@@ -63,14 +96,11 @@ def request_changes(
     branch: Id,
     comment: str,
     revision: Revision,
-    line_comment: Annotated[
-        list[str] | None, typer.Option(help="In JSON: path, comment, and perhaps line and side.")
-    ] = None,
+    line_comment: LineComments = None,
     as_json: AsJson = False,
 ) -> None:
     """Send a revision back to its author."""
-    example = """'{"path": "app.py", "line": 3, "comment": "Name this."}'"""
-    comments = [parsed("--line-comment", each, example) for each in line_comment or ()]
+    comments = _parsed_comments(line_comment)
     with connected(as_json) as client:
         show(as_json, client.request_changes(branch, revision, comment, comments=comments))
 
@@ -101,3 +131,8 @@ def cancel(task: Id, reason: Annotated[str, typer.Option()], as_json: AsJson = F
     with connected(as_json) as client:
         found = client.cancel(task, reason)
         emit(as_json, found, *describing.task(found))
+
+
+def _parsed_comments(typed: list[str] | None) -> list[Any]:
+    example = """'{"path": "app.py", "line": 3, "comment": "Name this."}'"""
+    return [parsed("--line-comment", each, example) for each in typed or ()]

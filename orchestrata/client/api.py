@@ -12,6 +12,7 @@ from orchestrata.client.http import Connection
 from orchestrata.client.replies import (
     Branch,
     CheckRun,
+    Diff,
     Event,
     Group,
     News,
@@ -21,6 +22,7 @@ from orchestrata.client.replies import (
     RollbackPreview,
     State,
     Task,
+    Thread,
 )
 
 # One request waits no longer than this, because many proxies give up after a minute of silence.
@@ -113,9 +115,52 @@ class Client(Connection):
         return self._on(branch, "abandon", reason=reason)
 
     def promote(
-        self, branch: int, revision: int, *, accept: Sequence[str] = (), reason: str = ""
+        self,
+        branch: int,
+        revision: int,
+        *,
+        accept: Sequence[str] = (),
+        reason: str = "",
+        comments: Sequence[Mapping[str, Any]] = (),
     ) -> Branch:
-        return self._on(branch, "promote", revision=revision, accept=accept, reason=reason)
+        said = {"reason": reason, "comments": comments}
+        return self._on(branch, "promote", revision=revision, accept=accept, **said)
+
+    def diff(
+        self,
+        branch: int,
+        *,
+        revision: int | None = None,
+        since: int | None = None,
+        path: str | None = None,
+        after: int | None = None,
+    ) -> Diff:
+        """Returns a page of a branch's diff. For the next, pass its `revision` and its `next`."""
+        query = {"revision": revision, "since": since, "path": path, "after": after}
+        return cast(Diff, self.get(f"/branches/{branch}/diff", **query))
+
+    def threads(self, branch: int, *, state: str | None = None) -> Iterator[Thread]:
+        return self.each(f"/branches/{branch}/threads", state=state)
+
+    def comment(
+        self,
+        branch: int,
+        comment: str,
+        *,
+        revision: int | None = None,
+        path: str | None = None,
+        line: int | None = None,
+        side: str | None = None,
+    ) -> Thread:
+        """Opens a thread, and decides nothing. A comment on a file must name the revision."""
+        place = {"revision": revision, "path": path, "line": line, "side": side}
+        return cast(Thread, self.post(f"/branches/{branch}/threads", comment=comment, **place))
+
+    def reply(self, thread: int, comment: str) -> Thread:
+        return cast(Thread, self.post(f"/threads/{thread}/comments", comment=comment))
+
+    def resolve(self, thread: int) -> Thread:
+        return cast(Thread, self.post(f"/threads/{thread}/resolve"))
 
     def request_changes(
         self,
@@ -265,10 +310,15 @@ def _has_news(first: Branch, previous: Branch, now: Branch) -> bool:
     one. News from before the wait began counts too, if the author has yet to act on it.
     """
     if now["state"] == "promoted":
-        return not now["notices"] or now["notices"][-1]["kind"] != "rollback_waiting"
+        from_the_gate = [notice for notice in now["notices"] if not notice["thread"]]
+        return not from_the_gate or from_the_gate[-1]["kind"] != "rollback_waiting"
     if now["state"] not in IN_REVIEW:
-        sent_back = now["revision"] is not None or any(n["kind"] != "stale" for n in now["notices"])
-        return now["state"] != "working" or sent_back or now["notices"] != first["notices"]
+        if now["state"] != "working" or now["notices"] != first["notices"]:
+            return True
+        # An agent that has asked a question waits for the answer, whatever it was told before.
+        if asked := now["asked_at"]:
+            return any(notice["at"] > asked for notice in now["notices"])
+        return now["revision"] is not None or any(n["kind"] != "stale" for n in now["notices"])
     # Every promotion passes through `approved`, so that state is news only if it lasts.
     approved = first["state"] != "approved" and previous["state"] == now["state"] == "approved"
     codes = {blocker["code"] for blocker in now["blockers"]}

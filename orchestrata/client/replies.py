@@ -51,6 +51,7 @@ class Notice(TypedDict):
     quote: str | None
     author: str | None
     revision: int | None
+    thread: int | None
 
 
 class Pin(TypedDict):
@@ -92,12 +93,33 @@ class RollbackPreview(TypedDict):
     strandings: list[Stranding]
 
 
+class Place(TypedDict):
+    path: str
+    line: int | None
+    side: str
+
+
+class Concern(TypedDict):
+    kind: str
+    detail: str
+    paths: list[str]
+    places: list[Place]
+
+
+class CheckResult(TypedDict):
+    id: int
+    name: str
+    state: str
+    cause: str | None
+
+
 class Branch(TypedDict):
     id: int
     task: int
     ref: str
     state: str
     assignee: str
+    requirement: str
     summary: str
     revision: int | None
     stale: bool
@@ -110,6 +132,10 @@ class Branch(TypedDict):
     lease_expires_at: str | None
     flags: list[str]
     blockers: list[Refusal]
+    concerns: list[Concern]
+    checks: list[CheckResult]
+    open_threads: int
+    asked_at: str | None
     preconditions: list[dict[str, Any]]
     pins: list[Pin]
     notices: list[Notice]
@@ -117,6 +143,45 @@ class Branch(TypedDict):
     group: int | None
     member: str | None
     error: str | None
+
+
+class FilePatch(TypedDict):
+    path: str
+    old_path: str
+    status: str
+    additions: int
+    deletions: int
+    patch: str
+    remarks: list[str]
+    generated: bool
+    continued: bool
+
+
+class Diff(TypedDict):
+    revision: int | None
+    message: str | None
+    items: list[FilePatch]
+    next: int | None
+
+
+class Comment(TypedDict):
+    author: str
+    comment: str
+    at: str
+
+
+class Thread(TypedDict):
+    id: int
+    state: str
+    branch: int
+    revision: int | None
+    path: str | None
+    line: int | None
+    side: str
+    quote: str | None
+    changed: bool
+    awaits_human: bool
+    comments: list[Comment]
 
 
 class News(TypedDict):

@@ -36,6 +36,8 @@ def located(git: GitRepository, revision: Revision, note: LineComment) -> tuple[
     if not note.line:
         return note, ""
     content = texts.lines(git, trees.entry(git, _tree(revision, note.side), note.path))
+    if any(b"\0" in line for line in content):
+        raise Invalid("line", f"{note.path} is not a text file. Comment on it without a line.")
     if note.line > len(content):
         version = "before" if note.side is Side.OLD else "in"
         length = counted(len(content), "line")

@@ -22,4 +22,4 @@ def lines(git: GitRepository, entry: TreeEntry) -> list[bytes]:
 
 
 def quoted(line: bytes) -> str:
-    return text(line[:QUOTED_BYTES].rstrip(b"\r").replace(b"\0", b"\\0"))
+    return text(line[:QUOTED_BYTES].rstrip(b"\r"))

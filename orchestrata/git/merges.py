@@ -120,8 +120,10 @@ class Merger:
         """Merges three versions of a file, and takes theirs wherever the two sides conflict."""
         if not all(each.mode.startswith("100") for each in (base, ours, theirs)):
             return theirs
-        alone = (trees.with_entry(self.git, EMPTY_TREE, "f", each) for each in (base, ours, theirs))
-        merged = self.git.objects.merge_trees(*alone, favor=MergeFavor.THEIRS)
+        one, two, three = (
+            trees.with_entry(self.git, EMPTY_TREE, "f", e) for e in (base, ours, theirs)
+        )
+        merged = self.git.objects.merge_trees(one, two, three, favor=MergeFavor.THEIRS)
         return theirs if merged.conflicts else TreeEntry(theirs.mode, str(merged["f"].id))
 
     def _driver(self, path: str) -> bool | str | None:

@@ -179,6 +179,11 @@ class Branch(Row):
         return _runs(self.pk) if self.repository.checks else []
 
     @property
+    def last_gate_notice(self) -> "Notice | None":
+        """The newest notice that is not a comment in a thread."""
+        return next((each for each in reversed(self.notice_list) if not each.thread_id), None)
+
+    @property
     def own_runs(self) -> list["CheckRun"]:
         """The current runs of checks on the newest revision's own tree."""
         tree = self.revision.tree if self.revision else None

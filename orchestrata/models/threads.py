@@ -50,6 +50,10 @@ class Thread(Row):
         return ThreadState.RESOLVED if self.resolved_by_id else ThreadState.OPEN
 
     @property
+    def last_comment(self) -> "Comment":
+        return list(self.comments.all())[-1]
+
+    @property
     def newest_branch_id(self) -> int:
         """The branch that has the thread's work now. A group's member keeps its own threads."""
         return (

@@ -1,22 +1,25 @@
 """What needs a reviewer, and what is waiting on someone else."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from django.db.models import Case, Count, Q, QuerySet, Value, When
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Value, When
 
 from orchestrata import access
-from orchestrata.models import Branch, Group, Identity, Party, Repository, Task
+from orchestrata.facts import threads
+from orchestrata.models import Branch, Group, Identity, Party, Repository, Task, Thread
 from orchestrata.models.branches import fetched
 from orchestrata.models.prepared import prepared
 from orchestrata.queries import groups, listings, review_order
+from orchestrata.rules.concerns import ConcernKind
 from orchestrata.rules.identities import Kind, Role
 from orchestrata.rules.routing import SINGLE_IDENTITY, Route
 from orchestrata.rules.states import LIVE, BranchState, TaskState
 
-ROWS_SHOWN = 50
+ROWS_SHOWN, QUESTIONS_SHOWN = 50, 500
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,17 @@ class InboxRow:
     branch: Branch
     unblocks: int
     behind: int | None
+
+    @property
+    def concern_kinds(self) -> list[ConcernKind]:
+        revision = self.branch.revision
+        return list(dict.fromkeys(each.kind for each in revision.concern_list)) if revision else []
+
+    @property
+    def needs_reading(self) -> bool:
+        """Whether "select all" must leave the row out: it has a concern, or a question waits."""
+        quiet = self.branch.repository.quiet_concerns
+        return bool(self.branch.task.asked_at) or any(k not in quiet for k in self.concern_kinds)
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,7 @@ class Section:
 @dataclass(frozen=True)
 class Inbox:
     needs_you: Section
+    questions: list[Thread]
     others: list[Section]
     groups: list[Group]
     single_identity: bool
@@ -59,6 +74,8 @@ _SHOWN = (
     *("unclaimed", "blockers", "is_blocked", "route_reason", "task__requirement"),
     *("assignee__name", "assignee__kind", "revision__number", "revision__underneath"),
     *("revision__files", "revision__additions", "revision__deletions", "revision__state_writes"),
+    *("revision__concerns", "revision__authored", "is_stale"),
+    *("task__open_threads", "task__asked_at"),
 )
 _TITLES = {
     "needs-you": "Needs you",
@@ -93,10 +110,29 @@ def load(repository: Repository, viewer: Identity, expanded: str = "") -> Inbox:
     alone = any(branch.route_reason == SINGLE_IDENTITY for branch in branches.values())
     return Inbox(
         needs_you,
+        _questions(repository, viewer, sorted_out["needs-you"]),
         others,
         list(running.prefetch_related(*fetched("task__flag_list"))),
         alone,
     )
+
+
+def _questions(
+    repository: Repository, viewer: Identity, to_decide: Collection[int]
+) -> list[Thread]:
+    """Returns the threads in which an agent waits for a human reviewer, oldest first.
+
+    An answer on work that the viewer is about to decide is left out, as that page shows it.
+    """
+    if not access.actor_in(repository, viewer).is_human_reviewer:
+        return []
+    waiting = threads.with_comments(repository).filter(awaits_human=True)[:QUESTIONS_SHOWN]
+    return [
+        thread
+        for thread in waiting
+        if thread.newest_branch_id not in to_decide
+        or not any(comment.author.is_human for comment in thread.comments.all())
+    ]
 
 
 def queue(repository: Repository, viewer: Identity) -> list[int]:
@@ -134,8 +170,12 @@ def _revisions(repository: int, ready: Q) -> QuerySet[Branch, Any]:
 
 
 def counts(viewer: Identity, repositories: Iterable[Repository]) -> dict[int, int]:
-    """Counts the branches that need the viewer, by repository id. Omits repositories with none."""
-    waiting = dict(_counts(viewer.pk, viewer.principal))
+    """Counts the tasks that need the viewer's decision or answer, by repository id.
+
+    Omits repositories with none.
+    """
+    waiting = Counter(dict(_counts(viewer.pk, viewer.principal)))
+    waiting.update(dict(_asking(viewer.pk, viewer.principal)))
     return {
         each.pk: waiting[each.pk]
         for each in repositories
@@ -170,6 +210,14 @@ def _sections(repository: int, viewer: int, principal: str) -> QuerySet[Branch, 
 def _counts(viewer: int, principal: str) -> QuerySet[Branch, Any]:
     needing = Branch.objects.filter(_FOR_HUMANS & ~_barred(viewer, principal))
     return needing.order_by().values_list("repository").annotate(Count("pk"))
+
+
+@prepared
+def _asking(viewer: int, principal: str) -> QuerySet[Task, Any]:
+    """Counts, by repository, the tasks with a question whose work does not await the viewer too."""
+    needing = Branch.objects.filter(_FOR_HUMANS & ~_barred(viewer, principal), task=OuterRef("pk"))
+    asking = Task.objects.filter(~Exists(needing), asked_at__isnull=False)
+    return asking.order_by().values_list("repository").annotate(Count("pk"))
 
 
 def _barred(viewer: int, principal: str) -> Q:

@@ -36,6 +36,11 @@ class Reading:
     earlier: int = 0
     was_reviewed: bool = False
 
+    @property
+    def named_tab(self) -> Tab | None:
+        """The tab for a link to name, or None if there is no other."""
+        return self.tab if self.earlier else None
+
     def view(self) -> View:
         branch, revision = self.branch, self.revision
         if self.tab is Tab.WHOLE:

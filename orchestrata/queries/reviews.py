@@ -10,6 +10,7 @@ from orchestrata import access, facts
 from orchestrata.models import Branch, CheckRun, Identity
 from orchestrata.rules import content, gate, routing
 from orchestrata.rules.checks import CheckState, overall
+from orchestrata.rules.concerns import Concern
 from orchestrata.rules.identities import Actor, Role
 from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.refusals import Code, Refusal
@@ -32,6 +33,8 @@ _PASSED = {
 @dataclass(frozen=True)
 class Checklist:
     failures: list[Refusal]
+    # Those that need no accepting. The others are among the failures.
+    concerns: list[Concern]
     passed: list[str]
     eligible: list[Actor]
     waiting_for: Sequence[int]
@@ -67,6 +70,7 @@ def checklist(branch: Branch, candidate: gate.Candidate, viewer: Identity) -> Ch
     checks = overall([result.state for result in candidate.results], len(branch.repository.checks))
     return Checklist(
         failures=failures,
+        concerns=[each for each in candidate.concerns if not each.needs_accepting],
         passed=[label for label, codes in _PASSED.items() if not codes & raised],
         eligible=eligible,
         waiting_for=candidate.reliance.waiting_for,

@@ -11,6 +11,8 @@ from orchestrata.models import Branch, Comment, Repository, Revision, Thread
 class PlacedThread:
     thread: Thread
     anchor: anchors.Anchor
+    # Whether an author has revised the work since the thread began, and left its place alone.
+    is_unchanged: bool
 
     @property
     def comments(self) -> list[Comment]:
@@ -25,7 +27,15 @@ def of_task(branch: Branch, revision: Revision | None) -> list[PlacedThread]:
 def placer(repository: Repository, revision: Revision | None) -> Callable[[Thread], PlacedThread]:
     """Returns a function that finds a thread's place in the revision."""
     follower = anchors.Follower(repository.git, revision)
-    return lambda thread: PlacedThread(thread, follower.anchor(thread))
+
+    def place(thread: Thread) -> PlacedThread:
+        anchor, began = follower.anchor(thread), thread.revision
+        is_revised = bool(
+            began and revision and began.pk < revision.pk and began.head != revision.head
+        )
+        return PlacedThread(thread, anchor, bool(anchor.path) and is_revised and not anchor.changed)
+
+    return place
 
 
 def one(repository: Repository, thread_id: int, revision: int | None = None) -> PlacedThread:

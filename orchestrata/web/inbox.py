@@ -32,16 +32,14 @@ def _promote_selected(request: PageRequest, repository: Repository) -> HttpRespo
             promote(repository, branch, request.user, revision)
             promoted.append(branch)
         except Refused as refused:
-            messages.error(request, f"#{branch} was refused. {refused.first.detail}")
+            reasons = " ".join(each.detail for each in refused.refusals)
+            messages.error(request, f"#{branch} was refused. {reasons}")
     landed = list(
         repository.branches.filter(pk__in=promoted).exclude(commit="").values_list("pk", flat=True)
     )
     waiting = [branch for branch in promoted if branch not in landed]
-    said = [
-        f"{verb} {numbered(ids)}."
-        for verb, ids in (("Promoted", landed), ("Approved", waiting))
-        if ids
-    ]
+    said = [f"Promoted {numbered(landed)}."] * bool(landed)
+    said += [f"Approved {numbered(waiting)}, which will land once the gate allows."] * bool(waiting)
     return done(request, " ".join(said))
 
 

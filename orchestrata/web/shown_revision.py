@@ -21,9 +21,11 @@ def shown_revision(request: HttpRequest, branch: Branch) -> Revision | None:
     return branch.revisions.filter(number=number).first() or branch.revision
 
 
-def url_showing(request: HttpRequest, revision: Revision | None) -> str:
-    """The request's own URL, with the revision in it."""
+def url_showing(request: HttpRequest, revision: Revision | None, **others: object) -> str:
+    """The request's own URL, with the revision and any other parameters in it."""
     query = request.GET.copy()
+    for name, value in others.items():
+        query[name] = str(value)
     query["revision"] = str(revision.number if revision else NO_REVISION)
     return f"{request.path}?{query.urlencode()}"
 

@@ -15,6 +15,7 @@ from orchestrata.web import (
     rollbacks,
     settings,
     tasks,
+    threads,
     trunk,
 )
 
@@ -22,6 +23,13 @@ repository_pages = [
     path("", inbox.inbox, name="inbox"),
     path("branches/<int:id>", branches.branch_page, name="branch"),
     path("branches/<int:id>/rollback", rollbacks.rollback_page, name="rollback"),
+    path(
+        "branches/<int:id>/revisions/<int:revision>/files/<int:index>",
+        diffs.revision_file,
+        name="revision-file",
+    ),
+    path("branches/<int:id>/revisions/<int:revision>/viewed", diffs.viewed, name="viewed"),
+    path("threads/<int:id>", threads.thread_page, name="thread"),
     re_path(
         r"^diff/(?P<old>[0-9a-f]{40})/(?P<new>[0-9a-f]{40})/(?P<index>[0-9]{1,9})$",
         diffs.file_diff,

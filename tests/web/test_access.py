@@ -37,14 +37,15 @@ READS = {
                 *("", "branches/<id>", "branches/<id>/rollback", "diff/<old>/<new>/<index>"),
                 *("tasks", "tasks/new", "tasks/<id>", "groups/new", "groups/<id>", "settings"),
                 *("queue", "checks/<id>", "trunk", "trunk/rollback", "provenance", "state"),
-                *("state/<key>", "events", "events/<id>"),
+                *("state/<key>", "events", "events/<id>", "threads/<id>"),
+                "branches/<id>/revisions/<revision>/files/<index>",
             )
         ),
     ],
     TOKEN: [
         *("metrics", "git/<repo>.git/info/refs", API),
         *(f"{API}/{each}" for each in ("events", "inbox", "state/<key>", "rollback")),
-        *(f"{API}/branches/<id>/{each}" for each in ("rollback", "news")),
+        *(f"{API}/branches/<id>/{each}" for each in ("rollback", "news", "diff", "threads")),
         *(
             f"{API}/{each}{one}"
             for each in ("tasks", "branches", "groups", "checks")
@@ -74,6 +75,9 @@ CALLS = {
     "pins/<id>/release": ({"reviewer"}, {"reason": "Fine"}),
     "checks/<id>": ({"checker"}, {"passed": True}),
     "checks/<id>/rerun": (REVIEWERS, {}),
+    "branches/<id>/threads": (EVERYONE, {"comment": "Why?"}),
+    "threads/<id>/comments": (EVERYONE, {"comment": "Because."}),
+    "threads/<id>/resolve": (REVIEWERS, {}),
     "branches/<id>/abandon": ({"reviewer"}, {}),
     "tasks/<id>/cancel": ({"reviewer"}, {"reason": "No"}),
 }
@@ -81,6 +85,8 @@ FORMS = {
     # Each of the selected is refused by itself, in a message.
     "r/<repo>/": ({"reviewer", "author", "operator"}, {}),
     "r/<repo>/branches/<id>": ({"reviewer"}, {"decision": "request-changes", "comment": "No"}),
+    "r/<repo>/branches/<id>/revisions/<revision>/viewed": (set(HUMANS), {"path": "b"}),
+    "r/<repo>/threads/<id>": ({"reviewer"}, {"resolve": 1}),
     "r/<repo>/branches/<id>/rollback": ({"reviewer"}, {"reason": "Bad"}),
     "r/<repo>/trunk/rollback": ({"reviewer"}, {"reason": "Bad"}),
     "r/<repo>/checks/<id>": ({"reviewer"}, {}),
@@ -123,9 +129,11 @@ class Callers:
             "pins": branch.pins[0].id,
             "groups": world.lead.fan_out("a")[0].id,
             "checks": world.repository.check_runs.get().pk,
+            "threads": world.builder.comment(branch, "Is this right?").id,
             "events": world.events()[-1].id,
         }
         self.fills = {"repo": "app", "old": branch.base, "new": branch.head, "index": "0"}
+        self.fills["revision"] = "1"
         # The reviewer goes last, as some of its calls end the branch.
         humans = {"revoked": world.human("revoked", "reviewer", "operator")}
         humans |= {role: world.human(f"only-{role}", role) for role in HUMANS}
