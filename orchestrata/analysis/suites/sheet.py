@@ -14,7 +14,7 @@ _MAX_DAMAGED_LINES = 10
 # Nested nodes are each read in full, so the work grows with the square of the depth.
 _MAX_DEPTH = 40
 _MAX_MARK_BYTES = 2000
-_LAYOUT = re.compile(r"[\s;]+|,(?=\s{0,200}[])}])")
+_LAYOUT = re.compile(r'("[^"\n]*+")|[\s;]+|,(?=\s{0,200}[])}])')
 _NEVER = ("false", "False", "0")
 _ALWAYS = ("true", "True", "1")
 
@@ -39,7 +39,7 @@ def part(node: Node, name: str) -> str:
 def plain(node: Node | None) -> str:
     """Returns a node's text without what a formatter might change."""
     start = (node.text or b"")[:_MAX_MARK_BYTES] if node else b""
-    return _LAYOUT.sub("", start.decode(errors="replace")).replace("'", '"')
+    return "".join(filter(None, _LAYOUT.split(start.decode(errors="replace").replace("'", '"'))))
 
 
 def members(node: Node | None) -> list[Node]:
