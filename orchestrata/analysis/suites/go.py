@@ -62,6 +62,7 @@ def _call(sheet: Sheet, node: Node, function: str) -> None:
             if branch and _FAILED_CALL.match(when)
             else ""
         )
+        guards = "" if notes.ASSERTING_NAME.match(guards) else guards
         sheet.assertion(node, f"{guards or plain(start)} {when or plain(node)}", guards)
     elif _ASSERTS.match(function) or (notes.ASSERTING_NAME.match(name) and "(t," in plain(node)):
         guards = ""
