@@ -40,6 +40,8 @@ class Case:
     calls: Counter[str] = field(default_factory=Counter)
     words: frozenset[str] = frozenset()
     has_subtests: bool = False
+    # Whether it asks the runner to pass over all other tests.
+    is_only: bool = False
 
     @property
     def titles(self) -> tuple[str, ...]:

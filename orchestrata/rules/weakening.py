@@ -21,6 +21,13 @@ def findings(before: Sequence[Case], after: Sequence[Case]) -> Iterator[Finding]
     became = successors(before, after)
     yield from _removed(before, became)
     yield from _skipped(before, became)
+    was_only = {became.get(case) for case in before if case.is_only}
+    for case in after:
+        if case.is_only and case not in was_only:
+            phrase = "Skips all other tests with `only` in {path}"
+            yield Finding(
+                ConcernKind.TEST_SKIPPED, Place(case.path, case.line), phrase, name=case.title
+            )
     change = _Change(before, after, became)
     for kind, noun, marks in (
         (ConcernKind.TEST_REMOVED, "table case", attrgetter("rows")),

@@ -34,7 +34,8 @@ _verdicts = blobs.Memory(1024)
 def weakened(git: GitRepository, changes: Sequence[TreeChange]) -> list[Finding]:
     """Returns the tests that a change removes or skips, and the assertions that it loses."""
     files = tuple(change for change in changes if _may_hold_tests(change.path))
-    if not any(change.before.exists for change in files):
+    # New files can weaken others only with JavaScript's `only`.
+    if not any(c.before.exists or languages.family_of(c.path) == "javascript" for c in files):
         return []
     return _verdicts.recall(files, partial(_compare, git, files))
 

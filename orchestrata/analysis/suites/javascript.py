@@ -52,7 +52,6 @@ def read(sheet: Sheet, found: Captures) -> None:
     for node in found["loop"]:
         sheet.table(node)
     sheet.early_returns(found["return"], _FUNCTIONS)
-    _skip_all_but_only([each for each in opened.values() if each])
 
 
 def _chain(call: Node) -> tuple[list[str], dict[str, Node]]:
@@ -74,10 +73,8 @@ def _chain(call: Node) -> tuple[list[str], dict[str, Node]]:
     return names[::-1], inner
 
 
-def _open(
-    sheet: Sheet, node: Node, names: list[str], inner: dict[str, Node]
-) -> tuple[Case, bool] | None:
-    """Opens the test or group that a call declares, and returns it with whether it is `only`."""
+def _open(sheet: Sheet, node: Node, names: list[str], inner: dict[str, Node]) -> Case | None:
+    """Opens the test or group that a call declares, if it declares one."""
     names = names[1:] if names[0] in ("Deno", "t") else names
     if not names or names[0] not in _TESTS | _GROUPS or not _KNOWN.issuperset(names):
         return None
@@ -106,7 +103,8 @@ def _open(
     when += [notes.as_condition(options[name]) for name in _NEVER_RUN.intersection(options)]
     is_off = not _CONDITIONAL.intersection(names) & {"runIf", "if"}
     case.skips += [Mark(case.line, each) for each in when if not (each == "false" and is_off)]
-    return case, not _ONLY.isdisjoint(names) or plain(options.get("only")) == "true"
+    case.is_only = not _ONLY.isdisjoint(names) or plain(options.get("only")) == "true"
+    return case
 
 
 def _open_helpers(sheet: Sheet, found: Captures) -> None:
@@ -151,14 +149,3 @@ def _table(sheet: Sheet, node: Node | None) -> None:
         node = members(node)[0]
     if node and node.type == "array":
         sheet.table(node)
-
-
-def _skip_all_but_only(opened: list[tuple[Case, bool]]) -> None:
-    """Notes that an `only` skips every other test in its file."""
-    chosen = [case for case, is_only in opened if is_only]
-    running: set[Case | None] = set(chosen)
-    for case, _ in opened if chosen else ():
-        if case.parent in running:
-            running.add(case)
-        elif case.is_test and case not in running:
-            case.skips.append(Mark(chosen[0].line, ""))
