@@ -13,7 +13,7 @@ Settings = dict[str, object]
 
 _TESTING = re.compile(
     r"(?<![a-z])(?:(?:py|vi|go|unit|doc)?test(?:s|ing|sum|flags)?|jest|mocha|tox|nox|playwright"
-    r"|cov|cover|coverage|e2e|check|ci|pretest|posttest)(?![a-z])",
+    r"|cov|cover|coverage|e2e|pretest|posttest)(?![a-z])",
     re.IGNORECASE,
 )
 _RUNNERS = {"pytest", "coverage", "tox", "nox", "jest", "mocha", "ava", "nyc", "c8", "tap"}
@@ -49,12 +49,19 @@ def _walk(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, object]]:
     for key, inner in value.items() if isinstance(value, dict) else ():
         here = (*path, str(key))
         if path and path[-1] in _COMMANDS:
-            if _TESTING.search(".".join(here)):
+            if key in ("check", "ci") or _TESTING.search(".".join(here)):
                 yield ".".join(here), inner
         elif path in ((), ("tool",)) and (key in _RUNNERS or key == "test"):
-            yield ".".join(here), inner
+            yield ".".join(here), _without_dependencies(inner)
         elif not _DEPENDENCIES.search(str(key)):
             yield from _walk(inner, here)
+
+
+def _without_dependencies(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    kept = (key for key in value if not _DEPENDENCIES.search(key))
+    return {key: _without_dependencies(value[key]) for key in kept}
 
 
 def _blocks(text: str, starts: Callable[[str], bool]) -> list[list[str]]:
@@ -87,7 +94,8 @@ def _makefile(text: str) -> Settings:
         if not head or head[1] in (".PHONY", "help"):
             return None
         commands = [line for line in block if not line.lstrip("\t @").startswith("echo")]
-        return head[1] if any(map(_TESTING.search, commands)) else None
+        is_testing = head[1] in ("check", "ci") or any(map(_TESTING.search, commands))
+        return head[1] if is_testing else None
 
     joined = text.replace("\\\n", " ")
     return _named(_blocks(joined, lambda line: not line[0].isspace()), name)
