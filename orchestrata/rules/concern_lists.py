@@ -83,16 +83,21 @@ def _sentence(group: Sequence[Finding], masked: Callable[[str], str]) -> str:
     first = group[0]
     opening = first.phrase.format(path=first.place.path, count=counted(len(group), first.noun))
     if not first.name:
-        return f"{opening}{_line(first.place)}."
+        return f"{opening}{_lines([first.place])}."
+    by_name: dict[str, list[Place]] = defaultdict(list)
+    for each in group:
+        by_name[each.name].append(each.place)
+    names = list(by_name)
+    shown = names if len(names) <= _MAX_NAMED else names[: _MAX_NAMED - 1]
     # A name is masked before it is shortened, as half a secret would no longer be recognised.
-    names = [
-        headline(masked(each.name), most=80) + _line(each.place) for each in group[:_MAX_NAMED]
-    ]
-    return f"{opening}: {listed(names + [''] * (len(group) - len(names)), most=_MAX_NAMED)}."
+    parts = [headline(masked(name), most=80) + _lines(by_name[name]) for name in shown]
+    left_out = len(group) - sum(len(by_name[name]) for name in shown)
+    return f"{opening}: {listed(parts + [f'{left_out:,} more'] * bool(left_out))}."
 
 
-def _line(place: Place) -> str:
-    return f" (line {place.line})" if place.line else ""
+def _lines(places: Sequence[Place]) -> str:
+    lines = list(dict.fromkeys(place.line for place in places if place.line))
+    return f" (line{'s' * (len(lines) > 1)} {listed(lines, most=4)})" if lines else ""
 
 
 def whole_file(path: str, *, exists: bool) -> Place:
