@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 _ALIKE = 0.7
 _ALIKE_WITH_A_LIKE_NAME = 0.4
 # Pairs of tests that one change may compare. The tests that are left over count as removed.
-_MAX_COMPARISONS = 200_000
+_MAX_COMPARISONS = 50_000
 _WORD = re.compile(r"\w+")
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
@@ -83,7 +83,9 @@ def _rewritten(
     if not lost:
         return {}
     was = {new: old.words for old, new in found.items()}
-    grown = [case for case in after if case.words - was.get(case, frozenset())]
+    called = {name for case in after for name in case.calls}
+    running = [c for c in after if c.is_test or c.has_subtests or c.title in called]
+    grown = [case for case in running if case.words - was.get(case, frozenset())]
     # A word that many of a file's tests use says little about any one of them.
     uses = Counter((case.path, word) for case in before for word in case.words)
     rewritten = {}
