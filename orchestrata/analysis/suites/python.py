@@ -64,12 +64,11 @@ def _open_cases(sheet: Sheet, definitions: list[Node]) -> None:
         case.line = notes.line(node)
         if name_node := node.child_by_field_name("name"):
             sheet.blank(name_node)
-        if is_class and not (
-            name.startswith("Test") or part(node, "superclasses") or name in bases
-        ):
+        is_run = name.startswith("Test") or part(node, "superclasses") or name in bases
+        if is_class and not is_run and "def test" in text(node):
             case.skips.append(Mark(case.line, "not collected"))
         # A second definition of a name replaces the first, which then never runs.
-        if shadowed := latest.get(key := (whole.parent, name)):
+        if (shadowed := latest.get(key := (whole.parent, name))) and (is_test or is_class):
             shadowed.skips.append(Mark(case.line, ""))
         latest[key] = case
 

@@ -82,6 +82,10 @@ class _Scope:
     body: int
     inner: list["_Scope"] = field(default_factory=list)
 
+    @property
+    def is_helper(self) -> bool:
+        return not (self.case.is_test or self.inner)
+
 
 class Sheet:
     """The notes on one file. Open every case, then `nest`, then note what is inside them."""
@@ -178,7 +182,7 @@ class Sheet:
                 self.skip(node, when)
 
     def cases(self) -> list[Case]:
-        helpers = {s.case.title: list(s.case.skips) for s in self._scopes if not s.case.is_test}
+        helpers = {s.case.title: list(s.case.skips) for s in self._scopes if s.is_helper}
         for scope in self._scopes:
             case = scope.case
             edges = [scope.body, *(e for s in scope.inner for e in (s.start, s.end)), scope.end]
