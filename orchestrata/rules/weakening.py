@@ -14,6 +14,7 @@ REMOVES = "Removes {count} from {path}"
 SKIPS = "Skips {count} in {path}"
 
 _LITERAL = re.compile(r"\"[^\"]*\"|\b\d+\b")
+_BOUNDS = re.compile(rf"{_LITERAL.pattern}|[<>=!]|^not")
 
 
 def findings(before: Sequence[Case], after: Sequence[Case]) -> Iterator[Finding]:
@@ -79,11 +80,10 @@ def _new_skip(old: Case, new: Case) -> Mark | None:
 
 
 def _widens(old: str, new: str) -> bool:
-    if old in new:
-        return "||" in new.replace(old, "") or "or" in new.replace(old, "")
-    return _LITERAL.sub("", old) == _LITERAL.sub("", new) or re.sub("[<>=!]", "", old) == re.sub(
-        "[<>=!]", "", new
-    )
+    """Whether a condition gains an alternative, or has another bound or the opposite sense."""
+    if old in new and re.search(r"\|\||or", new.replace(old, "")):
+        return True
+    return _BOUNDS.sub("", old) == _BOUNDS.sub("", new)
 
 
 class _Change:
@@ -135,8 +135,10 @@ class _Change:
         if mark.guards:
             return new.calls[mark.guards] < old.calls[mark.guards]
         values = words(" ".join(_LITERAL.findall(mark.text)))
-        if len(new.rows) > len(old.rows) or len(self.origins[new]) > 1:
+        if (new.rows and not old.rows) or len(self.origins[new]) > 1:
             return values <= new.words
+        if len(new.rows) > len(old.rows) and values:
+            return values <= words(" ".join(row.text for row in new.rows))
         if new.has_subtests and not old.has_subtests:
             return values <= new.words | self.new_words[new.path]
         is_split = old.titles != new.titles or (old.rows and not new.rows)
