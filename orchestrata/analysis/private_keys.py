@@ -17,7 +17,8 @@ _BARE_LINES = re.compile(
     r"(?:\n[-+]?[ \t]*+[A-Za-z0-9+/]{63,70}+={0,2}\r?(?=\n))++"
     r"(?:\n[-+]?[ \t]*+(?:[A-Za-z0-9+/=]{4})++\r?(?=\n))?"
 )
-_LAST_LINE = re.compile(r"([A-Za-z0-9/][A-Za-z0-9+/]{2,}=*)(?:\\[nr]|[\s\"',+-]){1,40}\Z")
+# A key's last line and the gap after it, written backwards to be matched from the footer.
+_LAST_LINE = re.compile(r"(?:[nr]\\|[\s\"',+-]){1,40}+(=*[A-Za-z0-9+/]{2,}[A-Za-z0-9/])")
 _OTHER_BEGIN = re.compile(r"BEGIN [A-Z0-9 ]{1,30}-----[^-]{0,200}\Z")
 
 
@@ -44,10 +45,10 @@ def fragments(text: str) -> Iterator[Span]:
         if not is_public and any(_is_key_line(text[slice(*run)]) for run in runs):
             yield from runs
     for footer in _END.finditer(text) if "PRIVATE KEY" in text else ():
-        last = _LAST_LINE.search(text[max(footer.start() - 120, 0) : footer.start()])
-        if last and (last[1].endswith("=") or _is_mixed(last[1])):
-            offset = max(footer.start() - 120, 0)
-            yield offset + last.start(1), offset + last.end(1)
+        end = footer.start()
+        last = _LAST_LINE.match(text[max(end - 120, 0) : end][::-1])
+        if last and (last[1].startswith("=") or _is_mixed(last[1])):
+            yield end - last.end(1), end - last.start(1)
 
 
 def _body(text: str, start: int, limit: int) -> list[Span]:

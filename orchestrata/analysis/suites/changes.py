@@ -15,7 +15,9 @@ from orchestrata.rules.suite_lines import LineChange
 from orchestrata.rules.suites import Case
 
 # The most source that one change may have parsed. Further files are judged by their lines.
-MAX_PARSED_BYTES = 6 * 1024**2
+MAX_PARSED_BYTES = 4 * 1024**2
+# What a small file is charged, since each has a cost apart from its size.
+_LEAST_BYTES = 4096
 
 _READERS = {
     "python": (python.QUERY, python.read),
@@ -66,9 +68,12 @@ def _compare(git: GitRepository, files: Sequence[TreeChange]) -> list[Finding]:
     budget = MAX_PARSED_BYTES
     for change in _without_plain_moves(files):
         sides = (change.before, change.after)
+        sizes = [diffs.size(git, entry) for entry in sides]
         if not languages.language_of(change.path):
             by_lines.append(_line_change(git, change, ""))
-        elif (budget := budget - sum(diffs.size(git, entry) for entry in sides)) < 0:
+        elif max(sizes) > languages.MAX_BYTES:
+            by_lines.append(_line_change(git, change, "too large"))
+        elif (budget := budget - max(sum(sizes), _LEAST_BYTES)) < 0:
             by_lines.append(_line_change(git, change, "in too large a change"))
         else:
             was, now = (_cases(git, change.path, entry) for entry in sides)

@@ -16,6 +16,7 @@ _MAX_DEPTH = 40
 _MAX_MARK_BYTES = 2000
 _LAYOUT = re.compile(r'("[^"\n]*+")|[\s;]+|,(?=\s{0,200}[])}])')
 _NEVER = ("false", "False", "0")
+_NOTHING = ("", "None", "undefined")
 _ALWAYS = ("true", "True", "1")
 
 TABLE_NAME = re.compile(r"(?i)(?:cases|tests|table|scenarios|tcs|tts)$")
@@ -167,18 +168,19 @@ class Sheet:
 
         A conditional return after an assertion is the usual end of a table's error case.
         """
-        bodies = {scope.case: scope for scope in self._scopes}
+        starts = {scope.case: scope.start for scope in self._scopes if scope.case.is_test}
+        lines = {case: sorted(mark.line for mark in case.assertions) for case in starts}
         for node in returns:
             case = self.at(node)
-            lines = [mark.line for mark in case.assertions]
-            if members(node) and text(members(node)[0]) not in ("None", "undefined"):
+            if case not in starts or text(next(iter(members(node)), None)) not in _NOTHING:
                 continue
-            if not case.is_test or not (case.has_subtests or max(lines, default=0) >= line(node)):
+            first, last = (lines[case][0], lines[case][-1]) if lines[case] else (line(node), 0)
+            if len(case.skips) >= _MAX_DEPTH or not (case.has_subtests or last >= line(node)):
                 continue
-            start = bodies[case].start
-            inside = [a for a in ancestors(node) if a.type in functions and a.start_byte >= start]
+            inside = [a for a in ancestors(node) if a.type in functions]
             when = condition(node, functions)
-            if len(inside) == 1 and (not when or min(lines, default=line(node)) >= line(node)):
+            is_own = sum(function.start_byte >= starts[case] for function in inside) == 1
+            if is_own and (not when or first >= line(node)):
                 self.skip(node, when)
 
     def cases(self) -> list[Case]:
