@@ -10,10 +10,10 @@ _TEST_NAME = re.compile(
     r"|[a-z](?:Tests?|Spec|IT)\.\w+$|\.(?:bats|feature)$"
 )
 _COLLECTED = {
-    "python": re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$"),
+    "python": re.compile(r"(?:^|/)(?:tests?|test_[^/]*|[^/]*_test)\.py$"),
     "go": re.compile(r"(?:^|/)[^_./][^/]*_test\.go$"),
     "javascript": re.compile(
-        r"(?:^|[/._-])(?:test|spec|test-d|e2e|cy)\.\w+$|(?:^|/)(?:__tests__/|test-[^/]*$|test/)"
+        r"(?:^|[/._-])(?:test|spec|test-d|e2e|cy)\.\w+$|(?:^|/)(?:__tests__/|test-[^/]*$)"
     ),
 }
 _PASSED_OVER = {
