@@ -62,6 +62,8 @@ _PLACEHOLDER = re.compile(
     r"|abcdefg|1234567|(.)\1{6}",
     re.IGNORECASE,
 )
+# The starts of keys in the manuals of GitHub and of Azure's emulator.
+_DOCUMENTED = ("_16C7e42F292c", "=Eby8vdM02xNO")
 _REST = re.compile(r"[\w-]*", re.ASCII)
 _PREFIX = re.compile(r"github_pat_|[a-z]{2,7}[_-]|A[KS]IA|AIza|SG\.|AccountKey=|")
 _ESCAPE = re.compile(r"(?:\\[nrt]|%[0-9A-F]{2}|\[[\d;]*m)\Z")
@@ -111,6 +113,8 @@ def _looks_random(token: str) -> bool:
 
 
 def _is_placeholder(token: str) -> bool:
+    if any(start in token for start in _DOCUMENTED):
+        return True
     # A long token may hold a telltale by chance or by design, as PyPI's and Anthropic's do.
     return bool(_PLACEHOLDER.search(token[:120])) and not (len(token) > 90 and len(set(token)) > 44)
 
