@@ -15,9 +15,9 @@ from orchestrata.rules.suite_lines import LineChange
 from orchestrata.rules.suites import Case
 
 # The most source that one change may have parsed. Further files are judged by their lines.
-MAX_PARSED_BYTES = 4 * 1024**2
+MAX_PARSED_BYTES = 8 * 1024**2
 # What a small file is charged, since each has a cost apart from its size.
-_LEAST_BYTES = 4096
+_LEAST_BYTES = 8192
 
 _READERS = {
     "python": (python.QUERY, python.read),
