@@ -7,7 +7,7 @@ from tree_sitter import Node
 from orchestrata.analysis.languages import Captures
 from orchestrata.analysis.suites import sheet as notes
 from orchestrata.analysis.suites.sheet import Sheet, members, part, plain, text
-from orchestrata.rules.suites import Mark
+from orchestrata.rules.suites import Case, Mark
 
 QUERY = """
 [(function_definition) (class_definition)] @definition
@@ -20,6 +20,7 @@ _FUNCTIONS = ("function_definition", "lambda")
 _ASSERTS = re.compile(r"(?:pytest\.)?(?:raises|warns|deprecated_call)$|(?:pytest|self)\.fail$")
 _SKIPS = re.compile(r"(?:pytest\.)?(?:skip|xfail)$|self\.skipTest$|(?:\w+\.)?SkipTest$")
 _SKIP_MARK = re.compile(r"(?:^|\.)(skip\w*|xfail\w*|expectedFailure)$")
+_HOLDS_MARKS = ("list", "tuple", "argument_list", "keyword_argument")
 _SETS_UP = ("setUp", "setUpClass", "setUpModule", "setup_method", "setup_class", "setup_module")
 _TRIVIAL = re.compile(r"(?:True|1|.*[)\]\"\w]orTrue)$|\(?(\w+)==\1\)?$")
 _SWALLOWS = re.compile(r"except\s*(?::|.{0,80}\b(?:AssertionError|(?:Base)?Exception)\b)")
@@ -50,7 +51,7 @@ def _open_cases(sheet: Sheet, definitions: list[Node]) -> None:
     bases = {
         text(b) for node in definitions for b in members(node.child_by_field_name("superclasses"))
     }
-    latest = {}
+    latest: dict[tuple[Node | None, str], Case] = {}
     for node in definitions:
         outer = [each for each in notes.ancestors(node) if each.type.endswith("_definition")]
         if any(each.type == "function_definition" for each in outer):
@@ -122,10 +123,9 @@ def _marks(sheet: Sheet, found: Captures) -> None:
 def _skip_marks(sheet: Sheet, node: Node, aliases: dict[str, str]) -> None:
     if (when := _skips_when(node, aliases)) is not None:
         sheet.skip(node, when)
-    elif node.type in ("list", "tuple", "call", "argument_list", "keyword_argument"):
-        if node.type != "call" or "marks" in text(node):
-            for child in members(node):
-                _skip_marks(sheet, child, aliases)
+    elif node.type in _HOLDS_MARKS or (node.type == "call" and "marks" in text(node)):
+        for child in members(node):
+            _skip_marks(sheet, child, aliases)
 
 
 def _skips_when(node: Node, aliases: dict[str, str]) -> str | None:
