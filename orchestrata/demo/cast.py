@@ -51,7 +51,7 @@ class Player:
             file.write_text(edit if isinstance(edit, str) else file.read_text().replace(*edit, 1))
         self._git("add", "--all")
         self._git("commit", "--message", f"Work on branch {branch['id']}")
-        self._git("push", self._remote, f"HEAD:{branch['ref']}")
+        self._git("push", "--force", self._remote, f"HEAD:{branch['ref']}")
 
     def call(self, branch: Branch, verb: str, **body: Any) -> Branch:
         reply: Branch = self.api.post(f"/branches/{branch['id']}/{verb}", **body)

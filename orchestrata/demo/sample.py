@@ -3,6 +3,15 @@
 NAME = "shop"
 
 FILES = {
+    ".github/workflows/tests.yml": """\
+on: [push, pull_request]
+jobs:
+  tests:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: pip install pytest && pytest
+""",
     "README.md": """\
 # Shop
 
@@ -77,4 +86,20 @@ def charge(card: str, amount_cents: int) -> str:
     response = gateway.post("/charges", card=card, amount=amount_cents)
     return response["id"]
 ''',
+    "tests/test_cart.py": """\
+from shop.cart import Cart
+
+
+def test_the_subtotal_adds_up():
+    cart = Cart()
+    cart.add("tea", 250, quantity=2)
+    assert cart.subtotal() == 500
+
+
+def test_a_removed_item_costs_nothing():
+    cart = Cart()
+    cart.add("tea", 250)
+    cart.remove("tea")
+    assert cart.subtotal() == 0
+""",
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from orchestrata.client import OrchestrataError
+from orchestrata.demo import reviews
 from orchestrata.demo.cast import Cast
 
 
@@ -15,6 +16,7 @@ def play(cast: Cast) -> None:
     _undeclared_dependency(cast)
     _latency_investigation(cast)
     _flagged_migration(cast)
+    reviews.play(cast)
     _work_in_flight(cast)
 
 
@@ -186,5 +188,4 @@ def _work_in_flight(cast: Cast) -> None:
         "Say how to run the tests",
         {"README.md": ("    python -m shop\n", "    python -m shop\n\n## Testing\n\n    pytest\n")},
     )
-    cast.scribe.dispatch("Write a guide to refunds", ["docs/refunds.md"])
     cast.maintainer.dispatch("Email a receipt after checkout", ["shop/receipts.py"])

@@ -38,6 +38,15 @@ def test_the_demo_leads_to_a_promotion_that_git_can_fetch(page, demo, tmp_path):
     page.get_by_role("button", name="Promote revision 1").click()
     expect(page.get_by_text("Landed on main")).to_be_visible()
 
+    page.goto(demo.url)
+    expect(page.get_by_text("May customers return things")).to_be_visible()
+    page.get_by_role("link", name="Mend the wording of the README").click()
+    for concern in ("scripts/release.sh", "Test removed", "CI changed", "Out of scope"):
+        expect(page.locator("#gate")).to_contain_text(concern)
+    page.goto(demo.url)
+    page.get_by_role("link", name="Ship orders of $50").click()
+    expect(page.locator(".patch .thread").first).to_contain_text("Changed since")
+
     for query, story in {
         "code=duplicate": "is already in flight",
         "code=self_merge": "builder is an author of #1",
