@@ -80,7 +80,7 @@ def test_every_call_has_a_command(calls, methods):
 
 
 def test_every_call_that_an_agent_may_need_has_a_tool(calls, methods):
-    assert calls - calls_made_in([PACKAGE / "client/mcp.py"], methods) == ONLY_FOR_HUMANS
+    assert calls - calls_made_in([PACKAGE / "client/tools.py"], methods) == ONLY_FOR_HUMANS
 
 
 def test_the_clients_reply_types_are_generated_from_the_servers():
