@@ -108,11 +108,19 @@ class State(BaseModel):
     speculative: list[PendingValue]
 
 
+class Setback(BaseModel):
+    """What a rollback would do to a branch that is in review."""
+
+    branch: int
+    detail: str
+
+
 class RollbackPreview(BaseModel):
     blockers: list[Refusal]
     cascade: list[int]
     skip_checks: str | None = None
     strandings: list[Stranding]
+    setbacks: list[Setback]
 
 
 class Concern(BaseModel):

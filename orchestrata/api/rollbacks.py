@@ -7,7 +7,8 @@ from orchestrata.actions import rollbacks
 from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.branches import reply
-from orchestrata.queries import listings
+from orchestrata.models import Repository
+from orchestrata.queries import listings, setbacks
 from orchestrata.queries import rollbacks as previews
 from orchestrata.rules.states import BranchState
 
@@ -17,7 +18,8 @@ router = Router(tags=["Rollbacks"])
 @router.get("/{repo}/branches/{int:id}/rollback", response=replies.RollbackPreview)
 def preview_rollback(request: ApiRequest, repo: str, id: int) -> replies.RollbackPreview:
     """What rolling the branch back would meet. `cascade` is its dependents, newest first."""
-    return _preview(previews.of_branch(repository_for(request, repo), id))
+    repository = repository_for(request, repo)
+    return _preview(repository, previews.of_branch(repository, id))
 
 
 @router.post(
@@ -52,9 +54,8 @@ def preview_identity_rollback(
 
     `cascade` is all that the identity wrote or promoted since the date, with its dependents.
     """
-    return _preview(
-        previews.of_identity(repository_for(request, repo), query.identity, query.since)
-    )
+    repository = repository_for(request, repo)
+    return _preview(repository, previews.of_identity(repository, query.identity, query.since))
 
 
 @router.post("/{repo}/rollback", response={200: list[replies.Branch], 202: list[replies.Branch]})
@@ -80,11 +81,15 @@ def _status(branch: replies.Branch) -> int:
     return 200 if branch.state is BranchState.ROLLED_BACK else 202
 
 
-def _preview(preview: previews.Preview) -> replies.RollbackPreview:
+def _preview(repository: Repository, preview: previews.Preview) -> replies.RollbackPreview:
     candidate = preview.plan.candidate
     return replies.RollbackPreview(
         blockers=preview.blockers,
         cascade=preview.cascade,
         skip_checks=candidate.skip_checks,
         strandings=candidate.distinct_strandings,
+        setbacks=[
+            replies.Setback(branch=each.branch.pk, detail=each.sentence)
+            for each in setbacks.of(repository, preview.plan)
+        ],
     )

@@ -61,6 +61,7 @@ def _preview(found: RollbackPreview, target: str) -> Iterator[str]:
     yield from [f"{each['detail']} {each['hint']}" for each in found["blockers"]] or [
         "Nothing is in its way."
     ]
+    yield from (f"#{each['branch']}: {each['detail']}" for each in found["setbacks"])
     if pins := ", ".join(str(each["pin"]) for each in found["strandings"] if each["pin"]):
         yield f"The pins that hold it, for `orchestrata release`: {pins}."
     too = f" --cascade {','.join(map(str, found['cascade']))}" if found["cascade"] else ""

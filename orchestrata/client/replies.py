@@ -78,6 +78,11 @@ class State(TypedDict):
     speculative: list[PendingValue]
 
 
+class Setback(TypedDict):
+    branch: int
+    detail: str
+
+
 class Stranding(TypedDict):
     dependent: int
     provider: int
@@ -91,6 +96,7 @@ class RollbackPreview(TypedDict):
     cascade: list[int]
     skip_checks: str | None
     strandings: list[Stranding]
+    setbacks: list[Setback]
 
 
 class Place(TypedDict):
