@@ -58,6 +58,11 @@ RULES = {
     "rules.checks.failures": ((), "checks"),
     "actions.checks.require_may_report": (None, "checks"),
     "rules.queue.in_the_way": (None, "checks"),
+    "rules.rebases.meetings": ([], "one_decision"),
+    "rules.rebases.may_conflict": (False, "one_decision"),
+    "rules.queue.sharing_files": ({}, "one_decision"),
+    "rules.concerns.findings": ((), "concerns"),
+    "rules.concerns.why_only_a_human": ("", "concerns"),
     "rules.inference.findings": ((), "inference"),
     "facts.inference.broken_by": ((), "inference"),
 }

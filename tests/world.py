@@ -77,7 +77,7 @@ class Player:
             method, f"{self.world.url}/api/v1/repos/{self.world.name}{path}", **options
         )
 
-    def get(self, path="", **query):
+    def get(self, path="", /, **query):
         return self._reply(self.request("GET", path, params=query))
 
     def post(self, path, /, **body):
