@@ -19,7 +19,10 @@ def every_page(world, text):
     )
     comments = [{"path": "src/app.py", "line": 3, "comment": text}]
     world.reviewer.call(waiting, "request-changes", revision=1, comment=text, comments=comments)
-    world.builder.report(waiting, {name: "changed\n"})
+    world.builder.report(waiting, {name: "changed\n", f".github/workflows/{name}.yml": "on: push"})
+    on_line = world.builder.threads(waiting)[-1]
+    world.builder.reply(on_line, text)
+    world.builder.comment(waiting, text, revision=2, path=name)
     dangling = world.tester.offer({"d": ""}, requires=[{"state": "k", "equals": text}])
     pinned = world.tester.pin(world.tester.offer({"e": ""}), on=waiting)
     world.reviewer.promote(pinned)
@@ -41,7 +44,7 @@ def every_page(world, text):
     pages = [
         *("", "tasks", "tasks/new", f"tasks/{waiting.task}", "groups/new", f"groups/{group.id}"),
         *(f"branches/{branch.id}" for branch in branches),
-        *(f"branches/{waiting.id}?{query}" for query in ("view=since", "layout=split")),
+        *(f"branches/{waiting.id}?{query}" for query in ("view=whole", "layout=split")),
         *(
             f"branches/{provider.id}/rollback",
             "trunk",

@@ -219,6 +219,7 @@ def test_a_draft_follows_its_line_when_the_author_adds_one_above(world, visit, p
     world.builder.push(branch, {"src/app.py": "new\n" + lines(l10="typo")})
 
     page.get_by_role("link", name="Open it").click()
+    page.get_by_role("link", name="Whole change", exact=True).click()
 
     below = page.locator('tr:has([data-new="11"]) + tr')
     expect(below.get_by_label("line 10 of revision 1")).to_have_value("Spell this out.")

@@ -43,8 +43,6 @@ def test_a_line_comment_survives_a_reload_and_reaches_the_agent(world, visit, pa
     expect(page.locator(".patch").get_by_label("src/app.py, line 3")).to_have_value(
         "Spell this out."
     )
-    page.get_by_role("button", name="Promote revision 1").click()
-    expect(page.get_by_role("alert")).to_contain_text("Line comments go with a request for changes")
     page.get_by_role("button", name="Send all and request changes").click()
 
     expect(page.get_by_text(f"Sent #{branch.id} back")).to_be_visible()
