@@ -47,6 +47,11 @@ def _by_lineage(branch: Branch) -> Iterator[int]:
             yield from (each.pk for each in earlier if _has_veto_on(each, origin))
         if origin.first_branch == branch:
             parents.update(branch.repository.git.parents(origin.commit)[:1])
+    # The gate may start a reopened branch on the trunk that its work first landed on. Nobody chose
+    # that parent, so the branch does not continue it.
+    if reopened := branch.task.reopens:
+        landing = branch.repository.moves.filter(number=reopened.landed_move)
+        parents.difference_update(landing.values_list("parent", flat=True))
     # Any branch may begin on the newest promotion, so that alone shows nothing. A branch that was
     # dispatched after the promotion's rollback, and still began on it, continues it.
     on_top = branch.repository.branches.filter(

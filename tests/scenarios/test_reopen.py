@@ -1,6 +1,6 @@
 import pytest
 
-from tests.world import FLAG_ON, lines
+from tests.world import FLAG_ON, findings, lines
 
 
 @pytest.fixture
@@ -106,3 +106,19 @@ def test_it_is_told_of_a_provider_that_must_come_back_first(world):
     world.reviewer.rollback(provider, cascade=[user.id])
 
     assert f"Reopen #{provider.id}" in world.builder.reopen(user).notices[-1].detail
+
+
+@pytest.mark.parametrize("how", ["--strategy=ours", "--strategy-option=ours"])
+def test_reopened_work_does_not_continue_the_promotion_that_it_happened_to_land_on(world, how):
+    beneath = world.land({"bad.txt": "drop_table()\n"})
+    gone = world.land({"src/app.py": lines(l3="mine")})
+    world.reviewer.rollback(gone)
+    world.land({"src/app.py": lines(l3="theirs")})
+    world.reviewer.rollback(beneath)
+    again = world.builder.reopen(gone)
+    world.builder.check_out(again.ref)
+    world.builder.clone.git("merge", "--no-edit", how, world.builder.fetch())
+
+    about_it = [each for each in findings(world.builder.offer_head(again)) if "bad.txt" in each]
+
+    assert about_it == [("undoes_promotion", "bad.txt")] * (how == "--strategy=ours")
