@@ -1,11 +1,12 @@
 """What each commit that was ever pushed to a branch changed."""
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from orchestrata.facts import staleness
 from orchestrata.git import edits
 from orchestrata.git.repository import EMPTY_TREE
-from orchestrata.models import Branch, Repository
+from orchestrata.models import Branch, BranchCommit, Repository
+from orchestrata.models.prepared import prepared
 from orchestrata.rules.commit_edits import Commit
 from orchestrata.rules.edits import Edit
 from orchestrata.rules.states import LIVE, BranchState
@@ -19,7 +20,7 @@ def commits_of(branch: Branch) -> list[Commit]:
     """Returns the commits forced off a branch, and then those in its head, each oldest first."""
     repository, git = branch.repository, branch.repository.git
     rows = branch.pushed_commits.order_by("-pk").values_list("commit", flat=True)
-    owner = owners(branch)
+    owner, not_first = owners(branch), borrowed(branch)
     return [
         Commit(
             commit,
@@ -29,6 +30,7 @@ def commits_of(branch: Branch) -> list[Commit]:
             is_own=owner[commit] == branch.pk,
             is_replaced=not contained,
             is_follow_up=[owner.get(parent) for parent in git.parents(commit)] == [branch.pk],
+            is_borrowed=commit in not_first,
         )
         for contained in (False, True)
         for commit in reversed(list(rows.filter(contained=contained)[:MAX_COMMITS]))
@@ -53,6 +55,20 @@ def owners(branch: Branch) -> dict[str, int]:
         if holder == branch.pk:
             in_order.append(commit)
     return {commit: found[commit] for commit in in_order}
+
+
+def borrowed(branch: Branch) -> set[str]:
+    """Returns the commits ever pushed to the branch that another branch had pushed first."""
+    return set(_borrowed(branch.pk))
+
+
+@prepared
+def _borrowed(branch: int) -> QuerySet[BranchCommit, str]:
+    earlier = BranchCommit.objects.filter(
+        repository=OuterRef("repository"), commit=OuterRef("commit"), pk__lt=OuterRef("pk")
+    )
+    rows = BranchCommit.objects.filter(Exists(earlier), branch=branch)
+    return rows.values_list("commit", flat=True)
 
 
 def last_move_in(repository: Repository, commit: str) -> int:

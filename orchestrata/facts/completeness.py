@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from django.db.models import Q, QuerySet
 
+from orchestrata.facts import commit_edits
 from orchestrata.facts.landings import Landing
 from orchestrata.facts.provenance import Ground
 from orchestrata.models import Branch
@@ -35,11 +36,13 @@ def lacks(landing: Landing, ground: Ground, continued: list[Branch]) -> list[Lac
 def _own_lack(landing: Landing) -> Lack:
     """Returns what the revision is missing of its branch's own commits.
 
-    Only a rollback can take such work out of a clean merge, so the comparison is skipped unless
-    there has been one since the branch started.
+    Only a rollback, or the landing of commits that the branch was built on, can take such work out
+    of a clean merge. So the comparison is skipped unless one may have come since it started.
     """
-    branch = landing.branch
-    if landing.repository.last_rollback <= branch.start_move or not branch.head:
+    branch, repository = landing.branch, landing.repository
+    if not branch.head or repository.last_move <= branch.start_move:
+        return Lack()
+    if repository.last_rollback <= branch.start_move and not commit_edits.borrowed(branch):
         return Lack()
     return landing.comparison().lack(branch.head_move)
 

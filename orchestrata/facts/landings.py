@@ -8,7 +8,6 @@ from functools import cache, cached_property
 from orchestrata.facts import commit_edits, moves
 from orchestrata.git import edits, trees
 from orchestrata.models import Branch, Notice, Repository, Revision
-from orchestrata.rules import commit_edits as commit_rules
 from orchestrata.rules.blame import Change
 from orchestrata.rules.commit_edits import Commit
 from orchestrata.rules.completeness import Comparison
@@ -75,5 +74,4 @@ class Landing:
         history = self.history(paths, after=self.branch.start_move)
         renames = self.renames(history)
         result = cache(lambda path: Counter(edits.lines_at(git, self.after, path)))
-        intentions = commit_rules.intentions(self.commits, renames)
-        return Comparison(intentions, history, self.edits, renames, result)
+        return Comparison(self.commits, history, self.edits, renames, result)

@@ -1,10 +1,10 @@
 """What each of a branch's commits did. The revision's diff shows only their combined result."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from orchestrata.rules.edits import Edit, LineChange, Renames, distinctive, line_changes
+from orchestrata.rules.edits import Edit, LineChange, Lines, Renames, distinctive, line_changes
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Commit:
     # True for a plain commit whose parent is another of the branch's own commits. A squashed
     # snapshot is never a follow-up.
     is_follow_up: bool = False
+    # True if another branch pushed the commit first, whatever has become of that branch.
+    is_borrowed: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ def changes_by(commits: Iterable[Commit], renames: Renames) -> set[LineChange]:
     return renames.unify(line_changes(edits))
 
 
+def borrowed(commits: Iterable[Commit], renames: Renames) -> set[LineChange]:
+    """Returns the line changes of the commits that another branch pushed first."""
+    return changes_by((commit for commit in commits if commit.is_borrowed), renames)
+
+
 def intentions(commits: Sequence[Commit], renames: Renames) -> list[Intention]:
     """Returns the line changes that the branch's own commits made and no later commit reversed.
 
@@ -54,6 +61,10 @@ def intentions(commits: Sequence[Commit], renames: Renames) -> list[Intention]:
         for edit in commit.edits:
             path = renames.one_name(edit.path)
             had, has = Counter(edit.before), Counter(edit.after)
+            # An author who resolves a conflict has seen its lines, and may take a removed one back.
+            for line in _in_conflicts(edit.before) if commit.is_merge else ():
+                if (meant := found.get((path, line))) and has[line] > meant.count:
+                    del found[path, line]
             for hunk in edit.hunks:
                 gone = [line for line in hunk.removed if has[line] < had[line]]
                 for line in (*gone, *hunk.added):
@@ -67,3 +78,13 @@ def intentions(commits: Sequence[Commit], renames: Renames) -> list[Intention]:
                             addition = LineChange(path, line, True)
                             found[path, line] = Intention(addition, commit, has[line])
     return list(found.values())
+
+
+def _in_conflicts(lines: Lines) -> Iterator[bytes]:
+    """Yields the lines that stand between conflict markers."""
+    is_inside = False
+    for line in lines:
+        if line.startswith((b"<<<<<<<", b">>>>>>>")):
+            is_inside = line.startswith(b"<")
+        elif is_inside:
+            yield line

@@ -1,7 +1,8 @@
 """Whether a revision has all of its own work, and all of the rolled-back work that it continues.
 
 Merging a rollback takes that work out of a head as cleanly as it took it off trunk, and so does
-the rollback of another branch that happened to make the same change.
+the rollback of another branch that happened to make the same change. A provider's squashed promotion
+likewise brings back a line that the branch had removed from the provider's work.
 """
 
 from collections import Counter, defaultdict
@@ -9,8 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from orchestrata.rules import commit_edits
 from orchestrata.rules.blame import Change
-from orchestrata.rules.commit_edits import Intention
+from orchestrata.rules.commit_edits import Commit, Intention
 from orchestrata.rules.edits import (
     Edit,
     LineChange,
@@ -49,7 +51,7 @@ class Comparison:
 
     def __init__(
         self,
-        intentions: Iterable[Intention],
+        commits: Sequence[Commit],
         trunk: Sequence[Change],
         edits: Sequence[Edit],
         renames: Renames,
@@ -62,7 +64,9 @@ class Comparison:
             for made in renames.unify(line_changes(change.edits)):
                 self._makers[made].append(change)
         shown = renames.unify(line_changes(edits))
+        intentions = commit_edits.intentions(commits, renames)
         self._unshown = [each for each in intentions if each.change not in shown]
+        self._borrowed = commit_edits.borrowed(commits, renames)
 
     def lack(self, head_move: int) -> Lack:
         """Returns the branch's own changes that would not land, unless they are superseded."""
@@ -116,8 +120,13 @@ class Comparison:
         alike = [each for each in self._since(intention, intention.change) if each.is_promotion]
         if alike and all(each.is_rolled_back for each in alike):
             return False
-        later = self._since(intention, intention.change.opposite)
-        return any(not each.undoes and not each.is_rolled_back for each in later)
+        opposite = intention.change.opposite
+        makers = self._makers.get(opposite, ())
+        lasting = [each for each in makers if not each.undoes and not each.is_rolled_back]
+        # The first move to land a borrowed change is no answer to the commit that went back on it:
+        # that commit already had the change, from the other branch.
+        answers = lasting[1:] if opposite in self._borrowed else lasting
+        return any(each.number > intention.commit.seen for each in answers)
 
 
 def still_rolled_back(

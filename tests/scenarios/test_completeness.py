@@ -201,3 +201,31 @@ def test_a_change_to_a_providers_lines_is_missed_once_the_provider_is_back(world
     again = world.builder.offer({"other.txt": "other"}, requirement="Mend two")
 
     assert findings(again) == [(LACKS, "p.txt")]
+
+
+@pytest.mark.parametrize("way", ["merges trunk", "provider squashes"])
+@pytest.mark.parametrize("theirs", [lines(l3="line 3\ndebug()"), lines().replace("line 3\n", "")])
+def test_going_back_on_a_providers_change_is_not_lost_when_the_provider_lands(world, theirs, way):
+    provider = world.builder.offer({"src/app.py": theirs, "p.txt": "p\n"})
+    mine = world.tester.take_over(provider, {"src/app.py": lines(), "own.txt": "own\n"})
+    if way == "provider squashes":
+        world.builder.clone.git("commit", "--amend", "-m", "Squash")
+        provider = world.builder.offer_head(provider)
+    world.reviewer.promote(provider)
+    if way == "merges trunk":
+        world.tester.merge_trunk()
+
+    assert findings(world.tester.offer_head(mine)) == [(LACKS, "src/app.py")]
+
+    world.tester.merge_trunk()
+    world.tester.clone.commit({"src/app.py": lines()})
+    assert world.tester.offer_head(mine).blockers == []
+
+
+def test_resolving_a_conflict_in_favour_of_the_providers_line_lacks_nothing(world):
+    provider = world.builder.offer({"src/app.py": lines(l3="theirs")})
+    mine = world.tester.take_over(provider, {"src/app.py": lines(l3="mine"), "own.txt": "own\n"})
+    world.reviewer.promote(provider)
+    world.tester.clone.git("merge", "--no-edit", "--strategy-option=theirs", world.tester.fetch())
+
+    assert world.tester.offer_head(mine).blockers == []
