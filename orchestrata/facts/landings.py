@@ -64,8 +64,8 @@ class Landing:
         branch, renames = self.branch, self.renames(history)
         had_conflict = branch.notices.filter(kind=Notice.Kind.CONFLICT).exists()
         sent_back = branch.redispatch_move if had_conflict else branch.dispatch_move
-        rolled_back = [each for each in history if each.is_rolled_back and each.is_promotion]
-        return Beginnings(branch.start_move, sent_back, self.commits, renames, rolled_back)
+        promotions = [each for each in history if each.is_promotion]
+        return Beginnings(branch.start_move, sent_back, self.commits, renames, promotions)
 
     def comparison(self) -> Comparison:
         """Returns a comparison of what the branch's own commits changed with what would land."""

@@ -59,8 +59,8 @@ class Beginnings:
     redispatched: int
     commits: Sequence[Commit]
     renames: Renames
-    # The promotions on its files that have been rolled back, oldest first.
-    rolled_back: Sequence[Change] = ()
+    # The promotions on its files, oldest first, including those that have been rolled back.
+    promotions: Sequence[Change] = ()
     # For each file in which the branch has another branch's lines, the move where that one started.
     copied_from: Mapping[str, int] = field(default_factory=dict)
     # The move numbers of the promotions whose commits the branch contains.
@@ -102,8 +102,8 @@ class Beginnings:
     def _reversals_of_rolled_back(self) -> dict[Change, set[LineChange]]:
         return {
             change: {each.opposite for each in self.renames.unify(line_changes(change.edits))}
-            for change in self.rolled_back
-            if change.number > self.start
+            for change in self.promotions
+            if change.is_rolled_back and change.number > self.start
         }
 
     def first_landing(self, hunk: HunkFate) -> Change:
@@ -115,6 +115,28 @@ class Beginnings:
             if change.number < hunk.change.number and self.undoes(reversal, hunk):
                 return change
         return hunk.change
+
+    @cached_property
+    def _borrowed_and_landed(self) -> dict[Change, set[LineChange]]:
+        borrowed = commit_edits.borrowed(self.commits, self.renames)
+        return {
+            change: borrowed & self.renames.unify(line_changes(change.edits))
+            for change in self.promotions
+            if borrowed and not change.is_rolled_back
+        }
+
+    def had_undone(self, hunk: HunkFate, by_hand: set[LineChange]) -> bool:
+        """Whether the branch undid the hunk before it landed, and so had it from another branch.
+
+        A diff joins neighbouring changes into one hunk, so having undone some of its lines does not
+        excuse the others. Those must be in `by_hand`, if the revision undoes them too.
+        """
+        landing = self.first_landing(hunk)
+        # Borrowed work that landed before the hunk is what the hunk changed, and no answer to it.
+        older = self.made_before(landing).difference(
+            *(made for by, made in self._borrowed_and_landed.items() if by.number < landing.number)
+        )
+        return self.undoes(older, hunk) and self.renames.unify(hunk.undone()) - older <= by_hand
 
     def had_moved_away(self, hunk: HunkFate) -> bool:
         """Whether the branch had taken out of their file the lines that the hunk then removed.
@@ -220,12 +242,12 @@ def _not_chosen(
     edited = work.by_hand(older, with_new_lines=True)
     # A squash over the move can keep a hunk by chance, so only the commits after it count.
     is_rewritten = work.was_rewritten_over(change)
-    in_fresh_file = work.by_hand(older, with_new_lines=False) if is_rewritten else work.deliberate
+    by_hand = work.by_hand(older, with_new_lines=False)
+    in_fresh_file = by_hand if is_rewritten else work.deliberate
 
     def is_chosen(hunk: HunkFate) -> bool:
         return (
-            # A branch that changed these very lines before they landed had them from their branch.
-            work.undoes(work.made_before(work.first_landing(hunk)), hunk)
+            work.had_undone(hunk, by_hand)
             or (change.number in work.builds_on and work.undoes(work.deliberate, hunk))
             or (hunk.mark.path in fresh and work.undoes(in_fresh_file, hunk))
             or (work.undoes(edited, hunk) and not hunk.is_brought_back)

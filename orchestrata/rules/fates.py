@@ -66,6 +66,11 @@ class HunkFate:
             if lines:
                 yield [LineChange(path, line, is_added) for line in distinctive(lines)]
 
+    def undone(self) -> set[LineChange]:
+        """Returns the part of the hunk's reversal that the revision makes."""
+        made = {False: set(self.removed), True: set(self.added)}
+        return {each for each in chain(*self.reversal()) if each.line in made[each.is_added]}
+
 
 def of(
     trunk: Sequence[Change],

@@ -148,3 +148,21 @@ def test_a_commit_after_a_rebase_may_take_back_one_hunk(world):
     world.builder.clone.commit({"src/app.py": lines(l3="feature")})
 
     assert world.builder.offer_head(mine).blockers == []
+
+
+def test_having_one_line_of_a_hunk_does_not_excuse_undoing_the_rest(world):
+    mine = world.builder.start({"src/app.py": lines(l3="shared"), "own.txt": "own\n"})
+    world.land({"src/app.py": lines(l3="shared")})
+    world.land({"src/app.py": lines(l4="their fix")})
+
+    assert findings(squashed(world, mine)) == [(UNDOES, "src/app.py")]
+
+
+def test_a_stacked_snapshot_does_not_bring_back_what_left_after_its_provider_landed(world):
+    provider = world.builder.offer({"src/app.py": lines(l3="bug"), "p.txt": "p\n"})
+    mine = world.tester.take_over(provider, {"own.txt": "own\n"})
+    world.reviewer.promote(provider)
+    world.land({"src/app.py": lines()})
+    world.tester.check_out(mine.ref)
+
+    assert findings(world.tester.offer_head(mine, snapshot=True)) == [(UNDOES, "src/app.py")]
