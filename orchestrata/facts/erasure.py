@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from orchestrata.facts import commit_edits, moves, staleness
+from orchestrata.facts import commit_edits, staleness
 from orchestrata.facts.landings import Landing
 from orchestrata.git import trees
 from orchestrata.models import Branch, Move, Touch, Write
@@ -68,14 +68,16 @@ def of_providers(landing: Landing) -> Iterator[Undo]:
     """Yields what the revision erases of commits that its providers pushed after its work began."""
     branch, owners = landing.branch, commit_edits.owners(landing.branch)
     after_its_first = list(dropwhile(lambda commit: owners[commit] != branch.pk, owners))
-    for provider in sorted({owners[commit] for commit in after_its_first} - {branch.pk}):
-        read = {commit.id: commit for commit in landing.commits}
-        pushed = [read[commit] for commit in owners if commit in read]
+    if not (providers := {owners[commit] for commit in after_its_first} - {branch.pk}):
+        return
+    read, renames = {commit.id: commit for commit in landing.commits}, landing.renames([])
+    pushed = [read[commit] for commit in owners if commit in read]
+    for provider in sorted(providers):
         late = [read[id] for id in after_its_first if id in read and owners[id] == provider]
         first = pushed.index(late[0]) if late else len(pushed)
         in_head = [commit for commit in pushed[first:] if not commit.is_replaced]
         update = stacks.Update(provider, late, earlier=pushed[:first], later=in_head)
-        yield from stacks.erased(update, landing.edits, landing.renames([]))
+        yield from stacks.erased(update, landing.edits, renames)
 
 
 def recent_moves(landing: Landing) -> list[Move]:
@@ -83,9 +85,7 @@ def recent_moves(landing: Landing) -> list[Move]:
     last = landing.branch.head_move
     if not (last and landing.branch.head):
         return []
-    recent = moves.touching(
-        landing.repository, landing.paths, after=last - MAX_TAKEN_BACK, until=last
-    )
+    recent = landing.moves_on(landing.paths, after=last - MAX_TAKEN_BACK, until=last)
     return [move for move in recent if not (move.branch and 0 < move.branch.rollback_move <= last)]
 
 
@@ -119,12 +119,14 @@ def stale_copies(landing: Landing, recent: list[Move]) -> Iterator[Undo]:
         if not unjudged:
             return
         paths = unjudged & trees.changed_paths(git, move.parent, move.commit)
-        unjudged -= paths
         if paths and move.number <= landing.branch.start_move:
-            history = landing.history(paths, after=move.number - 1)
+            # The move changed only `paths` of these. For the newest move, asking for them all
+            # reuses the history that `taken_back` has read.
+            history = landing.history(unjudged, after=move.number - 1)
             ours = [edit for edit in landing.edits if edit.old_path in paths]
             hunks = fates.of(history, ours)
             yield from erasure.stale_copies(history[0], hunks, landing.edits)
+        unjudged -= paths
 
 
 @prepared

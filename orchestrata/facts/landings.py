@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 
 from orchestrata.facts import commit_edits, moves
 from orchestrata.git import edits, trees
-from orchestrata.models import Branch, Notice, Repository, Revision
+from orchestrata.models import Branch, Move, Notice, Repository, Revision
 from orchestrata.rules.blame import Change
 from orchestrata.rules.commit_edits import Commit
 from orchestrata.rules.completeness import Comparison
@@ -26,6 +26,11 @@ class Landing:
     revision: Revision
     before: str
     after: str
+    # For each set of paths, the oldest move that was asked for and the moves on them after it.
+    _moves: dict[frozenset[str], tuple[int, list[Move]]] = field(default_factory=dict, init=False)
+    _histories: dict[tuple[frozenset[str], int], list[Change]] = field(
+        default_factory=dict, init=False
+    )
 
     @property
     def repository(self) -> Repository:
@@ -43,17 +48,31 @@ class Landing:
     def commits(self) -> list[Commit]:
         return commit_edits.commits_of(self.branch)
 
-    def history(self, paths: set[str], *, after: int) -> list[Change]:
+    def moves_on(self, paths: set[str], *, after: int, until: int) -> list[Move]:
+        """Returns the moves after `after`, up to and including `until`, that changed `paths`."""
+        key = frozenset(paths)
+        if key not in self._moves or after < self._moves[key][0]:
+            self._moves[key] = after, moves.touching(self.repository, paths, after=after)
+        return [move for move in self._moves[key][1] if after < move.number <= until]
+
+    def history(self, paths: set[str], *, after: int) -> Sequence[Change]:
         """Returns the changes to `paths` that lead from the move numbered `after` to `self.before`.
 
         The work of any unlanded providers comes last, as one change.
         """
+        if (key := (frozenset(paths), after)) not in self._histories:
+            self._histories[key] = self._read_history(paths, after)
+        return self._histories[key]
+
+    def _read_history(self, paths: set[str], after: int) -> list[Change]:
         repository, revision = self.repository, self.revision
-        if self.before == repository.tip:
-            return moves.on_files(repository, paths, after=after)
-        landed = moves.on_files(repository, paths, after=after, until=revision.trunk_move)
-        provided = edits.between(repository.git, revision.trunk_commit, self.before)
-        return [*landed, Change(provided)]
+        is_on_tip = self.before == repository.tip
+        until = repository.last_move if is_on_tip else revision.trunk_move
+        find = partial(self.moves_on, after=after, until=until)
+        landed = moves.through_renames(repository, paths, find)
+        if is_on_tip:
+            return landed
+        return [*landed, Change(edits.between(repository.git, revision.trunk_commit, self.before))]
 
     def renames(self, history: Sequence[Change]) -> Renames:
         changes: list[Commit | Change] = [*self.commits, *history]

@@ -1,6 +1,6 @@
 """What trunk's moves did to some files, line by line."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from django.db.models import QuerySet
 
@@ -19,10 +19,18 @@ def on_files(
 
     The files are followed through renames, backwards and forwards.
     """
+    return through_renames(
+        repository, paths, lambda names: touching(repository, names, after=after, until=until)
+    )
+
+
+def through_renames(
+    repository: Repository, paths: Iterable[str], find: Callable[[set[str]], list[Move]]
+) -> list[Change]:
+    """Returns what the moves that `find` gives did to the files, under any of their names."""
     names = set(paths)
     while True:
-        moves = touching(repository, names, after=after, until=until)
-        found = [_change(repository, move, names) for move in moves]
+        found = [_change(repository, move, names) for move in find(names)]
         if not (renamed := {path for change in found for path in change.paths} - names):
             return found
         names |= renamed
