@@ -19,7 +19,6 @@ MAX_COMMITS = 200
 def commits_of(branch: Branch) -> list[Commit]:
     """Returns the commits forced off a branch, and then those in its head, each oldest first."""
     repository, git = branch.repository, branch.repository.git
-    rows = branch.pushed_commits.order_by("-pk").values_list("commit", flat=True)
     owner, not_first = owners(branch), borrowed(branch)
     return [
         Commit(
@@ -32,9 +31,23 @@ def commits_of(branch: Branch) -> list[Commit]:
             is_follow_up=[owner.get(parent) for parent in git.parents(commit)] == [branch.pk],
             is_borrowed=commit in not_first,
         )
+        for commit, contained in _newest(branch)
+    ]
+
+
+def every_edit(branch: Branch) -> list[Edit]:
+    """Returns the edits of `commits_of`, without working out where each commit came from."""
+    return [edit for commit, _ in _newest(branch) for edit in edits_of(branch.repository, commit)]
+
+
+def _newest(branch: Branch) -> list[tuple[str, bool]]:
+    """Returns the ids of the commits to read, each with whether the head contains it."""
+    rows = branch.pushed_commits.order_by("-pk").values_list("commit", flat=True)
+    return [
+        (commit, contained)
         for contained in (False, True)
         for commit in reversed(list(rows.filter(contained=contained)[:MAX_COMMITS]))
-        if git.find_commit(commit)
+        if branch.repository.git.find_commit(commit)
     ]
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cached_property, partial
 
 from django.db.models import Q
 
@@ -18,9 +18,46 @@ from orchestrata.rules.states import BranchState, TaskState
 from orchestrata.rules.tasks import predecessors
 
 
+class _Work:
+    """A revision's edits, and what is known of its commits and files, read when first needed."""
+
+    def __init__(self, branch: Branch, revision: Revision) -> None:
+        self.branch, self.revision = branch, revision
+        self.edits = edits.between(branch.repository.git, revision.onto, revision.commit)
+        self._names: dict[tuple[str, int], set[str]] = {}
+
+    @cached_property
+    def origins(self) -> list[commits.Origin]:
+        return commits.origins(self.branch)
+
+    def carried_unpinned(self) -> set[int]:
+        """Returns the ids of the live branches whose commits this one carries without a pin."""
+        live = {each.owner.pk for each in self.origins if each.owner and each.owner.is_live}
+        return live - {self.branch.pk, *providers.unlanded(self.branch)}
+
+    def is_same_file(self, old: str, new: str, *, since: int, lines: list[traces.LineHash]) -> bool:
+        """Whether `new` is the file `old`, in which a branch begun at move `since` had `lines`."""
+        if old == new or new in self._names_of(old, since):
+            return True
+        # This branch may have had those lines in that file, and then moved or renamed it.
+        return any(at.path == old for each in lines for at in self._once_had.get(each.digest, ()))
+
+    def _names_of(self, path: str, since: int) -> set[str]:
+        if (path, since) not in self._names:
+            history = moves.on_files(self.branch.repository, [path], after=since)
+            landed = (edit for each in history for edit in each.edits)
+            self._names[path, since] = Renames([*landed, *self.edits]).names(path)
+        return self._names[path, since]
+
+    @cached_property
+    def _once_had(self) -> dict[int, list[traces.Sighting]]:
+        return traces.sightings(commit_edits.every_edit(self.branch), {})
+
+
 def of(branch: Branch, revision: Revision) -> list[Source]:
-    places, vetoed = _by_lines(branch, revision)
-    continued = set(_by_lineage(branch)) if branch.repository.vetoes else set()
+    work = _Work(branch, revision)
+    places, vetoed = _by_lines(work)
+    continued = set(_by_lineage(branch, work.origins)) if branch.repository.vetoes else set()
     rows = Branch.objects.filter(pk__in=places.keys() | continued) if places or continued else ()
     return [
         Source(
@@ -37,11 +74,11 @@ def _veto(source: Branch) -> Veto:
     return Veto.ROLLED_BACK if source.state == BranchState.ROLLED_BACK else Veto.TURNED_DOWN
 
 
-def _by_lineage(branch: Branch) -> Iterator[int]:
+def _by_lineage(branch: Branch, origins: list[commits.Origin]) -> Iterator[int]:
     """Yields the ids of the branches that a human said no to, and that this branch continues."""
     yield from _by_task(branch)
     parents: set[str] = set()
-    for origin in commits.origins(branch):
+    for origin in origins:
         if not origin.has_landed:
             earlier = [*origin.forerunners, *origin.rolled_back_by]
             yield from (each.pk for each in earlier if _has_veto_on(each, origin))
@@ -87,49 +124,26 @@ def _by_task(branch: Branch) -> Iterator[int]:
     yield from Branch.objects.filter(vetoed, task__in=tasks).values_list("pk", flat=True)
 
 
-def _by_lines(branch: Branch, revision: Revision) -> tuple[dict[int, set[str]], set[int]]:
+def _by_lines(work: _Work) -> tuple[dict[int, set[str]], set[int]]:
     """Recognises other branches' lines in the revision.
 
     Returns the files and keys where each branch's lines were found, by branch id, and the ids of
     the branches whose vetoed lines are among them.
     """
-    repository = branch.repository
-    made = edits.between(repository.git, revision.onto, revision.commit)
-    seen = traces.sightings(made, revision.state_writes)
-    by_source = _traces_of_others(branch, list(seen))
+    seen = traces.sightings(work.edits, work.revision.state_writes)
+    by_source = _traces_of_others(work.branch, list(seen))
     if not by_source:
         return {}, set()
-
-    @cache
-    def names_of(path: str, since: int) -> set[str]:
-        history = moves.on_files(repository, [path], after=since)
-        return Renames([*(edit for each in history for edit in each.edits), *made]).names(path)
-
-    @cache
-    def once_had() -> dict[int, list[traces.Sighting]]:
-        its_edits = [edit for commit in commit_edits.commits_of(branch) for edit in commit.edits]
-        return traces.sightings(its_edits, {})
-
-    # Skip the live branches whose commits this one carries without a pin. Their lines are in its
-    # diff, but the missing pin already stops it from landing.
-    carried = {owner.pk for owner in commits.carried(branch) if owner.is_live}
-    carried.difference_update(providers.unlanded(branch))
+    unpinned = work.carried_unpinned()
     starts = dict(
         Branch.objects.filter(pk__in={pk for pk, _ in by_source}).values_list("pk", "start_move")
     )
     places: defaultdict[int, set[str]] = defaultdict(set)
     vetoed: set[int] = set()
     for (source, is_vetoed), left in by_source.items():
-
-        def is_same_file(
-            old: str, new: str, since: int = starts[source], left: list[traces.LineHash] = left
-        ) -> bool:
-            if old == new or new in names_of(old, since):
-                return True
-            # The branch may have had those lines in that file, and then moved or renamed it.
-            return any(at.path == old for each in left for at in once_had().get(each.digest, ()))
-
-        if source not in carried and (found := traces.recognised(left, seen, is_same_file)):
+        is_same_file = partial(work.is_same_file, since=starts[source], lines=left)
+        # An unpinned provider's lines are in the diff, but the missing pin already stops it.
+        if source not in unpinned and (found := traces.recognised(left, seen, is_same_file)):
             places[source] |= found
             vetoed |= {source} if is_vetoed else set()
     return places, vetoed
