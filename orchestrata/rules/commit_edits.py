@@ -1,7 +1,7 @@
 """What each of a branch's commits did. The revision's diff shows only their combined result."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from orchestrata.rules.edits import Edit, LineChange, Lines, Renames, distinctive, line_changes
@@ -61,10 +61,7 @@ def intentions(commits: Sequence[Commit], renames: Renames) -> list[Intention]:
         for edit in commit.edits:
             path = renames.one_name(edit.path)
             had, has = Counter(edit.before), Counter(edit.after)
-            # An author who resolves a conflict has seen its lines, and may take a removed one back.
-            for line in _in_conflicts(edit.before) if commit.is_merge else ():
-                if (meant := found.get((path, line))) and has[line] > meant.count:
-                    del found[path, line]
+            _forget_overruled(found, path, edit.before if commit.is_merge else (), has)
             for hunk in edit.hunks:
                 gone = [line for line in hunk.removed if has[line] < had[line]]
                 for line in (*gone, *hunk.added):
@@ -80,11 +77,17 @@ def intentions(commits: Sequence[Commit], renames: Renames) -> list[Intention]:
     return list(found.values())
 
 
-def _in_conflicts(lines: Lines) -> Iterator[bytes]:
-    """Yields the lines that stand between conflict markers."""
+def _forget_overruled(
+    found: dict[tuple[str, bytes], Intention], path: str, merged: Lines, has: Counter[bytes]
+) -> None:
+    """Forgets the removal of each line that the author kept while resolving a conflict over it.
+
+    `merged` is git's own result, with conflict markers, and `has` counts the resolved file's lines.
+    """
     is_inside = False
-    for line in lines:
+    for line in merged:
         if line.startswith((b"<<<<<<<", b">>>>>>>")):
             is_inside = line.startswith(b"<")
-        elif is_inside:
-            yield line
+        meant = found.get((path, line)) if is_inside else None
+        if meant and not meant.change.is_added and has[line] > meant.count:
+            del found[path, line]

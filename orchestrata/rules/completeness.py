@@ -1,8 +1,8 @@
 """Whether a revision has all of its own work, and all of the rolled-back work that it continues.
 
 Merging a rollback takes that work out of a head as cleanly as it took it off trunk, and so does
-the rollback of another branch that happened to make the same change. A provider's squashed promotion
-likewise brings back a line that the branch had removed from the provider's work.
+the rollback of another branch that happened to make the same change. A provider's squashed
+promotion likewise brings back a line that the branch had removed from the provider's work.
 """
 
 from collections import Counter, defaultdict
