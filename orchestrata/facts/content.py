@@ -6,16 +6,15 @@ Most revisions meet no move on their files and no rollback, and then nothing her
 from orchestrata.facts import completeness, erasure
 from orchestrata.facts.landings import Landing
 from orchestrata.facts.provenance import Ground
-from orchestrata.models import Branch, Revision
+from orchestrata.models import Branch
 from orchestrata.rules import erasure as rules
 from orchestrata.rules.content import Content, Veto
 from orchestrata.rules.erasure import Undo
 
 
-def of(branch: Branch, revision: Revision, ground: Ground) -> Content:
+def of(landing: Landing, ground: Ground) -> Content:
     """Returns what the revision erases, may erase, takes back and lacks, and whose work it has."""
-    landing = Landing(branch, revision, ground.before.tree, ground.after.tree)
-    sources = revision.source_list
+    branch, sources = landing.branch, landing.revision.source_list
     ids = [each.branch for each in sources if each.is_continued and each.veto is Veto.ROLLED_BACK]
     continued = list(Branch.objects.filter(pk__in=ids)) if ids else []
     rollbacks = [each.rollback_move for each in continued]

@@ -18,6 +18,7 @@ from orchestrata.facts import (
     staleness,
     state,
 )
+from orchestrata.facts.landings import Landing
 from orchestrata.facts.provenance import Ground
 from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import trees
@@ -41,6 +42,14 @@ class Case:
     drift: Drift = field(default_factory=Drift)
     tree: str = ""
     carried: Sequence[Branch] = ()
+    landing: Landing | None = None
+
+    def landing_on(self, branch: Branch, parent: str) -> Landing:
+        """Returns the landing of `tree` on `parent`: the one judged, unless a batch differs."""
+        judged, git = self.landing, branch.repository.git
+        if judged and (judged.before, git.tree_of(judged.after)) == (parent, self.tree):
+            return judged
+        return Landing(branch, branch.current_revision, parent, self.tree)
 
 
 def load(branch: Branch) -> Case:
@@ -76,7 +85,8 @@ def load(branch: Branch) -> Case:
         pinned,
         carried,
     )
-    contents = content.of(branch, revision, ground)
+    judged = Landing(branch, revision, before, after)
+    contents = content.of(judged, ground)
     if drift := drift | staleness.of_lacks(branch, contents.lacks):
         candidate = replace(candidate, overtaken={**candidate.overtaken, revision.number: drift})
     changed = [change.path for change in trees.changes(git, before, after)]
@@ -89,7 +99,7 @@ def load(branch: Branch) -> Case:
         results=checks.results(repository, revision.tree, [branch.pk]),
         reliance=_reliance(branch, ground, changed, revision.state_writes),
     )
-    return Case(candidate, drift, git.tree_of(after), carried)
+    return Case(candidate, drift, git.tree_of(after), carried, judged)
 
 
 def approval(branch: Branch) -> Approval:

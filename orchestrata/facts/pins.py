@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from django.db.models import QuerySet
 
 from orchestrata.facts import same_changes
+from orchestrata.facts.landings import Landing
 from orchestrata.facts.provenance import Ground
 from orchestrata.models import Branch, Pin, Repository, Touch
 from orchestrata.models.prepared import in_batches, prepared
@@ -59,11 +60,7 @@ def breakages(ground: Ground, subjects: Collection[Subject]) -> Iterator[Breakag
 
 
 def planned(
-    branch: Branch,
-    before: str,
-    after: str,
-    standings: Sequence[Standing],
-    carried: Sequence[Branch],
+    landing: Landing, standings: Sequence[Standing], carried: Sequence[Branch]
 ) -> list[PlannedPin]:
     """Returns the pins that the branch will get on landing, other than those inferred from code.
 
@@ -72,7 +69,7 @@ def planned(
     """
     return [
         *(pins.carried(owner.pk) for owner in carried),
-        *same_changes.pins_for(branch, before, after, carried),
+        *same_changes.pins_for(landing, carried),
         *(
             PlannedPin(
                 PinKind.PRECONDITION,

@@ -13,18 +13,16 @@ from orchestrata.rules.sections import heading_lines
 from orchestrata.rules.wording import listed
 
 
-def pins_for(
-    branch: Branch, before: str, after: str, carried: Sequence[Branch]
-) -> Iterator[PlannedPin]:
+def pins_for(landing: Landing, carried: Sequence[Branch]) -> Iterator[PlannedPin]:
     """Yields a pin on each promotion that made some of the branch's change first.
 
-    Rolling such a promotion back would take those lines out of `after`. Branches in `carried` are
+    Rolling such a promotion back would take those lines out again. Branches in `carried` are
     left out, as they get a pin anyway.
     """
+    branch, repository, after = landing.branch, landing.repository, landing.after
     has_met_trunk = branch.start_move < branch.head_move
     if not (has_met_trunk or staleness.moves_on_written_files(branch, since=branch.start_move)):
         return
-    landing, repository = Landing(branch, branch.current_revision, before, after), branch.repository
 
     @cache
     def headings(path: str) -> set[bytes]:

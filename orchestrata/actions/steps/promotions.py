@@ -86,7 +86,8 @@ def _pins(branch: Branch, case: Case, parent: str) -> dict[str, Any]:
     `hollow` has the branch's commits whose work does not land.
     """
     reliance = case.candidate.reliance
-    planned_pins = facts.pins.planned(branch, parent, case.tree, reliance.standings, case.carried)
+    landing = case.landing_on(branch, parent)
+    planned_pins = facts.pins.planned(landing, reliance.standings, case.carried)
     return {
         "ties": [
             pin_as_json(planned)
