@@ -50,6 +50,9 @@ class Caller:
     def post(self, path, **body):
         return json.loads(self.send("POST", f"/api/v1/repos/app{path}", json.dumps(body).encode()))
 
+    def get(self, path):
+        return json.loads(self.send("GET", f"/api/v1/repos/app{path}"))
+
     def page(self, path):
         return self.send("GET", f"/r/app/{path}")
 
@@ -110,16 +113,15 @@ class Bench:
     def promote(self, branch):
         return timed(self.reviewer.post, f"/branches/{branch['id']}/promote", revision=1)
 
+    def cpu_seconds(self):
+        root = psutil.Process(self.server.pid)
+        return sum(sum(each.cpu_times()[:4]) for each in (root, *root.children()))
+
     def cpu_percent(self, seconds):
         """The CPU time of the server's processes over that long, as a share of one core."""
-
-        def used():
-            root = psutil.Process(self.server.pid)
-            return sum(sum(each.cpu_times()[:4]) for each in (root, *root.children()))
-
-        before = used()
+        before = self.cpu_seconds()
         time.sleep(seconds)
-        return round(100 * (used() - before) / seconds, 1)
+        return round(100 * (self.cpu_seconds() - before) / seconds, 1)
 
     def memory_mib(self):
         """Proportional set size, which counts the pages that its processes share once."""

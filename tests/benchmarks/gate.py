@@ -1,6 +1,8 @@
 """Measures the real server over HTTP and git, with durability on. Times are medians, in ms.
 
-python -m tests.benchmarks.gate REPOSITORY [speed] [history] [files] [crowd] [start] [waiting]
+python -m tests.benchmarks.gate REPOSITORY [PART]...
+
+The parts are speed, history, files, hot_file, crowd, start and waiting.
 """
 
 import json
@@ -13,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.benchmarks.bench import median, running, timed
+from tests.benchmarks.hot_file import hot_file
 from tests.benchmarks.waiting import waiting
 from tests.clones import Clone
 from tests.processes import COMMAND
@@ -184,6 +187,6 @@ def start(source):
 
 if __name__ == "__main__":
     repository, *chosen = sys.argv[1:] or sys.exit(__doc__)
-    for part in (speed, history, files, crowd, start, waiting):
+    for part in (speed, history, files, hot_file, crowd, start, waiting):
         if not chosen or part.__name__ in chosen:
             print(json.dumps({part.__name__: part(Path(repository).resolve())}), flush=True)
