@@ -3,6 +3,7 @@
 from orchestrata.client.api import Client
 from orchestrata.client.errors import (
     BreaksDependentError,
+    BrokenPointerError,
     CheckFailedError,
     ConflictError,
     DanglingDependencyError,
@@ -23,6 +24,7 @@ from orchestrata.client.errors import (
     PinCycleError,
     PreconditionUnmetError,
     RefusedError,
+    SecretError,
     SelfMergeError,
     StaleError,
     ThrottledError,
@@ -36,6 +38,7 @@ from orchestrata.client.errors import (
 
 __all__ = [
     "BreaksDependentError",
+    "BrokenPointerError",
     "CheckFailedError",
     "Client",
     "ConflictError",
@@ -57,6 +60,7 @@ __all__ = [
     "PinCycleError",
     "PreconditionUnmetError",
     "RefusedError",
+    "SecretError",
     "SelfMergeError",
     "StaleError",
     "ThrottledError",

@@ -147,5 +147,13 @@ class PathCollisionError(RefusedError, code="path_collision"):
     pass
 
 
+class SecretError(RefusedError, code="secret"):
+    pass
+
+
+class BrokenPointerError(RefusedError, code="broken_pointer"):
+    pass
+
+
 class FlaggedError(RefusedError, code="flagged"):
     pass
