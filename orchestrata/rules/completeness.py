@@ -121,12 +121,26 @@ class Comparison:
         if alike and all(each.is_rolled_back for each in alike):
             return False
         opposite = intention.change.opposite
-        makers = self._makers.get(opposite, ())
-        lasting = [each for each in makers if not each.undoes and not each.is_rolled_back]
+        makers = [each for each in self._makers.get(opposite, ()) if not each.undoes]
+        lasting = [each for each in makers if not each.is_rolled_back]
         # The first move to land a borrowed change is no answer to the commit that went back on it:
-        # that commit already had the change, from the other branch.
-        answers = lasting[1:] if opposite in self._borrowed else lasting
-        return any(each.number > intention.commit.seen for each in answers)
+        # that commit already had the change, from the other branch. After a rollback of that
+        # change, though, a move that puts other text in the line's place is work of its own.
+        if lasting and opposite in self._borrowed:
+            is_new_work = makers[0].is_rolled_back and self._rewrites(lasting[0], opposite)
+            lasting = lasting if is_new_work else lasting[1:]
+        return any(each.number > intention.commit.seen for each in lasting)
+
+    def _rewrites(self, move: Change, removal: LineChange) -> bool:
+        """Whether the move replaced the line with lines that no borrowed commit has."""
+        replacements = [
+            LineChange(removal.path, line, True)
+            for edit in move.edits
+            for hunk in edit.hunks
+            if not removal.is_added and removal.line in hunk.removed
+            for line in hunk.added
+        ]
+        return bool(replacements) and self._borrowed.isdisjoint(replacements)
 
 
 def still_rolled_back(
