@@ -58,7 +58,11 @@ def _body(text: str, start: int, limit: int) -> list[Span]:
     if True not in full or runs[first := full.index(True)][0] - start > _MAX_HEADERS_LENGTH:
         return []
     if footer:
-        return runs[first:]
+        # Code can stand between a header and a footer, and must stay readable. Only a key's last
+        # line and a checksum are short.
+        long = [at for at, (begin, end) in enumerate(runs) if at >= first and end - begin >= 40]
+        tail = runs[long[-1] + 1 :]
+        return [*(runs[at] for at in long), *(tail if len(tail) <= 2 else ())]
     return runs[first : [*full, False].index(False, first) + 1]
 
 

@@ -24,11 +24,15 @@ class Secret:
     fingerprint: str
 
 
-def masked(text: str) -> str:
-    """Returns the text with each secret replaced, and with as many lines as before."""
+def masked(text: str, *, is_whole_file: bool = False) -> str:
+    """Returns the text with each secret replaced, and with as many lines as before.
+
+    A comment or a log may quote a part of a key, so bare lines of base64 go too. In a whole file
+    they stay: no concern would point at them, and they could be code that a reviewer must see.
+    """
     spans = [(token.secret_start, token.end) for token in provider_tokens.find(text)]
     spans += [span for body in private_keys.bodies(text) for span in body]
-    spans += private_keys.fragments(text)
+    spans += () if is_whole_file else private_keys.fragments(text)
     pieces, shown_from = [], 0
     for start, end in sorted(spans):
         if start >= shown_from:

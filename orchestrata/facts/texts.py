@@ -12,7 +12,7 @@ QUOTED_BYTES = 500
 def content(git: GitRepository, entry: TreeEntry) -> bytes:
     """Returns the file's bytes with each secret replaced. Every line keeps its number."""
     # Latin-1 gives each byte a character of its own, so whatever is not a secret stays as it is.
-    return masked(diffs.content(git, entry).decode("latin-1")).encode("latin-1")
+    return masked(diffs.content(git, entry).decode("latin-1"), is_whole_file=True).encode("latin-1")
 
 
 def lines(git: GitRepository, entry: TreeEntry) -> list[bytes]:
