@@ -50,7 +50,8 @@ def by(move: Move, changes: Sequence[TreeChange], subjects: Collection[Subject])
     touches = [SubjectChange(move.number, subject, move.branch_id) for subject in subjects]
     may_conflict = line_ranges.conflict_test(repository, changes)
     stale = {}
-    for branch, shared in _only_overlapping(move, concerned.exclude(pk__in=misspelt)):
+    clashing = {*misspelt, *_at_odds_over_folders(move, changes, concerned)}
+    for branch, shared in _only_overlapping(move, concerned.exclude(pk__in=clashing)):
         ranges, task = branch.current_revision.line_ranges, branch.task
         if all(each.is_file and not may_conflict(ranges, each.name) for each in shared):
             due.discard(branch.pk)
@@ -74,6 +75,28 @@ def _concerned(
         tasks.discard(move.branch.task_id)
         branches.discard(move.branch.pk)
     return live.filter(Q(pk__in=branches) | Q(task__in=tasks)) if tasks or branches else None
+
+
+def _at_odds_over_folders(
+    move: Move, changes: Sequence[TreeChange], concerned: QuerySet[Branch]
+) -> Iterator[int]:
+    """Yields the branches that can conflict with the move although they share no file with it.
+
+    One has a file where the other has a folder, or the branch writes in a folder that has gone.
+    """
+    added = {change.path for change in changes if not change.before.exists}
+    emptied = {c.path.rpartition("/")[0] for c in changes if not c.after.exists} - {""}
+    gone = {
+        each for each in emptied if not trees.entry(move.repository.git, move.commit, each).exists
+    }
+    if not (added or gone):
+        return
+    folders = {folder for path in added for folder in paths.lineage(path.rpartition("/")[0])}
+    not_folders = added | gone
+    writes = Write.objects.filter(branch__in=concerned, kind=SubjectKind.FILE)
+    for branch, name in writes.values_list("branch", "name"):
+        if name in folders or not_folders.intersection(paths.lineage(name.rpartition("/")[0])):
+            yield branch
 
 
 def _only_overlapping(

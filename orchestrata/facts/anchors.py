@@ -32,6 +32,8 @@ def located(git: GitRepository, revision: Revision, note: LineComment) -> tuple[
 
     Raises `Invalid` if the revision has no such file or line.
     """
+    if not git.find_commit(revision.commit):
+        raise Invalid("revision", f"An operator has pruned the commit of {revision}.")
     note = _on_a_file(git, revision, note)
     if not note.line:
         return note, ""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from orchestrata.git import edits
+from orchestrata.git import diffs, edits
 from orchestrata.git.diffs import FileDiff
 from orchestrata.git.repository import GitRepository
 from orchestrata.git.trees import TreeChange, TreeEntry
@@ -42,14 +42,16 @@ def conflict_test(
     Proposals that began from the same version of a file share one diff of trunk's changes to it.
     """
     on_trunk = {change.path: change.after for change in moved}
-    is_list = cache(repository.merger.is_list)
+    is_list, is_never_merged = map(
+        cache, (repository.merger.is_list, repository.merger.is_never_merged)
+    )
 
     @cache
     def trunks_lines(path: str, base: TreeEntry) -> list[Span]:
         return _changed(repository.git, TreeChange(path, base, on_trunk[path]))
 
     def may_conflict(stored: Stored, path: str) -> bool:
-        if path not in stored or path not in on_trunk:
+        if path not in stored or path not in on_trunk or is_never_merged(path):
             return True
         mode, blob, own = stored[path]
         theirs = trunks_lines(path, TreeEntry(mode, blob))
@@ -59,4 +61,8 @@ def conflict_test(
 
 
 def _changed(git: GitRepository, change: TreeChange) -> list[Span]:
-    return [lines.span_of(hunk) for hunk in edits.of_change(git, change).hunks]
+    edit = edits.of_change(git, change)
+    spans = [lines.span_of(hunk) for hunk in edit.hunks]
+    # An edit ignores whether the last line has a break, and git's merge does not.
+    ends = {diffs.content(git, each).endswith(b"\n") for each in (change.before, change.after)}
+    return spans if len(ends) == 1 else [*spans, Span(len(edit.before) - 1, len(edit.before))]

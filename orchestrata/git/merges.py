@@ -96,14 +96,14 @@ class Merger:
         return self.merge(ours, theirs, reverting=reverting)
 
     def overlay(self, *, before: str, after: str, onto: str) -> str:
-        """Returns the tree of `replay`, with each conflict decided for `after`. It never lands."""
+        """Returns the tree of `replay`, with each conflict decided for `onto`. It never lands."""
         git, merge = self.git, self.replay(before=before, after=after, onto=onto)
         if not merge.conflicts:
             return merge.tree
         tree = merge.tree
         for path in merge.conflicts:
             base, ours, theirs = (trees.entry(git, each, path) for each in (before, onto, after))
-            tree = trees.with_entry(git, tree, path, self._favouring(base, ours, theirs))
+            tree = trees.with_entry(git, tree, path, self._favouring_ours(base, ours, theirs))
         return tree
 
     def revert(self, commit: str, *, onto: str) -> Merge:
@@ -116,15 +116,18 @@ class Merger:
         listed = driver not in _NEVER_MERGED and paths.matching(self.union_paths, [path])
         return driver == "union" or bool(listed)
 
-    def _favouring(self, base: TreeEntry, ours: TreeEntry, theirs: TreeEntry) -> TreeEntry:
-        """Merges three versions of a file, and takes theirs wherever the two sides conflict."""
+    def is_never_merged(self, path: str) -> bool:
+        return self._driver(path) in _NEVER_MERGED
+
+    def _favouring_ours(self, base: TreeEntry, ours: TreeEntry, theirs: TreeEntry) -> TreeEntry:
+        """Merges three versions of a file, and keeps ours wherever the two sides conflict."""
         if not all(each.mode.startswith("100") for each in (base, ours, theirs)):
-            return theirs
+            return ours
         one, two, three = (
             trees.with_entry(self.git, EMPTY_TREE, "f", e) for e in (base, ours, theirs)
         )
-        merged = self.git.objects.merge_trees(one, two, three, favor=MergeFavor.THEIRS)
-        return theirs if merged.conflicts else TreeEntry(theirs.mode, str(merged["f"].id))
+        merged = self.git.objects.merge_trees(one, two, three, favor=MergeFavor.OURS)
+        return ours if merged.conflicts else TreeEntry(ours.mode, str(merged["f"].id))
 
     def _driver(self, path: str) -> bool | str | None:
         return trees.attribute(self.git, self.trunk, path, "merge")
@@ -159,7 +162,7 @@ class Merger:
                 change.before.exists
                 and change.after.exists
                 and change.after.id != change.before.id
-                and self._driver(change.path) in _NEVER_MERGED
+                and self.is_never_merged(change.path)
                 and change.after.id != trees.entry(self.git, theirs, change.path).id
             ):
                 yield change.path

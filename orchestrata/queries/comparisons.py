@@ -35,7 +35,10 @@ def numbered(branch: Branch, number: int, field: str) -> Revision:
     """Returns the branch's revision with this number, or raises `Invalid` for that field."""
     newest = branch.revision
     if newest and 1 <= number <= newest.number:
-        return newest if number == newest.number else branch.revisions.get(number=number)
+        found = newest if number == newest.number else branch.revisions.get(number=number)
+        if not branch.repository.git.find_commit(found.commit):
+            raise Invalid(field, f"An operator has pruned the commit of {found}.")
+        return found
     has = f"Its newest is {newest.number}." if newest else "It has not been proposed."
     raise Invalid(field, f"{branch} has no revision {number}. {has}")
 
@@ -55,8 +58,8 @@ def before_proposal(branch: Branch) -> View:
 def since(repository: Repository, earlier: Revision, revision: Revision) -> View:
     """Shows what the authors changed between two revisions, and nothing that trunk did.
 
-    The earlier change is laid over the later one's base. Where the two conflict the earlier change
-    wins, so the diff shows how the author resolved that.
+    The earlier change is laid over the later one's base. Where the two conflict trunk wins, so the
+    diff shows what the author's resolution does to trunk's lines, even if it kept their own.
     """
     git = repository.git
     old = repository.merger.overlay(before=earlier.onto, after=earlier.commit, onto=revision.onto)

@@ -69,6 +69,10 @@ def of(branch: Branch, revision: Revision, reader: Identity, tab: str, since: in
     opened = _opened(branch, reader, before=revision.authored)
     looked = asked or reviewed or opened
     earlier = looked or revision.authored - 1 or 1
+    # An operator may have pruned an earlier revision, to be rid of a secret.
+    compared = branch.revisions.filter(number__in=[earlier, revision.number - 1])
+    if not all(map(branch.repository.git.find_commit, compared.values_list("commit", flat=True))):
+        return Reading(branch, revision, Tab.WHOLE, titles)
     if earlier >= revision.authored:
         news, title = Tab.MEET, "Where trunk meets it"
     elif earlier == reviewed:

@@ -1,5 +1,6 @@
 """What a reviewer agent reads: the diff in pages, and replies that hold nothing obsolete."""
 
+from orchestrata.models import Revision
 from orchestrata.queries import patches
 from orchestrata.rules.identities import Role
 from tests.world import lines
@@ -60,10 +61,37 @@ def test_since_shows_how_a_conflict_was_resolved_and_nothing_of_trunks(world):
 
     (file,) = world.critic.diff(branch, since=1)["items"]
 
-    assert changed_lines(file) == ["-mine", "+both"]
+    assert changed_lines(file) == ["-theirs", "+both"]
     assert world.critic.diff(branch, since=2)["items"] == []
     assert world.invalid(world.critic.diff, branch, revision=3) == "revision"
     assert world.invalid(world.critic.diff, branch, revision=1, since=2) == "since"
+
+
+def test_since_shows_a_conflict_that_was_resolved_against_trunk(world):
+    branch = world.builder.offer({APP: lines(l5="mine", l15="settled")})
+    world.land({APP: lines(l5="check_access()")})
+    world.run_jobs()
+    world.builder.clone.git("merge", "--no-edit", "-X", "ours", world.builder.fetch())
+    world.builder.offer_head(branch)
+
+    (file,) = world.critic.diff(branch, since=1)["items"]
+
+    assert changed_lines(file) == ["-check_access()", "+mine"]
+
+
+def test_a_pruned_revision_is_an_error_and_spoils_no_other(world, client):
+    branch = world.builder.offer({"a": "1\n"})
+    world.reviewer.request_changes(branch)
+    world.builder.report(branch, {"a": "2\n"})
+    first = Revision.objects.filter(branch=branch.id, number=1)
+    commit = first.get().commit
+    first.update(commit="f" * 40)
+    client.force_login(world.reviewer.identity)
+
+    assert world.invalid(world.critic.diff, branch, since=1) == "since"
+    assert world.invalid(world.critic.comment, branch, path="a") == "revision"
+    assert client.get(f"/r/app/branches/{branch.id}").context["reading"].tab == "whole"
+    first.update(commit=commit)
 
 
 def test_reading_a_stale_proposal_gives_the_revision_to_decide_on(world):

@@ -216,3 +216,28 @@ def test_a_stale_proposal_still_hears_of_a_later_conflict(world):
     world.run_jobs()
 
     assert Branch.objects.get(pk=waiting.id).state == "working"
+
+
+@pytest.mark.parametrize(
+    ("base", "own", "trunks"),
+    [
+        (
+            {".gitattributes": "app.py -merge"},
+            {"src/app.py": lines(l2="x")},
+            {"src/app.py": lines(l18="y")},
+        ),
+        ({"src/a": lines()[:-1]}, {"src/a": lines(l20="x")[:-1]}, {"src/a": lines()}),
+        ({"a": ""}, {"src/x": "1"}, {"src/x/y": "2"}),
+        ({"a": ""}, {"src/x/y": "1"}, {"src/x": "2"}),
+        ({"src/old/a": lines()}, {"src/old/b": "1"}, {"src/old/a": None, "src/new/a": lines()}),
+    ],
+    ids=["never merged", "last line break", "file on folder", "folder on file", "renamed folder"],
+)
+def test_an_author_hears_of_a_conflict_that_no_line_shows(world, base, own, trunks):
+    world.land({**base, "other": ""})
+    waiting = world.builder.offer(own, paths=["src/"])
+
+    world.land(trunks)
+    world.run_jobs()
+
+    assert Branch.objects.get(pk=waiting.id).state == "working"
