@@ -52,6 +52,10 @@ class Migration(migrations.Migration):
                 ("line", models.PositiveIntegerField(null=True)),
                 ("quote", models.TextField(blank=True, help_text="That line as it then read.")),
                 ("awaits_human", models.BooleanField(default=False)),
+                (
+                    "has_question",
+                    models.BooleanField(default=False, help_text="No human has answered it yet."),
+                ),
             ],
             options={
                 "ordering": ["id"],

@@ -31,6 +31,7 @@ class Thread(Row):
     quote = models.TextField(blank=True, help_text="That line as it then read.")
     resolved_by = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
     awaits_human = models.BooleanField(default=False)
+    has_question = models.BooleanField(default=False, help_text="No human has answered it yet.")
 
     class Meta:
         ordering = ["id"]

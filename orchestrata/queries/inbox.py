@@ -127,12 +127,7 @@ def _questions(
     if not access.actor_in(repository, viewer).is_human_reviewer:
         return []
     waiting = threads.with_comments(repository).filter(awaits_human=True)[:QUESTIONS_SHOWN]
-    return [
-        thread
-        for thread in waiting
-        if thread.newest_branch_id not in to_decide
-        or not any(comment.author.is_human for comment in thread.comments.all())
-    ]
+    return [each for each in waiting if each.has_question or each.newest_branch_id not in to_decide]
 
 
 def queue(repository: Repository, viewer: Identity) -> list[int]:

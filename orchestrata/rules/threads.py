@@ -28,14 +28,19 @@ class Followed:
     is_same: bool
 
 
-def awaits_human(speakers: Sequence[Actor]) -> bool:
-    """Whether a thread with comments by these speakers, in this order, waits for a human.
+def is_question(speakers: Sequence[Actor], last_words: str) -> bool:
+    """Whether the last comment of a thread is an agent's that opens it, or that asks something."""
+    return not speakers[-1].is_human and (len(speakers) == 1 or "?" in last_words)
 
-    It does if an agent asked and nobody has answered, or if an agent answered a human.
+
+def awaits_human(speakers: Sequence[Actor], last_words: str, *, awaited: bool) -> bool:
+    """Whether a thread waits for a human, now that these speakers have commented in this order.
+
+    It does once an agent asks a question or answers a human. No agent's comment ends that.
     """
-    first, last = speakers[0], speakers[-1]
-    is_unanswered = all(speaker.name == first.name for speaker in speakers)
-    return not last.is_human and (is_unanswered or any(each.is_human for each in speakers))
+    is_with_human = any(each.is_human for each in speakers)
+    is_asked = is_question(speakers, last_words)
+    return not speakers[-1].is_human and (awaited or is_asked or is_with_human)
 
 
 def require_room(field: str, count: int, most: int, what: str) -> None:

@@ -136,13 +136,36 @@ def test_who_waits_for_a_human(world):
     assert world.show(branch).asked_at is None
     assert world.builder.reply(asked, "And then?").awaits_human
 
-    between_agents = world.critic.comment(branch, "Is this used?")
-    assert not world.builder.reply(between_agents, "Yes.").awaits_human
+    assert world.tester.reply(asked, "I can answer that.").awaits_human
+
+    told = world.builder.reply(world.reviewer.comment(branch), "Done.")
     world.critic.request_changes(branch)
-    assert [each.awaits_human for each in world.reviewer.threads(branch)] == [True, False, False]
+    between_agents = world.builder.threads(branch)[-1]
+    assert told.awaits_human
+    assert not world.builder.reply(between_agents, "I disagree.").awaits_human
+    assert world.builder.reply(between_agents, "Can a human decide?").awaits_human
 
     world.reviewer.promote(world.builder.propose(branch))
-    assert world.show(branch).asked_at is None
+    assert [each.awaits_human for each in world.reviewer.threads(branch)] == [True, False, True]
+
+
+def test_a_comment_on_an_earlier_branch_reaches_whoever_has_the_task(world):
+    first = world.builder.offer({"a": ""})
+    world.builder.abandon(first)
+    second = world.tester.claim(task=first.task).branch
+
+    world.reviewer.comment(first, "Keep this.")
+
+    assert world.show(second).notices[-1].detail == f"On #{first.id}, Keep this."
+
+
+def test_a_task_full_of_threads_can_still_be_decided(world, monkeypatch):
+    monkeypatch.setattr("orchestrata.rules.threads.MAX_THREADS", 1)
+    branch = world.builder.offer({"a": ""})
+    world.builder.comment(branch)
+
+    assert world.invalid(world.builder.comment, branch) == "comment"
+    assert world.reviewer.request_changes(branch).state == "working"
 
 
 def test_an_agent_that_was_sent_back_can_wait_for_an_answer(world):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from django.db.models import Count, Max, Q
 
+from orchestrata import facts
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.analysis.secrets import masked
@@ -21,8 +22,10 @@ _FROM_REVIEWERS = (Notice.Kind.CHANGES_REQUESTED, Notice.Kind.COMMENT)
 @needs_lock
 def begin(branch: Branch, author: Identity, note: LineComment) -> Thread:
     """Opens a thread that goes with no decision. An agent's is a question for the humans."""
+    count = branch.task.threads.count()
+    rules.require_room("comment", count, rules.MAX_THREADS, "threads on this task")
     thread = _open(branch, author, note, Notice.Kind.COMMENT)
-    thread.update(awaits_human=rules.awaits_human([author.actor]))
+    thread.update(awaits_human=not author.is_human, has_question=not author.is_human)
     _recount(branch.task)
     verb = "asked" if thread.awaits_human else "commented"
     record(
@@ -48,8 +51,8 @@ def with_decision(
 ) -> None:
     """Opens a thread for a decision's own note, unless that is blank, and for each line comment.
 
-    The decision's event records them. A human's decision also takes the task's questions out of
-    the inbox, as they stood on the page on which it was made.
+    The decision's event records them. A human's decision also takes agents' answers out of the
+    inbox. Their questions stay, as one may have come after the page was read.
     """
     task = branch.task
     if note.comment:
@@ -57,7 +60,7 @@ def with_decision(
     for each in line_comments:
         _open(branch, reviewer, each, Notice.Kind.COMMENT)
     if answers := reviewer.is_human and task.asked_at:
-        task.threads.update(awaits_human=False)
+        task.threads.filter(has_question=False).update(awaits_human=False)
     if note.comment or line_comments or answers:
         _recount(task)
 
@@ -68,7 +71,13 @@ def answer(thread: Thread, branch: Branch, author: Identity, text: str) -> None:
     speakers = [comment.author.actor for comment in thread.comments.all()]
     rules.require_room("comment", len(speakers), rules.MAX_REPLIES, "comments in this thread")
     thread.comments.create(author=author, text=(text := masked(text)))
-    thread.update(resolved_by=None, awaits_human=rules.awaits_human([*speakers, author.actor]))
+    speakers.append(author.actor)
+    is_question = rules.is_question(speakers, text)
+    thread.update(
+        resolved_by=None,
+        awaits_human=rules.awaits_human(speakers, text, awaited=thread.awaits_human),
+        has_question=not author.is_human and (is_question or thread.has_question),
+    )
     _recount(branch.task)
     _tell_assignee(branch, thread, author, Notice.Kind.COMMENT, text, _number(branch))
     record(
@@ -78,13 +87,13 @@ def answer(thread: Thread, branch: Branch, author: Identity, text: str) -> None:
         actor=author,
         thread=thread.pk,
         comment=text,
-        is_question=thread.awaits_human and "?" in text,
+        is_question=is_question,
     )
 
 
 @needs_lock
 def resolve(thread: Thread, branch: Branch, reviewer: Identity) -> None:
-    thread.update(resolved_by=reviewer, awaits_human=False)
+    thread.update(resolved_by=reviewer, awaits_human=False, has_question=False)
     _recount(branch.task)
     summary = f"{reviewer} resolved {thread}."
     record(EventKind.THREAD_RESOLVED, branch, summary, actor=reviewer, thread=thread.pk)
@@ -102,7 +111,6 @@ def pass_on(branch: Branch, earlier: int) -> None:
 
 def _open(branch: Branch, author: Identity, note: LineComment, kind: Notice.Kind) -> Thread:
     task = branch.task
-    rules.require_room("comment", task.threads.count(), rules.MAX_THREADS, "threads on this task")
     revision = branch.revisions.filter(number=note.revision).first()
     if not revision and (note.revision or note.path):
         newest = f"Its newest is {_number(branch)}." if branch.revision else "It has none yet."
@@ -123,7 +131,11 @@ def _open(branch: Branch, author: Identity, note: LineComment, kind: Notice.Kind
     # A line's number holds only in its own revision. Any other comment is about the work as it is.
     newest_number = _number(branch)
     number = note.revision if note.path else newest_number
-    _tell_assignee(branch, thread, author, kind, note.text(newest_number or 0), number)
+    holder, detail = thread.newest_branch_id, note.text(newest_number or 0)
+    if holder != branch.pk:
+        branch = facts.branches.one(branch.repository, holder)
+        detail, number = f"On #{thread.branch_id}, {detail}", _number(branch)
+    _tell_assignee(branch, thread, author, kind, detail, number)
     return thread
 
 
