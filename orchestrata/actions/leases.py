@@ -8,10 +8,9 @@ from django.utils import timezone
 from orchestrata import access
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import authorship, branches, groups
-from orchestrata.analysis.secrets import masked
+from orchestrata.actions.typed import clean_flags, clean_text
 from orchestrata.models import Branch, Identity, Repository
 from orchestrata.rules.assignments import require_assignee, require_may_end
-from orchestrata.rules.text import clean_flags, clean_text
 
 
 def heartbeat(repository: Repository, branch_id: int, actor: Identity) -> None:
@@ -33,7 +32,7 @@ def renew_on_read(branch: Branch, actor: Identity) -> None:
 
 
 def abandon(repository: Repository, branch_id: int, actor: Identity, reason: str = "") -> None:
-    reason = masked(clean_text("reason", reason))
+    reason = clean_text("reason", reason)
     with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
         require_may_end(access.actor_in(repository, actor), branch.assignment)
         branches.abandon(branch, actor, reason)
@@ -43,8 +42,8 @@ def abandon(repository: Repository, branch_id: int, actor: Identity, reason: str
 def fail(
     repository: Repository, branch_id: int, actor: Identity, error: str, flags: Iterable[str] = ()
 ) -> None:
-    error = masked(clean_text("error", error, required=True))
-    flags = clean_flags(map(masked, flags))
+    error = clean_text("error", error, required=True)
+    flags = clean_flags(flags)
     with on_branch(repository, branch_id, actor) as branch:
         groups.keep_late_flags(branch, actor, flags)
         require_assignee(access.actor_in(repository, actor), branch.assignment)

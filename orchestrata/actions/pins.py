@@ -5,11 +5,11 @@ from django.db import transaction
 from orchestrata import access, facts
 from orchestrata.actions.lock import current_branch, locked, on_branch
 from orchestrata.actions.steps import pins, reevaluation, related, revisions
+from orchestrata.actions.typed import clean_text
 from orchestrata.models import Branch, Identity, Pin, Repository
 from orchestrata.rules import pins as rules
 from orchestrata.rules.errors import Invalid, NotFound
 from orchestrata.rules.states import PinState
-from orchestrata.rules.text import clean_text
 
 
 def pin(repository: Repository, branch_id: int, actor: Identity, on: int) -> None:

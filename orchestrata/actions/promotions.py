@@ -9,13 +9,12 @@ from orchestrata import access, facts
 from orchestrata.actions.lock import moving_trunk, on_branch
 from orchestrata.actions.steps import approvals, promotions, queue, reevaluation, threads, trunk
 from orchestrata.actions.steps.jobs import wake
-from orchestrata.analysis.secrets import masked
+from orchestrata.actions.typed import clean_text
 from orchestrata.models import Branch, EventKind, Identity, Repository
 from orchestrata.rules import gate, routing
 from orchestrata.rules.comments import LineComment, clean_with_decision
 from orchestrata.rules.errors import Refused, refuse_if_any
 from orchestrata.rules.identities import Role, require_role
-from orchestrata.rules.text import clean_text
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def promote(
     to `trunk.ATTEMPTS` times in all.
     """
     attempt = gate.Attempt(access.actor_in(repository, actor), revision, frozenset(accept))
-    reason = masked(clean_text("reason", reason, required=bool(attempt.accepted)))
+    reason = clean_text("reason", reason, required=bool(attempt.accepted))
     remarks = _Remarks(reason, clean_with_decision(comments, revision))
     with moving_trunk(repository):
         for tries_left in reversed(range(trunk.ATTEMPTS)):

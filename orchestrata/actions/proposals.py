@@ -15,12 +15,11 @@ from orchestrata.actions.steps import (
     reevaluation,
     revisions,
 )
-from orchestrata.analysis.secrets import masked
+from orchestrata.actions.typed import clean_flags, clean_text
 from orchestrata.models import Branch, Identity, Repository
 from orchestrata.rules.assignments import require_may_write
 from orchestrata.rules.predicates import Predicate, clean_predicates
 from orchestrata.rules.states import BranchState, TaskState
-from orchestrata.rules.text import clean_flags, clean_text
 
 
 def propose(
@@ -38,8 +37,8 @@ def propose(
     no new revision.
     """
     predicates = None if requires is None else clean_predicates(requires)
-    summary = None if summary is None else masked(clean_text("summary", summary))
-    flags = clean_flags(map(masked, flags))
+    summary = None if summary is None else clean_text("summary", summary)
+    flags = clean_flags(flags)
     facts.inference.prepare_head(repository, branch_id)
     with on_branch(repository, branch_id, actor) as branch:
         groups.keep_late_flags(branch, actor, flags)

@@ -1,5 +1,9 @@
 """Noting what a reviewer has read. The gate never looks at this, so it takes no lock."""
 
+from contextlib import suppress
+
+from django.db import OperationalError
+
 from orchestrata.git import diffs, edits
 from orchestrata.models import Branch, Identity, Revision, ViewedFile, Visit
 from orchestrata.rules.edits import digest_of
@@ -7,7 +11,10 @@ from orchestrata.rules.errors import Invalid
 
 
 def note_visit(branch: Branch, revision: Revision, reader: Identity) -> None:
-    if not branch.visits.filter(reader=reader, revision__gte=revision.number).exists():
+    if branch.visits.filter(reader=reader, revision__gte=revision.number).exists():
+        return
+    # The page must open on a full disk too, and without the note it only shows more next time.
+    with suppress(OperationalError):
         Visit.objects.bulk_create(
             [Visit(branch=branch, reader=reader, revision=revision.number)],
             update_conflicts=True,

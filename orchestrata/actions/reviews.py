@@ -8,13 +8,13 @@ from orchestrata import access, facts
 from orchestrata.actions.lock import on_branch
 from orchestrata.actions.steps import branches, reevaluation, threads, traces
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.typed import clean_text
 from orchestrata.models import EventKind, Identity, Notice, Repository
 from orchestrata.rules import gate, routing
 from orchestrata.rules.comments import LineComment, clean_with_decision
 from orchestrata.rules.errors import refuse_if_any
 from orchestrata.rules.identities import Role, require_human_reviewer, require_role
 from orchestrata.rules.refusals import Code
-from orchestrata.rules.text import clean_text
 
 
 def request_changes(

@@ -11,13 +11,13 @@ from orchestrata import access, facts
 from orchestrata.actions.lock import Request, current_branch, locked, moving_trunk
 from orchestrata.actions.steps import branches, checks, rollbacks, trunk
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.typed import clean_text
 from orchestrata.facts.rollbacks import RollbackPlan
 from orchestrata.models import Branch, EventKind, Identity, Notice, Repository, WaitingRollback
 from orchestrata.rules import rollbacks as rules
 from orchestrata.rules.checks import CheckState
 from orchestrata.rules.errors import Invalid, Refused, refuse_if_any
 from orchestrata.rules.identities import require_human_reviewer
-from orchestrata.rules.text import clean_text
 from orchestrata.rules.wording import numbered
 
 

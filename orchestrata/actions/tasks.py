@@ -8,6 +8,7 @@ from orchestrata import access, facts
 from orchestrata.actions.lock import locked, require_not_landing
 from orchestrata.actions.steps import branches, groups, reopening, tasks
 from orchestrata.actions.steps.events import record
+from orchestrata.actions.typed import clean_text
 from orchestrata.models import EventKind, Identity, Repository, Task
 from orchestrata.rules import refusals
 from orchestrata.rules import tasks as rules
@@ -15,7 +16,6 @@ from orchestrata.rules.errors import NotFound, Refused, refuse_if_any
 from orchestrata.rules.groups import Reconciliation
 from orchestrata.rules.identities import Role, require_role
 from orchestrata.rules.states import TaskState
-from orchestrata.rules.text import clean_text
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from django.db import transaction
 from orchestrata import access, facts
 from orchestrata.actions.lock import locked
 from orchestrata.actions.steps import threads as steps
+from orchestrata.actions.typed import clean_text
 from orchestrata.facts import threads
 from orchestrata.models import Identity, Repository, Thread
 from orchestrata.rules.comments import LineComment, clean_comments
-from orchestrata.rules.text import clean_text
 from orchestrata.rules.threads import require_may_resolve
 
 

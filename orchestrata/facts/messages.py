@@ -2,6 +2,7 @@
 
 from django.db.models import QuerySet
 
+from orchestrata.analysis.secrets import masked
 from orchestrata.git import log, trees
 from orchestrata.models import Branch, BranchCommit, Identity
 from orchestrata.models.prepared import prepared
@@ -18,8 +19,8 @@ def promotion(branch: Branch, promoter: str, *, history: str = "") -> str:
     """
     newest = _newest_commits(branch.pk) if branch.revision and branch.revision.head else []
     is_cut = len(newest) > MAX_COMMITS
-    return messages.promotion(
-        requirement=branch.task.requirement,
+    message = messages.promotion(
+        requirement=masked(branch.task.requirement),
         summary=branch.summary,
         task=branch.task_id,
         branch=branch.pk,
@@ -30,6 +31,7 @@ def promotion(branch: Branch, promoter: str, *, history: str = "") -> str:
         promoter=promoter,
         history=history,
     )
+    return masked(message)
 
 
 def author(branch: Branch) -> Identity:

@@ -240,7 +240,8 @@ def test_a_reviewer_finds_work_and_comments_on_a_line(world, run):
     assert "Timed out" in run(critic, "events", "--wait", 0.1, status=1)
     assert "branch.proposed" in run(critic, "events", "--wait", 60, "--after", 0)
     said = run(critic, "request-changes", branch.id, "", "--revision", 1, "--line-comment", comment)
-    assert "Spell it.\n  > typo" in said
+    assert "Spell it. (thread " in said
+    assert "\n  > typo" in said
 
 
 def test_trunk_tasks_branches_and_groups_are_listed(world, run):

@@ -156,13 +156,13 @@ def test_plain_git_may_send_push_options(world):
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not on the PATH.")
 def test_lfs_files_stay_pointers_and_the_import_says_so(world, run, tmp_path, configured):
     attributes = {"art/.gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n"}
-    world.land(attributes | {"art/a.bin": POINTER})
+    world.reviewer.accept_and_promote(world.tester.offer(attributes | {"art/a.bin": POINTER}))
     lfs = configured(LFS)
     assert "Git LFS" in orchestrata("repo", "add", "copy", world.hosted.path).stdout
     assert "Git LFS" not in orchestrata("repo", "add", "plain", world.source.path).stdout
 
     run(world.builder, "clone", **lfs)
-    world.land({"art/b.bin": POINTER})
+    world.reviewer.accept_and_promote(world.tester.offer({"art/b.bin": POINTER}))
     propose_twice(world, run, tmp_path / "app", **lfs)
     assert (tmp_path / "app/art/b.bin").read_text() == POINTER
 

@@ -10,4 +10,4 @@ def test_status_shows_a_line_comment_on_a_revision_since_re_based(world, run):
     world.reviewer.call(branch, "request-changes", revision=1, comment="", comments=comments)
 
     said = run(world.builder, "status", branch.id)
-    assert "src/app.py:10 in revision 1: Spell this out.\n  > typo" in said
+    assert "on src/app.py:11 is open.\n  > typo\n  reviewer: Spell this out." in said

@@ -70,7 +70,8 @@ def test_a_page_says_whether_the_decision_stands(world):
         url, form = reverse("branch", args=["app", branch.id]), {"decision": "promote"}
         with room_for(writes) as failed:
             page = browser.post(url, form | {"revision": 1}, follow=True).text
-        if not failed:
+        # The page that follows notes its reader's visit, and goes without if it cannot.
+        if all("orchestrata_visit" in sql for sql in failed):
             break
         world.run_jobs()
 

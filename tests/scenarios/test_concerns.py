@@ -94,3 +94,23 @@ def test_a_proposal_from_before_an_upgrade_is_read_before_it_can_land(world):
     Revision.objects.update(concerns=None)
 
     assert world.refused(world.critic.promote, branch).codes == ["human_required"]
+
+
+def test_masking_hides_no_code(world):
+    payload = "\n".join(noise(64, seed=n) for n in range(3))
+    marker = "PRIVATE KEY"
+    framed = f"# BEGIN {marker}\n# {noise(64)}\nshutil.rmtree(DATA)\n# END {marker}\n"
+    branch = world.builder.offer({"a.py": f'exec(decode("""\n{payload}\n"""))\n', "b.py": framed})
+
+    encoded, between = (file.patch for file in world.critic.diff(branch)["items"])
+
+    assert all(line in encoded for line in payload.split())
+    assert "+# [secret hidden]\n+shutil.rmtree(DATA)" in between
+
+
+def test_no_secret_lands_in_a_commits_message(world):
+    landed = world.land({"a": ""}, requirement=f"{'Rotate ' * 11}{TOKEN}")
+
+    world.reviewer.call(landed, "rollback", reason=f"It leaks {TOKEN}")
+
+    assert TOKEN[4:14] not in world.hosted.git("log", world.tip)

@@ -30,6 +30,7 @@ def test_every_step_fails_without_the_lock(world):
     group = repository.groups.get(pk=world.reviewer.fan_out("a")[0].id)
     arguments = {
         "events.record": (EventKind.BRANCH_STALE, repository, ""),
+        "events.draft": (EventKind.BRANCH_STALE, repository, ""),
         "groups.settle_if_complete": (group,),
     }
 

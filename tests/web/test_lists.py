@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+from html import unescape
 
 import pytest
 from django.db import connection, reset_queries
@@ -128,7 +129,7 @@ def test_the_end_of_a_long_line_can_be_read(world, browser):
     link = re.search(r'href="([^"]+)"[^>]*>Show long lines', page)
 
     assert "rm -rf data" not in page
-    assert "é; rm -rf data" in browser.get(link[1]).text
+    assert "é; rm -rf data" in browser.get(unescape(link[1])).text
 
 
 @pytest.mark.parametrize("code", ["00AD", "200C", "200D", "202E", "3164", "FE0F", "E0041"])

@@ -7,7 +7,7 @@ from django.db import connection, transaction
 from django.db.models import F
 
 from orchestrata import facts
-from orchestrata.actions.steps.lock import require_held
+from orchestrata.actions.steps.lock import needs_lock, require_held
 from orchestrata.analysis.secrets import masked
 from orchestrata.models import Branch, Event, EventKind, Identity, RefusalCount, Repository, Task
 
@@ -38,8 +38,9 @@ def record(
     return event
 
 
-def record_drafts(events: Sequence[Event]) -> None:
-    """Appends drafted events of one repository in one statement.
+@needs_lock
+def record_drafts(repository: Repository, events: Sequence[Event]) -> None:
+    """Appends drafted events of the repository in one statement.
 
     They must be the gate's own and no refusals, because receipts and counts do not see them.
     """

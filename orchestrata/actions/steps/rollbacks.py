@@ -11,6 +11,7 @@ from orchestrata.actions.steps import branches, moves, pins, preconditions, trac
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.actions.steps.lock import needs_lock
+from orchestrata.analysis.secrets import masked
 from orchestrata.facts.rollbacks import RollbackPlan
 from orchestrata.models import (
     Branch,
@@ -37,7 +38,7 @@ def intend(
     reverts: list[dict[str, Any]] = []
     for step in plan.steps:
         message = messages.rollback(
-            requirement=step.branch.task.requirement,
+            requirement=masked(step.branch.task.requirement),
             reason=reason,
             task=step.branch.task_id,
             branch=step.branch.pk,

@@ -11,7 +11,7 @@ from orchestrata.rules.staleness import Drift
 
 @needs_lock
 def record_event(branch: Branch, drift: Drift) -> None:
-    events.record_drafts([_event(branch, drift)])
+    events.record_drafts(branch.repository, [_event(branch, drift)])
 
 
 @needs_lock
@@ -19,7 +19,9 @@ def mark(repository: Repository, drifts: Mapping[Branch, Drift]) -> None:
     """Marks proposals as stale, and leaves each one's re-base until somebody needs its result."""
     if drifts:
         repository.branches.filter(pk__in=[branch.pk for branch in drifts]).update(is_stale=True)
-        events.record_drafts([_event(branch, drift) for branch, drift in drifts.items()])
+        events.record_drafts(
+            repository, [_event(branch, drift) for branch, drift in drifts.items()]
+        )
 
 
 def _event(branch: Branch, drift: Drift) -> Event:
