@@ -103,7 +103,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail: { target, xhr } }) => {
   redrawn = { id: target.id, selector: target.matches(".thread") ? inThread : inFile };
 });
 
-document.addEventListener("htmx:afterSettle", () => {
+document.addEventListener("htmx:afterSwap", () => {
   prepare();
   if (redrawn) document.getElementById(redrawn.id)?.querySelector(redrawn.selector)?.focus({ preventScroll: true });
   redrawn = null;

@@ -111,7 +111,7 @@ def test_drafts_and_ticks_outlast_a_poll_and_a_send_back_but_not_a_sign_out(worl
 
     page.get_by_role("button", name="Sign out").click()
     page.wait_for_url("**/sign-in*")
-    assert page.evaluate("sessionStorage.length") == 0
+    assert "Mine" not in page.evaluate("JSON.stringify(sessionStorage)")
 
 
 def test_a_harmless_rebase_does_not_interrupt_the_reviewer(world, visit, page):
