@@ -7,7 +7,7 @@ from threading import BoundedSemaphore
 from django.conf import settings
 
 from orchestrata.actions import (
-    checks,
+    check_running,
     due_work,
     housekeeping,
     outbox,
@@ -60,7 +60,7 @@ def tidy(name: str) -> None:
 
 @app.task(name="orchestrata.check")
 def run_checks(_repository: str = "") -> None:
-    checks.run_waiting()
+    check_running.run_waiting()
 
 
 @app.task(name="orchestrata.sweep")

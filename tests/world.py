@@ -13,7 +13,7 @@ from django.core.wsgi import get_wsgi_application
 from django.db import connections
 from django.utils import timezone
 
-from orchestrata.actions import checks, due_work, identities, repositories, upstream
+from orchestrata.actions import check_running, due_work, identities, repositories, upstream
 from orchestrata.models import Branch, CheckRun, Event, Repository
 from orchestrata.rules.identities import Kind, Role
 from tests.clones import Clone, GitFailed
@@ -284,7 +284,7 @@ class World:
         """Runs the background jobs and the checks in turn, until no check of the server's waits."""
         self.run_jobs()
         while CheckRun.objects.awaited().filter(is_outside=False).exists():
-            checks.run_waiting()
+            check_running.run_waiting()
             self.run_jobs()
 
     def push_upstream(self, files):

@@ -64,7 +64,7 @@ def _isolated(
 def _waiting(repository: Repository, stuck: set[int]) -> list[int]:
     with locked(repository):
         _follow_reviewer_agents(repository)
-        checks.expire(repository)
+        checks.keep_in_order(repository)
         landing = facts.branches.being_pushed(repository)
     now = timezone.now()
     expired = (pk for pk, ends in _working(repository.pk) if ends <= now)
@@ -119,7 +119,7 @@ def _advance_queue(repository: Repository) -> bool:
     for waiting in repository.waiting_rollbacks.select_related("actor"):
         if not CheckRun.objects.unfinished().filter(repository=repository, tree=waiting.tree):
             rollbacks.retry_waiting(repository, waiting)
-    if not repository.checks or not repository.branches.filter(state=BranchState.APPROVED).exists():
+    if not (repository.checks and _has_a_queue(repository)):
         return False
     # There is no need to catch up: the poll follows the upstream, and a push is rejected if the
     # upstream has moved since the last poll.
@@ -128,6 +128,12 @@ def _advance_queue(repository: Repository) -> bool:
         locked(repository, refusal=EventKind.PROMOTION_REFUSED),
     ):
         return trunk.is_in_step(repository) and queue.advance(repository)
+
+
+def _has_a_queue(repository: Repository) -> bool:
+    """Whether a branch is approved, or a run for the queue is left that may need cancelling."""
+    runs = CheckRun.objects.unfinished().filter(repository=repository, is_for_landing=True)
+    return repository.branches.filter(state=BranchState.APPROVED).exists() or runs.exists()
 
 
 def _groups_to_settle(repository: Repository) -> list[int]:

@@ -9,10 +9,10 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from orchestrata.actions.checks import hidden_from_checks
+from orchestrata.actions.check_running import hidden_from_checks
 from orchestrata.actions.lock import locked
 from orchestrata.actions.operators import require_operator
-from orchestrata.actions.steps import outbox
+from orchestrata.actions.steps import outbox, trunk_health
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.actions.steps.lock import unpublished
@@ -24,7 +24,7 @@ from orchestrata.git.repository import GitRepository
 from orchestrata.models import CheckRun, EventKind, Identity, Repository
 from orchestrata.models.repositories import BRANCH_REFS, changelogs
 from orchestrata.rules import settings as rules
-from orchestrata.rules.checks import Check
+from orchestrata.rules.check_definitions import Check
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identities import clean_name
 from orchestrata.sandbox import bubblewrap
@@ -144,6 +144,7 @@ def _change(repository: Repository, actor: Identity | None, key: str, value: Any
         wanted = [check.digest for check in repository.required_checks]
         unfinished = CheckRun.objects.unfinished().filter(repository=repository)
         unfinished.exclude(digest__in=wanted).update(superseded=True)
+        trunk_health.update(repository)
     outbox.match_cursors(repository)
     mark_due(repository, repository.branches.all())
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from django.db import transaction
 
 from orchestrata import access, facts
-from orchestrata.actions.lock import Request, current_branch, locked, moving_trunk
+from orchestrata.actions.lock import Request, current_branch, locked, moving_trunk, on_branch
 from orchestrata.actions.steps import branches, checks, rollbacks, trunk
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.typed import clean_text
@@ -18,6 +18,7 @@ from orchestrata.rules import rollbacks as rules
 from orchestrata.rules.checks import CheckState
 from orchestrata.rules.errors import Invalid, Refused, refuse_if_any
 from orchestrata.rules.identities import require_human_reviewer
+from orchestrata.rules.states import BranchState
 from orchestrata.rules.wording import numbered
 
 
@@ -61,6 +62,19 @@ def roll_back_identity(
         return targets
 
     return _carry_out(repository, order, landed, alone=False)
+
+
+def call_off(repository: Repository, branch_id: int, actor: Identity) -> None:
+    """Calls off each waiting rollback that would take the branch, with all else that it takes."""
+    with on_branch(repository, branch_id, actor) as branch, transaction.atomic():
+        require_human_reviewer(access.actor_in(repository, actor), "call off a rollback")
+        orders = [each for each in repository.waiting_rollbacks.all() if branch.pk in each.leaving]
+        if not orders:
+            raise Refused(rules.none_waiting(branch.pk, BranchState(branch.state)))
+        leaving = sorted({pk for order in orders for pk in order.leaving})
+        summary = f"{actor} called off the rollback of {numbered(leaving)}."
+        rollbacks.withdraw(repository, leaving, Notice.Kind.ROLLBACK_CALLED_OFF, summary)
+        record(EventKind.ROLLBACK_CANCELLED, branch, summary, actor=actor, branches=leaving)
 
 
 def retry_waiting(repository: Repository, waiting: WaitingRollback) -> None:

@@ -8,6 +8,7 @@ from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.paging import Page, Paging
 from orchestrata.models import CheckRun
+from orchestrata.queries import check_history
 
 router = Router(tags=["Checks"])
 
@@ -19,6 +20,13 @@ def list_checks(request: ApiRequest, repo: str, paging: Query[Paging]) -> Page[r
         repository=repository_for(request, repo), is_outside=True
     )
     return paging.page(awaited, replies.CheckRun.of)
+
+
+@router.get("/{repo}/checks/history", response=Page[replies.CheckHistory])
+def list_history(request: ApiRequest, repo: str) -> Page[replies.CheckHistory]:
+    """How each required check stands on trunk, and how it has fared in its latest runs."""
+    histories = check_history.load(repository_for(request, repo))
+    return Page(items=[replies.CheckHistory.of(each) for each in histories], next=None)
 
 
 @router.get("/{repo}/checks/{int:id}", response=replies.CheckRun)

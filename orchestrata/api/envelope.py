@@ -30,7 +30,7 @@ def envelope(run: Any) -> View:
             return response
 
         try:
-            return _write(request, run.__self__, view) if request.method == "POST" else view()
+            return view() if request.method == "GET" else _write(request, run.__self__, view)
         except problems.EXPECTED as error:
             return problems.respond(request, error)
         except outages.STORAGE_ERRORS as error:

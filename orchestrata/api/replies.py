@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from orchestrata import models
+from orchestrata.queries import check_history
 from orchestrata.queries.patches import Patch
 from orchestrata.queries.threads import PlacedThread
 from orchestrata.rules import concerns
@@ -39,6 +40,7 @@ class Repository(BaseModel):
     trunk: str
     commit: str
     halted: str | None
+    checks: CheckState | None
 
 
 class Notice(BaseModel):
@@ -341,6 +343,9 @@ class CheckRun(BaseModel):
     tree: str
     ref: str
     state: CheckState
+    cancelled: bool
+    attempt: int
+    flaky: bool
     cause: str | None
     deadline: datetime | None
     log: str
@@ -354,9 +359,34 @@ class CheckRun(BaseModel):
             tree=run.tree,
             ref=run.ref,
             state=CheckState(run.state),
+            cancelled=run.shown_state == "cancelled",
+            attempt=run.attempt,
+            flaky=run.is_flaky,
             cause=run.cause or None,
             deadline=run.deadline,
             log=run.log,
+        )
+
+
+class CheckHistory(BaseModel):
+    """One check's run on trunk, and its latest finished runs in figures."""
+
+    name: str
+    trunk: CheckResult | None
+    runs: int
+    failed: int
+    flaky: int
+    median_seconds: int | None
+
+    @classmethod
+    def of(cls, history: check_history.History) -> Self:
+        return cls(
+            name=history.name,
+            trunk=CheckResult.of(history.on_trunk) if history.on_trunk else None,
+            runs=len(history.runs),
+            failed=history.failed,
+            flaky=len(history.flakes),
+            median_seconds=history.median_seconds,
         )
 
 

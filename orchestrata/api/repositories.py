@@ -4,6 +4,7 @@ from ninja import Router
 
 from orchestrata.api import replies
 from orchestrata.api.auth import ApiRequest, repository_for
+from orchestrata.rules.checks import CheckState
 
 router = Router(tags=["Repository"])
 
@@ -12,5 +13,9 @@ router = Router(tags=["Repository"])
 def get_repository(request: ApiRequest, repo: str) -> replies.Repository:
     found = repository_for(request, repo)
     return replies.Repository(
-        name=found.name, trunk=found.trunk, commit=found.tip, halted=found.halted or None
+        name=found.name,
+        trunk=found.trunk,
+        commit=found.tip,
+        halted=found.halted or None,
+        checks=CheckState(found.trunk_checks) if found.trunk_checks else None,
     )

@@ -38,6 +38,14 @@ def roll_back(
     return Status(_status(branch), branch)
 
 
+@router.delete("/{repo}/branches/{int:id}/rollback", response=replies.Branch)
+def call_off_rollback(request: ApiRequest, repo: str, id: int) -> replies.Branch:
+    """Call off a rollback that waits for checks, and that would take this branch."""
+    repository = repository_for(request, repo)
+    rollbacks.call_off(repository, id, request.auth)
+    return reply(repository, id)
+
+
 @router.post("/{repo}/branches/{int:id}/reopen", response={201: replies.Task})
 def reopen(request: ApiRequest, repo: str, id: int, body: bodies.Reopen) -> replies.Task:
     """Put a rolled-back branch's whole change on a new branch. Only a human may promote that."""

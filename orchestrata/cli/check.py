@@ -32,6 +32,25 @@ def show(run: Id, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def history(as_json: AsJson = False) -> None:
+    """Show how each check stands on trunk, and how often it has failed or flaked lately."""
+    with connected(as_json) as client:
+        found = client.check_history()
+    rows = [
+        [
+            each["name"],
+            f"on trunk: {each['trunk']['state']} (run {each['trunk']['id']})"
+            if each["trunk"]
+            else "",
+            f"{each['failed']} of the last {each['runs']} runs failed",
+            f"{each['flaky']} flaky",
+        ]
+        for each in found
+    ]
+    show_list(as_json, found, rows, "This repository has no checks.")
+
+
+@app.command()
 def report(
     run: Id,
     passed: Annotated[bool, typer.Option("--passed", help="The check passed.")] = False,

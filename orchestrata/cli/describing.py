@@ -147,7 +147,8 @@ def cascade(target: Branch, dependents: Sequence[int]) -> Iterator[str]:
 
 def check(run: CheckRun) -> str:
     cause = f" ({run['cause']})" if run["cause"] else ""
-    return f"Run {run['id']} of {run['name']}, on {run['commit']:.10}: {run['state']}{cause}."
+    state = "cancelled" if run["cancelled"] else run["state"] + ", and flaky" * run["flaky"]
+    return f"Run {run['id']} of {run['name']}, on {run['commit']:.10}: {state}{cause}."
 
 
 def group(found: Group) -> Iterator[str]:

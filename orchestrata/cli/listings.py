@@ -15,11 +15,13 @@ IdFilter = Annotated[int | None, typer.Option(parser=parse_id, metavar="ID")]
 
 @app.command()
 def trunk(as_json: AsJson = False) -> None:
-    """Show trunk's name and commit, and whether the repository is halted."""
+    """Show trunk's name, commit and checks, and whether the repository is halted."""
     with connected(as_json) as client:
         found = client.repository()
     halted = [f"The repository is halted. {found['halted']}"] if found["halted"] else []
-    emit(as_json, found, f"{found['trunk']} of {found['name']} is at {found['commit']}.", *halted)
+    checks = [f"Its checks: {found['checks']}."] if found["checks"] else []
+    where = f"{found['trunk']} of {found['name']} is at {found['commit']}."
+    emit(as_json, found, where, *checks, *halted)
 
 
 @app.command()

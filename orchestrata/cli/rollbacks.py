@@ -8,7 +8,7 @@ import typer
 
 from orchestrata.cli import describing
 from orchestrata.cli.output import AsJson, emit
-from orchestrata.cli.remote import Accept, connected, parse_id
+from orchestrata.cli.remote import Accept, Id, connected, parse_id
 from orchestrata.client.replies import RollbackPreview
 
 app = typer.Typer()
@@ -55,6 +55,14 @@ def rollback(
                 identity, since, reason, cascade=agreed, accept=accept or ()
             )
             emit(as_json, every, *(line for each in every for line in describing.branch(each)))
+
+
+@app.command("call-off")
+def call_off(branch: Id, as_json: AsJson = False) -> None:
+    """Call off a rollback that waits for checks."""
+    with connected(as_json) as client:
+        kept = client.call_off_rollback(branch)
+    emit(as_json, kept, f"Called off the rollback. #{branch} stays on trunk.")
 
 
 def _preview(found: RollbackPreview, target: str) -> Iterator[str]:

@@ -11,6 +11,7 @@ from orchestrata.client.errors import ThrottledError, UnreachableError, local_er
 from orchestrata.client.http import Connection
 from orchestrata.client.replies import (
     Branch,
+    CheckHistory,
     CheckRun,
     Diff,
     Event,
@@ -187,6 +188,9 @@ class Client(Connection):
     ) -> Branch:
         return self._on(branch, "rollback", reason=reason, cascade=cascade, accept=accept)
 
+    def call_off_rollback(self, branch: int) -> Branch:
+        return cast(Branch, self._write("DELETE", f"/branches/{branch}/rollback", {}))
+
     def preview_identity_rollback(self, identity: str, since: date | str) -> RollbackPreview:
         return cast(RollbackPreview, self.get("/rollback", identity=identity, since=str(since)))
 
@@ -225,6 +229,10 @@ class Client(Connection):
 
     def checks(self) -> Iterator[CheckRun]:
         return self.each("/checks")
+
+    def check_history(self) -> list[CheckHistory]:
+        """Returns how each required check stands on trunk, and how it has fared lately."""
+        return cast(list[CheckHistory], self.get("/checks/history")["items"])
 
     def report(self, run: int, *, passed: bool, log: str = "") -> CheckRun:
         return cast(CheckRun, self.post(f"/checks/{run}", passed=passed, log=log))

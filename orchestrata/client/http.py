@@ -52,9 +52,13 @@ class Connection:
         return self._send(Request(f"{self._root}{path}?{given}".removesuffix("?")))
 
     def post(self, path: str, /, **body: Any) -> Any:
-        """Sends a POST. Retries share one `Idempotency-Key`, so the server acts at most once."""
+        return self._write("POST", path, body)
+
+    def _write(self, method: str, path: str, body: dict[str, Any]) -> Any:
+        """Sends a write. Retries share one `Idempotency-Key`, so the server acts at most once."""
         headers = {"Idempotency-Key": os.urandom(16).hex(), "Content-Type": "application/json"}
-        return self._send(Request(self._root + path, json.dumps(body).encode(), headers))
+        sent = json.dumps(body).encode()
+        return self._send(Request(self._root + path, sent, headers, method=method))
 
     def each(self, path: str, /, **query: Any) -> Iterator[Any]:
         """Yields every item of a list, through all its pages."""

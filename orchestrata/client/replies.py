@@ -39,6 +39,7 @@ class Repository(TypedDict):
     trunk: str
     commit: str
     halted: str | None
+    checks: str | None
 
 
 class Notice(TypedDict):
@@ -222,9 +223,21 @@ class CheckRun(TypedDict):
     tree: str
     ref: str
     state: str
+    cancelled: bool
+    attempt: int
+    flaky: bool
     cause: str | None
     deadline: str | None
     log: str
+
+
+class CheckHistory(TypedDict):
+    name: str
+    trunk: CheckResult | None
+    runs: int
+    failed: int
+    flaky: int
+    median_seconds: int | None
 
 
 class Member(TypedDict):

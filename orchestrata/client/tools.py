@@ -180,7 +180,7 @@ class Tools:
         return self._client.resolve(thread)
 
     def trunk(self) -> Any:
-        """Read trunk's name and commit, and whether the repository is halted."""
+        """Read trunk's name and commit, how its own checks stand, and whether it is halted."""
         return self._client.repository()
 
     def tasks(self, task: int | None = None, state: str = "open") -> Any:
@@ -265,6 +265,10 @@ class Tools:
         """Read a run of a check with its log, or with no id list the runs that await a report."""
         return self._client.check(run) if run else {"items": list(self._client.checks())}
 
+    def check_history(self) -> Any:
+        """Read how each check stands on trunk, and how often it has failed or flaked lately."""
+        return {"items": self._client.check_history()}
+
     def report(self, run: RunId, passed: bool, log: str = "") -> Any:
         """As a checker, report the result of an outside check on the commit at the run's `ref`."""
         return self._client.report(run, passed=passed, log=log)
@@ -288,6 +292,10 @@ class Tools:
             return self._client.preview_rollback(branch)
         reply = self._client.rollback(branch, reason, cascade=cascade, accept=accept)
         return {**reply, "cascade": [each for each in cascade if each != branch]}
+
+    def call_off_rollback(self, branch: BranchId) -> Any:
+        """With a human's token, call off a rollback that waits for checks."""
+        return self._client.call_off_rollback(branch)
 
     def events(
         self,

@@ -29,6 +29,7 @@ NEWSWORTHY = (
     Q(kind=EventKind.BRANCH_ROUTED, data__route=Route.HUMAN.value)
     | Q(kind__in=[EventKind.THREAD_OPENED, EventKind.THREAD_ANSWERED], data__is_question=True)
     | Q(kind__in=[EventKind.ROLLBACK_REFUSED, EventKind.PIN_BROKEN, EventKind.REPOSITORY_HALTED])
+    | Q(kind=EventKind.TRUNK_BROKEN)
 )
 
 

@@ -5,8 +5,10 @@ from collections.abc import Collection, Sequence
 from django.db.models import QuerySet
 
 from orchestrata.models import Branch, CheckRun, Party, Repository
-from orchestrata.rules.checks import CheckState, Result, overall
+from orchestrata.rules import checks as rules
+from orchestrata.rules.checks import CheckState, Result, Standing, overall
 from orchestrata.rules.errors import NotFound
+from orchestrata.rules.states import BranchState
 
 
 def run(repository: Repository, run_id: int) -> CheckRun:
@@ -65,6 +67,44 @@ def before_rebase(branch: Branch) -> CheckState | None:
         tree for tree, state in zip(trees, earlier, strict=False) if state is CheckState.PENDING
     )
     return CheckState.PENDING if awaited.intersection(pending) else None
+
+
+def have_passed(repository: Repository, commit_or_tree: str) -> bool:
+    runs = runs_on(repository, repository.git.tree_of(commit_or_tree), [])
+    return state_of(repository, runs) is CheckState.PASSED
+
+
+def excused(branch: Branch) -> Collection[str]:
+    """Returns the checks whose failure is not held against the branch: those that trunk fails too.
+
+    An approval is too dear to lose while that is not known, so then no failure is.
+    """
+    repository = branch.repository
+    if branch.state == BranchState.APPROVED and repository.trunk_checks == CheckState.PENDING:
+        return [check.name for check in repository.required_checks]
+    names: list[str] = repository.trunk_failing
+    return names
+
+
+def needs_newer_trunk(branch: Branch) -> bool:
+    """Whether a revision that trunk has left behind should be re-based for its checks' sake.
+
+    So it should if they have yet to be asked for, or if they failed on a trunk that never passed
+    them, and today's trunk does.
+    """
+    repository, revision = branch.repository, branch.current_revision
+    if not repository.checks or branch.group_id or revision.trunk_commit == repository.tip:
+        return False
+    if branch.state == BranchState.APPROVED and before_rebase(branch):
+        return False
+    state = state_of(repository, runs_on(repository, revision.tree, [branch.pk]))
+    if state is CheckState.FAILED and repository.trunk_checks == CheckState.PASSED:
+        return not have_passed(repository, revision.trunk_commit)
+    return state is None
+
+
+def standing(repository: Repository, runs: Collection[CheckRun]) -> Standing:
+    return rules.standing([run.result for run in runs], len(repository.checks))
 
 
 def results(repository: Repository, tree: str, branches: Collection[int]) -> list[Result]:

@@ -97,6 +97,7 @@ def load(branch: Branch) -> Case:
         human_paths=paths.matching(repository.human_paths, changed),
         collisions=list(trees.collisions(git, before, after)),
         results=checks.results(repository, revision.tree, [branch.pk]),
+        excused_checks=checks.excused(branch),
         reliance=_reliance(branch, ground, changed, revision.state_writes),
     )
     return Case(candidate, drift, git.tree_of(after), carried, judged)

@@ -1,25 +1,31 @@
 """The landing queue, worked out afresh from the approved branches and the results of checks."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
 
 from orchestrata.facts import checks, pins, providers, rebases, staleness
 from orchestrata.models import Approval, Branch, CheckRun, Repository, Revision
 from orchestrata.models.branches import fetched
-from orchestrata.rules import paths
+from orchestrata.rules import paths, speculation
 from orchestrata.rules import queue as rules
-from orchestrata.rules.checks import CheckState
+from orchestrata.rules.checks import CheckState, Standing
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import Subject, paths_in
 from orchestrata.rules.wording import numbered
 
+_WAITS_FOR_REPAIR = "Waits until trunk passes its checks again"
 
-@dataclass
+
+@dataclass(eq=False)
 class QueueEntry:
     """An approved branch in the queue.
 
     `tree` is trunk plus this branch and those ahead of it. It is empty until the branch joins the
-    batch, and until then `held` says what the branch waits for.
+    line, and until then `held` says what the branch waits for.
     """
 
     approval: Approval
@@ -27,6 +33,7 @@ class QueueEntry:
     held: str = ""
     conflicts_with_trunk: bool = False
     runs: list[CheckRun] = field(default_factory=list)
+    standing: Standing = Standing.UNASKED
 
     @property
     def branch(self) -> Branch:
@@ -35,11 +42,20 @@ class QueueEntry:
 
 @dataclass(frozen=True)
 class Queue:
-    """The entries that are checked together, those held out of that batch, and the next step."""
+    """The line, the suspects that have stepped aside from its head, and those held out of it."""
 
-    batch: list[QueueEntry]
+    line: list[QueueEntry]
+    suspects: list[QueueEntry]
     held: list[QueueEntry]
-    next: rules.Next
+    plan: speculation.Plan
+
+    @property
+    def trees_under_way(self) -> list[tuple[QueueEntry, list[QueueEntry]]]:
+        """Each entry whose tree should now be checked, with all the entries that the tree has."""
+        return [
+            *((self.suspects[at], [self.suspects[at]]) for at in self.plan.retry),
+            *((self.line[count - 1], self.line[:count]) for count in self.plan.check),
+        ]
 
 
 def approvals(repository: Repository) -> list[Approval]:
@@ -63,7 +79,8 @@ def approvals(repository: Repository) -> list[Approval]:
 
 
 def load(repository: Repository) -> Queue:
-    batch: list[QueueEntry] = []
+    line: list[QueueEntry] = []
+    aside: list[QueueEntry] = []
     footprints: list[rules.Footprint] = []
     held = [QueueEntry(approval) for approval in approvals(repository)]
     prints = {entry.branch.pk: _footprint(entry.branch) for entry in held}
@@ -72,15 +89,54 @@ def load(repository: Repository) -> Queue:
     while joined:
         joined = False
         for entry in list(held):
-            _try_to_join(repository, entry, prints[entry.branch.pk], batch, footprints)
+            _try_to_join(repository, entry, prints[entry.branch.pk], line, footprints)
             if entry.tree:
                 held.remove(entry)
                 joined = True
-    runs = checks.runs_in_turn(repository, [(entry.branch.pk, entry.tree) for entry in batch])
-    for entry, its_runs in zip(batch, runs, strict=True):
-        entry.runs = its_runs
-    states: list[CheckState | None] = [checks.state_of(repository, entry.runs) for entry in batch]
-    return Queue(batch, held, rules.next_step(states))
+                if len(line) == 1 and _with_results(repository, line)[0].standing.has_failed:
+                    aside.append(line.pop())
+                    footprints.pop()
+    excused = [entry for entry in aside if _fails_as_trunk_does(repository, entry)]
+    for entry in excused:
+        entry.held = _WAITS_FOR_REPAIR
+    suspects = [entry for entry in aside if entry not in excused]
+    plan = speculation.plan(
+        [entry.standing for entry in suspects],
+        [entry.standing for entry in _with_results(repository, line)],
+        repository.parallel_checks,
+        may_blame=repository.trunk_checks != CheckState.PENDING,
+        has_gathered=lambda covered: _has_gathered(line[covered:]),
+    )
+    return Queue(line, suspects, [*excused, *held], plan)
+
+
+def _with_results(repository: Repository, line: list[QueueEntry]) -> list[QueueEntry]:
+    runs = checks.runs_in_turn(repository, [(entry.branch.pk, entry.tree) for entry in line])
+    for entry, its_runs in zip(line, runs, strict=True):
+        entry.runs, entry.standing = its_runs, checks.standing(repository, its_runs)
+    return line
+
+
+def _fails_as_trunk_does(repository: Repository, entry: QueueEntry) -> bool:
+    failed = {run.spec.name for run in entry.runs if run.state == CheckState.FAILED}
+    return bool(failed) and failed.issubset(repository.trunk_failing)
+
+
+def _has_gathered(entries: Sequence[QueueEntry]) -> bool:
+    """Whether approvals have stopped arriving, or the oldest has waited long enough, to run checks.
+
+    Approvals come in bursts, and a moment's wait lets one run of the checks serve them all.
+    """
+    now, quiet = timezone.now(), timedelta(seconds=settings.BATCH_QUIET_SECONDS)
+    waited = [now - (entry.approval.queued_at or now) for entry in entries]
+    return min(waited) >= quiet or max(waited) >= 5 * quiet
+
+
+def _is_repair(repository: Repository, revision: Revision) -> bool:
+    """Whether the revision passes its checks although the trunk that it was built on does not."""
+    return checks.have_passed(repository, revision.tree) and not checks.have_passed(
+        repository, revision.trunk_commit
+    )
 
 
 def _try_to_join(
@@ -94,6 +150,8 @@ def _try_to_join(
     revision = entry.approval.revision
     if missing := set(footprint.providers) - {each.branch for each in footprints}:
         entry.held = f"Waits for {numbered(sorted(missing))} to land"
+    elif repository.trunk_failing and not _is_repair(repository, revision):
+        entry.held = _WAITS_FOR_REPAIR
     elif not entry.approval.queued_at:
         entry.held = "Waits for the checks on its own revision" if repository.checks else "Landing"
     elif len(batch) == rules.MAX_BATCH:

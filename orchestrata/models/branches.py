@@ -276,10 +276,12 @@ class Notice(Row):
         CHANGES_REQUESTED = "changes_requested"
         COMMENT = "comment"
         CHECK_FAILED = "check_failed"
+        TRUNK_FAILING = "trunk_failing"
         UPSTREAM_REFUSED = "upstream_refused"
         PROVIDER_GONE = "provider_gone"
         ROLLBACK_WAITING = "rollback_waiting"
         ROLLBACK_REFUSED = "rollback_refused"
+        ROLLBACK_CALLED_OFF = "rollback_called_off"
         REWRITTEN = "rewritten"
         ENDED = "ended"
 
@@ -302,7 +304,7 @@ class Notice(Row):
 
     @property
     def is_about_rollback(self) -> bool:
-        return self.kind in (self.Kind.ROLLBACK_WAITING, self.Kind.ROLLBACK_REFUSED)
+        return self.kind.startswith("rollback_")
 
 
 _RELATIONS = {

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
+from django.urls import reverse
 from django.utils import timezone
 
 from orchestrata.models.base import Row, choices
@@ -7,7 +8,8 @@ from orchestrata.models.branches import Branch
 from orchestrata.models.identities import Identity
 from orchestrata.models.repositories import Repository
 from orchestrata.models.rollbacks import WaitingRollback
-from orchestrata.rules.checks import Check, CheckState, Result
+from orchestrata.rules.check_definitions import Check
+from orchestrata.rules.checks import CheckState, Result
 from orchestrata.rules.states import IN_REVIEW
 
 
@@ -16,12 +18,14 @@ class CheckRunQuerySet(models.QuerySet["CheckRun"]):
         return self.filter(state=CheckState.PENDING, superseded=False)
 
     def awaited(self) -> "CheckRunQuerySet":
-        """Keeps the unfinished runs that a branch in review or a waiting rollback still needs."""
+        """Keeps the unfinished runs that trunk, a reviewer, a proposal or a rollback waits for."""
         proposals = Branch.objects.filter(check_runs=OuterRef("pk"), state__in=IN_REVIEW)
         rollbacks = WaitingRollback.objects.filter(
             repository=OuterRef("repository"), tree=OuterRef("tree")
         )
-        return self.unfinished().filter(Exists(proposals) | Exists(rollbacks))
+        return self.unfinished().filter(
+            Q(is_for_trunk=True) | Q(asked_by__isnull=False) | Exists(proposals) | Exists(rollbacks)
+        )
 
 
 class CheckRun(Row):
@@ -34,6 +38,13 @@ class CheckRun(Row):
     definition = models.JSONField()
     is_outside = models.BooleanField()
     is_for_landing = models.BooleanField(default=False)
+    is_for_trunk = models.BooleanField(default=False, help_text="It was asked for as trunk's own.")
+    asked_by = models.ForeignKey(
+        Identity, models.PROTECT, null=True, related_name="+", help_text="Who asked for it again."
+    )
+    attempt = models.PositiveSmallIntegerField(
+        default=1, help_text="One more than that of the failed run that it repeats."
+    )
     branches = models.ManyToManyField(Branch, related_name="check_runs")
     superseded = models.BooleanField(default=False)
 
@@ -47,6 +58,11 @@ class CheckRun(Row):
     created_at = models.DateTimeField(default=timezone.now)
     deadline = models.DateTimeField(null=True, help_text="For an outside checker's report.")
     finished_at = models.DateTimeField(null=True)
+    culprit = models.ForeignKey(
+        Branch, models.CASCADE, null=True, related_name="+", help_text="Who went back over it."
+    )
+    is_flaky = models.BooleanField(default=False, help_text="It failed on a tree that also passed.")
+    is_excused = models.BooleanField(default=False, help_text="It failed while trunk did too.")
 
     objects = CheckRunQuerySet.as_manager()
 
@@ -64,6 +80,9 @@ class CheckRun(Row):
     def __str__(self) -> str:
         return f"{self.spec.name} on {self.commit[:10]}"
 
+    def get_absolute_url(self) -> str:
+        return reverse("check", args=[self.repository.name, self.pk])
+
     @property
     def spec(self) -> Check:
         return Check(**self.definition)
@@ -74,4 +93,10 @@ class CheckRun(Row):
 
     @property
     def result(self) -> Result:
-        return Result(self.spec.name, CheckState(self.state), self.cause)
+        spec = self.spec
+        return Result(spec.name, CheckState(self.state), self.cause, self.attempt, spec.retries)
+
+    @property
+    def shown_state(self) -> str:
+        """Its state, except that an unfinished run which no longer counts is `cancelled`."""
+        return "cancelled" if self.superseded and self.state == CheckState.PENDING else self.state

@@ -14,7 +14,7 @@ from orchestrata.git.merges import Merger
 from orchestrata.git.repository import EMPTY_TREE, GitRepository
 from orchestrata.models.base import Row
 from orchestrata.models.prepared import prepared
-from orchestrata.rules.checks import Check
+from orchestrata.rules.check_definitions import Check
 from orchestrata.rules.errors import NotFound
 
 BRANCH_REFS = "refs/heads/orchestrata/"
@@ -54,6 +54,13 @@ class Repository(Row):
     lease_seconds = models.PositiveIntegerField(default=2 * 3600)
 
     checks = models.JSONField(default=list, blank=True)
+    parallel_checks = models.PositiveSmallIntegerField(default=8)
+    trunk_checks = models.CharField(
+        max_length=8, blank=True, help_text="How the checks stand on trunk's own tree."
+    )
+    trunk_failing = models.JSONField(
+        default=list, help_text="The checks that failed on trunk, and have not passed there since."
+    )
     poll_seconds = models.PositiveIntegerField(default=5)
     notify = models.JSONField(default=list, blank=True, help_text="Apprise URLs, which are secret.")
 

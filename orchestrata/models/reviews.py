@@ -50,6 +50,9 @@ class Revision(Row):
     )
     upstream_refusal = models.TextField(blank=True, help_text="Until it is next approved.")
     handed_over = models.JSONField(null=True, help_text="The findings accepted in a hand-over.")
+    lapsed_approval = models.JSONField(
+        null=True, help_text="The approval that a failed check ended, with the tree that failed."
+    )
     recorded_blockers = models.JSONField(default=list)
 
     class Meta:

@@ -24,7 +24,11 @@ TIMELINE_LENGTH = 100
 
 
 def repositories(viewer: Identity) -> list[Repository]:
-    return list(access.reachable(viewer).only("name", "halted", "upstream_error"))
+    return list(
+        access.reachable(viewer).only(
+            "name", "halted", "upstream_error", "trunk", "trunk_failing", "trunk_checks"
+        )
+    )
 
 
 def branches(repository: Repository) -> QuerySet[Branch]:

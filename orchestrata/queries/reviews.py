@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Q
-
 from orchestrata import access, facts
-from orchestrata.models import Branch, CheckRun, Identity
+from orchestrata.models import Branch, Identity
 from orchestrata.rules import content, gate, routing
 from orchestrata.rules.checks import CheckState, overall
 from orchestrata.rules.concerns import Concern
@@ -16,7 +14,7 @@ from orchestrata.rules.inference import by_branch, said
 from orchestrata.rules.refusals import Code, Refusal
 from orchestrata.rules.wording import listed
 
-CHECK_RUNS_SHOWN, SOURCES_SHOWN = 40, 10
+SOURCES_SHOWN = 10
 
 _PASSED = {
     "You had no part in it": {Code.SELF_MERGE},
@@ -77,7 +75,7 @@ def checklist(branch: Branch, candidate: gate.Candidate, viewer: Identity) -> Ch
         adopted=_adopted(branch),
         copied=_copied(candidate),
         caution=content.why_only_a_human(branch.pk, candidate.contents),
-        checks_pending=checks in (None, CheckState.PENDING),
+        checks_pending=checks is not CheckState.PASSED,
         inferred=[(other, said(uses)) for other, uses in by_branch(candidate.inferred.supplied)],
         may_review=may_review,
         may_hand_over=may_review
@@ -103,12 +101,3 @@ def _adopted(branch: Branch) -> list[tuple[Branch, Identity, int]]:
         if origin.owner == branch and origin.first_branch != branch
     )
     return [(source, pusher, count) for (source, pusher), count in sources.items()]
-
-
-def check_runs(branch: Branch) -> list[CheckRun]:
-    """Returns the runs on the branch's revision, and later runs on batches that included it."""
-    if not (revision := branch.revision):
-        return []
-    in_batches = branch.check_runs.filter(created_at__gte=revision.created_at).values("pk")
-    runs = branch.repository.check_runs.filter(Q(tree=revision.tree) | Q(pk__in=in_batches))
-    return list(runs.filter(superseded=False).order_by("-pk")[:CHECK_RUNS_SHOWN])

@@ -1,21 +1,15 @@
-"""What a check is, and what its results allow."""
+"""What the results of checks mean, and who may report one."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, fields
-from enum import StrEnum, auto
-from hashlib import sha256
-from pathlib import PurePosixPath
-from typing import Any
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
 
-from orchestrata.rules.errors import Invalid, Refused
+from orchestrata.rules.check_definitions import Check
+from orchestrata.rules.errors import Refused
 from orchestrata.rules.identities import Actor, Role, require_role
 from orchestrata.rules.refusals import Code, Refusal
 
-MAX_CHECKS = 20
 MAX_LOG_CHARACTERS = 64_000
-
-_LIMITS = {"timeout": 24 * 3600, "memory_mb": 1024**2}
 
 
 class CheckState(StrEnum):
@@ -24,48 +18,20 @@ class CheckState(StrEnum):
     FAILED = auto()
 
 
-@dataclass(frozen=True)
-class Check:
-    """A check that a repository requires. Without `run`, an outside checker reports its result."""
+class Standing(Enum):
+    """How all the required checks stand on one tree, retries included."""
 
-    name: str
-    run: str = ""
-    timeout: int = 1800
-    memory_mb: int = 2048
-    binds: Collection[str] = ()
-    network: bool = False
-
-    def as_json(self) -> dict[str, Any]:
-        """The stored form: the six original fields, and each later one that the check uses.
-
-        A later field is left out while it has its default, so adding a field changes no digest.
-        That default must therefore mean "as before the field existed", and must never change.
-        """
-        original = {
-            "name": self.name,
-            "run": self.run,
-            "timeout": self.timeout,
-            "memory_mb": self.memory_mb,
-            "binds": list(self.binds),
-            "network": self.network,
-        }
-        later = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in original}
-        default = type(self)(self.name)
-        return original | {
-            name: value
-            for name, value in later.items()
-            # Compared as JSON, since a setting's `[]` is the same as a default of `()`.
-            if _encoded(value) != _encoded(getattr(default, name))
-        }
+    UNASKED = auto()
+    RUNNING = auto()
+    PASSED = auto()
+    # A check has failed, and may be tried again.
+    DOUBTED = auto()
+    RETRYING = auto()
+    FAILED = auto()
 
     @property
-    def digest(self) -> str:
-        """A hash of the definition. Results are stored under it, so a changed check runs again."""
-        return sha256(_encoded(self.as_json()).encode()).hexdigest()[:32]
-
-
-def _encoded(value: Any) -> str:
-    return json.dumps(value, sort_keys=True)
+    def has_failed(self) -> bool:
+        return self in (Standing.DOUBTED, Standing.RETRYING, Standing.FAILED)
 
 
 @dataclass(frozen=True)
@@ -73,6 +39,38 @@ class Result:
     name: str
     state: CheckState
     cause: str = ""
+    # 1 for the first run on a tree, and one more for each run that follows a failure there.
+    attempt: int = 1
+    retries: int = 0
+
+    @property
+    def may_be_retried(self) -> bool:
+        return self.state is CheckState.FAILED and self.attempt <= self.retries
+
+
+def standing(results: Collection[Result], expected: int) -> Standing:
+    if failed := [each for each in results if each.state is CheckState.FAILED]:
+        return Standing.DOUBTED if all(each.may_be_retried for each in failed) else Standing.FAILED
+    pending = [each for each in results if each.state is CheckState.PENDING]
+    if any(each.attempt > 1 for each in pending):
+        return Standing.RETRYING
+    if len(results) < expected:
+        return Standing.UNASKED
+    return Standing.RUNNING if pending else Standing.PASSED
+
+
+def trunk_health(
+    results: Collection[Result], failing: Collection[str]
+) -> tuple[CheckState, list[str]]:
+    """Returns how trunk's own tree stands, and the checks that trunk counts as failing.
+
+    A check that was `failing` stays so until it passes, so that nobody is blamed for it while a
+    repair is being checked.
+    """
+    unpassed = [each for each in results if each.state is not CheckState.PASSED]
+    red = [each.name for each in unpassed if each.state is CheckState.FAILED or each.attempt > 1]
+    state = CheckState.FAILED if red else CheckState.PENDING if unpassed else CheckState.PASSED
+    return state, [each.name for each in unpassed if each.name in (*red, *failing)]
 
 
 def overall(states: Collection[CheckState], expected: int) -> CheckState | None:
@@ -138,43 +136,3 @@ def clean_log(log: str) -> str:
         return log
     head = MAX_LOG_CHARACTERS // 8
     return f"{log[:head]}\n[The middle of the log is left out.]\n{log[head - MAX_LOG_CHARACTERS :]}"
-
-
-def clean_checks(key: str, value: Any) -> list[dict[str, Any]]:
-    if (
-        not isinstance(value, list)
-        or len(value) > MAX_CHECKS
-        or not all(isinstance(each, dict) for each in value)
-    ):
-        example = '[{"name": "tests", "run": "pytest"}]'
-        raise Invalid(key, f"Use a list of up to {MAX_CHECKS} checks, such as {example}.")
-    cleaned = [_clean(key, {k: v for k, v in each.items() if v is not None}) for each in value]
-    if len({each["name"] for each in cleaned}) < len(cleaned):
-        raise Invalid(key, "Give each check a name of its own.")
-    return cleaned
-
-
-def _clean(key: str, given: dict[str, Any]) -> dict[str, Any]:
-    known = [field.name for field in fields(Check)]
-    if unknown := sorted(given.keys() - set(known)):
-        raise Invalid(key, f"A check has no {unknown[0]!r}. Choose from {', '.join(known)}.")
-    name, run, binds = given.get("name"), given.get("run", "true"), given.get("binds", [])
-    if not isinstance(name, str) or not 0 < len(name.strip()) <= 100 or not name.isprintable():
-        raise Invalid(key, "Each check needs a name, of up to 100 characters.")
-    if not isinstance(run, str) or not run.strip() or "\0" in run:
-        raise Invalid(
-            key, f"`run` of {name} must be a shell command. Leave it out for an outside checker."
-        )
-    for limit, most in _LIMITS.items():
-        if type(number := given.get(limit, 1)) is not int or not 1 <= number <= most:
-            raise Invalid(key, f"`{limit}` of {name} must be a whole number from 1 to {most}.")
-    if not isinstance(given.get("network", False), bool):
-        raise Invalid(key, f"`network` of {name} must be true or false.")
-    if not isinstance(binds, list) or not all(_is_absolute(bind) for bind in binds):
-        raise Invalid(key, f"`binds` of {name} must be a list of absolute paths.")
-    script = {"run": run.replace("\r\n", "\n")} if "run" in given else {}
-    return given | script | {"name": name.strip()}
-
-
-def _is_absolute(path: Any) -> bool:
-    return isinstance(path, str) and path.isprintable() and PurePosixPath(path).is_absolute()

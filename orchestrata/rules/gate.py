@@ -1,6 +1,6 @@
 """The gate: one function from the facts about a branch to every reason that it may not land."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from orchestrata.rules import checks, concerns, content, groups, inference, provenance, refusals
@@ -40,6 +40,8 @@ class Candidate:
     quiet_concerns: Sequence[str] = ()
     inferred: inference.Inference = field(default_factory=inference.Inference)
     results: Sequence[checks.Result] = ()
+    # The checks that trunk fails too. Their failure blocks no approval, though it lands nothing.
+    excused_checks: Collection[str] = ()
     reliance: provenance.Reliance = field(default_factory=provenance.Reliance)
     contents: content.Content = field(default_factory=content.Content)
     # What the upstream said in refusing this revision. It blocks nobody, as anyone may try again.
@@ -132,7 +134,7 @@ def findings(candidate: Candidate) -> list[Refusal]:
         *provenance.findings(candidate.branch, candidate.reliance),
         *content.findings(candidate.branch, candidate.contents),
         *inference.findings(candidate.branch, candidate.inferred),
-        *checks.failures(candidate.results),
+        *checks.failures(r for r in candidate.results if r.name not in candidate.excused_checks),
         *_empty_change(candidate),
         *_path_collisions(candidate),
         *concerns.findings(candidate.branch, candidate.concerns),

@@ -1,11 +1,9 @@
-"""Which approved branches are checked together, and what to do with the results."""
+"""Which approved branches may be checked together."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 
 from orchestrata.rules import paths
-from orchestrata.rules.checks import CheckState
 from orchestrata.rules.staleness import Impact, SubjectChange
 from orchestrata.rules.subjects import Subject, paths_in
 
@@ -25,21 +23,6 @@ class Footprint:
     removes: frozenset[str] = frozenset()
     uses: frozenset[str] = frozenset()
     changes_barrier: bool = False
-
-
-class Do(Enum):
-    WAIT = auto()
-    CHECK = auto()
-    LAND = auto()
-    RETURN = auto()
-
-
-@dataclass(frozen=True)
-class Next:
-    """What to do with the first `count` branches of the batch."""
-
-    do: Do
-    count: int = 0
 
 
 def in_the_way(later: Footprint, earlier: Sequence[Footprint]) -> int | None:
@@ -82,24 +65,3 @@ def sharing_files(later: Footprint, earlier: Sequence[Footprint]) -> dict[Subjec
 def _moved_under(later: Footprint, other: Footprint) -> list[Subject]:
     changes = [SubjectChange(0, subject) for subject in other.writes]
     return [change.subject for change in later.impact.within(changes)]
-
-
-def next_step(trees: Sequence[CheckState | None]) -> Next:
-    """Decides what the queue does next with a batch, bisecting the batch after a failure.
-
-    `trees[n]` is the state of the checks on trunk with the first n + 1 branches, or None if they
-    have not been asked for. The bisection needs no other memory: when a half passes and lands, the
-    tree that failed is still the tip of what remains.
-    """
-    failed = trees.index(CheckState.FAILED) + 1 if CheckState.FAILED in trees else None
-    suspects = trees[: failed - 1] if failed else trees
-    passed = [count for count, state in enumerate(suspects, 1) if state is CheckState.PASSED]
-    if passed:
-        return Next(Do.LAND, passed[-1])
-    if failed == 1:
-        return Next(Do.RETURN, 1)
-    if CheckState.PENDING in suspects:
-        return Next(Do.WAIT, suspects.index(CheckState.PENDING) + 1)
-    if not trees:
-        return Next(Do.WAIT)
-    return Next(Do.CHECK, failed // 2 if failed else len(trees))

@@ -133,6 +133,17 @@ def require_reopenable(branch: int, state: BranchState) -> None:
         )
 
 
+def none_waiting(branch: int, state: BranchState) -> Refusal:
+    is_gone = state is BranchState.ROLLED_BACK
+    return Refusal(
+        Code.WRONG_STATE,
+        f"#{branch} has been rolled back already."
+        if is_gone
+        else f"No rollback of #{branch} waits.",
+        "Reopen it to bring its work back." if is_gone else "There is nothing to call off.",
+    )
+
+
 def outdated_preview(now: Sequence[int]) -> Refusal:
     return Refusal(
         Code.DANGLING_DEPENDENCY,

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from orchestrata.rules.checks import clean_checks
+from orchestrata.rules.check_definitions import clean_checks
 from orchestrata.rules.concerns import MAY_BE_QUIET
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.path_matches import Files, require_plausible
 from orchestrata.rules.paths import as_saved_today, clean_patterns
+from orchestrata.rules.queue import MAX_BATCH
 from orchestrata.rules.typed_paths import split
 from orchestrata.rules.wording import listed, spoken
 
@@ -60,6 +61,12 @@ def clean_seconds(key: str, value: Any) -> int:
     return value
 
 
+def _parallel_checks(key: str, value: Any) -> int:
+    if type(value) is not int or not 1 <= value <= MAX_BATCH:
+        raise Invalid(key, f"Use a whole number of trees from 1 to {MAX_BATCH}.")
+    return value
+
+
 def _targets(key: str, value: Any) -> list[str]:
     if not isinstance(value, list) or not all(
         isinstance(item, str) and "://" in item for item in value
@@ -92,6 +99,7 @@ SETTINGS: dict[str, Callable[[str, Any], Any]] = {
     "quiet_concerns": _quiet_concerns,
     "lease_seconds": clean_seconds,
     "checks": clean_checks,
+    "parallel_checks": _parallel_checks,
     "poll_seconds": clean_seconds,
     "notify": _targets,
 }

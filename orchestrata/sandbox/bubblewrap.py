@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from orchestrata.rules.checks import Check
+from orchestrata.rules.check_definitions import Check
 from orchestrata.rules.errors import Invalid
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")

@@ -14,7 +14,8 @@ import psutil
 
 from orchestrata.git import trees
 from orchestrata.git.repository import GitRepository
-from orchestrata.rules.checks import MAX_LOG_CHARACTERS, Check
+from orchestrata.rules.check_definitions import Check
+from orchestrata.rules.checks import MAX_LOG_CHARACTERS
 from orchestrata.sandbox import bubblewrap
 
 MAX_OUTPUT_BYTES = 64 * 1024**2

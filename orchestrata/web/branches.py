@@ -10,8 +10,8 @@ from orchestrata.actions import rebases
 from orchestrata.actions.reading import note_visit
 from orchestrata.facts import messages
 from orchestrata.models import Branch, Repository, Revision, Write
-from orchestrata.queries import comparisons, inbox, listings, rewrites, threads
-from orchestrata.queries.reviews import check_runs, checklist
+from orchestrata.queries import branch_runs, comparisons, inbox, listings, rewrites, threads
+from orchestrata.queries.reviews import checklist
 from orchestrata.web import diffs
 from orchestrata.web.decisions import decide
 from orchestrata.web.forms import ReopenForm
@@ -44,7 +44,7 @@ def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpRe
         if candidate and awaits_decision and is_newest
         else None,
         "state_writes": _state_writes(branch, revision),
-        "runs": check_runs(branch) if is_newest else [],
+        "runs": branch_runs.load(branch) if is_newest else [],
         "rewritten": rewrites.of(branch),
         "timeline": listings.timeline(branch),
         "ticked": request.POST.getlist("accept"),

@@ -1,4 +1,4 @@
-"""The page of one run of a check."""
+"""The pages of the checks' history, and of one run."""
 
 from django.http import HttpResponse
 from django.urls import reverse
@@ -6,6 +6,7 @@ from django.urls import reverse
 from orchestrata import facts
 from orchestrata.actions import checks
 from orchestrata.models import Repository
+from orchestrata.queries import check_history
 from orchestrata.web.pages import PageRequest, done, on_post, page, show
 
 
@@ -21,4 +22,13 @@ def _rerun(request: PageRequest, repository: Repository, id: int) -> HttpRespons
 @page
 @on_post(_rerun)
 def check_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
-    return show(request, "queue/check.html", repository, {"run": facts.checks.run(repository, id)})
+    run = facts.checks.run(repository, id)
+    alike = repository.check_runs.filter(tree=run.tree, digest=run.digest).defer("log")
+    context = {"run": run, "others": alike.exclude(pk=run.pk)}
+    return show(request, "queue/check.html", repository, context)
+
+
+@page
+def history_page(request: PageRequest, repository: Repository) -> HttpResponse:
+    context = {"histories": check_history.load(repository)}
+    return show(request, "queue/history.html", repository, context)

@@ -11,12 +11,15 @@ from orchestrata.rules.errors import Invalid
 from orchestrata.rules.wording import counted
 from orchestrata.web.forms import DecisionForm, ReopenForm
 from orchestrata.web.pages import PageRequest, done
+from orchestrata.web.queue import call_off
 from orchestrata.web.shown_revision import shown_revision, url_showing
 
 
 def decide(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
     if "reopen" in request.POST:
         return _reopen(request, repository, id)
+    if "call_off" in request.POST:
+        return call_off(request, repository)
     form = DecisionForm(request.POST)
     is_comment = form.values()["decision"] == "comment"
     if is_comment or any(form.values()[button] for button in ("wait_for", "rerun", "release")):

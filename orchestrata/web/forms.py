@@ -157,6 +157,10 @@ class ReasonForm(Form):
     reason = forms.CharField(required=False)
 
 
+class CallOffForm(Form):
+    call_off = Id()
+
+
 class ReopenForm(Form):
     assignee = forms.CharField(required=False, widget=forms.Select)
 

@@ -2,21 +2,28 @@
 
 from django.http import HttpResponse
 
-from orchestrata import facts
+from orchestrata.actions import rollbacks
 from orchestrata.models import Repository
-from orchestrata.web.pages import PageRequest, older, page, show
+from orchestrata.queries import queue
+from orchestrata.web.forms import CallOffForm
+from orchestrata.web.pages import PageRequest, done, older, on_post, page, show
+
+
+def call_off(request: PageRequest, repository: Repository) -> HttpResponse:
+    branch_id = CallOffForm(request.POST).values()["call_off"]
+    rollbacks.call_off(repository, branch_id, request.user)
+    return done(request, f"Called off the rollback. #{branch_id} stays on {repository.trunk}.")
 
 
 @page
+@on_post(call_off)
 def queue_page(request: PageRequest, repository: Repository) -> HttpResponse:
-    queue = facts.queue.load(repository)
     runs, older_than = older(
         request, repository.check_runs.defer("log").prefetch_related("branches")
     )
     context = {
-        "entries": [*queue.batch, *queue.held],
-        "being_checked": queue.next.count,
-        "is_split": any(run.cause for entry in queue.batch for run in entry.runs),
+        "rows": queue.rows(repository),
+        "departures": queue.departures(repository),
         "rollbacks": repository.waiting_rollbacks.select_related("actor"),
         "runs": runs,
         "older_than": older_than,

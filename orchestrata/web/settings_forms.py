@@ -61,6 +61,9 @@ class GateForm(Form):
         help_text='JSON, such as [{"name": "tests", "run": "make test"}]. '
         "Without “run”, an outside checker reports.",
     )
+    parallel_checks = forms.IntegerField(
+        required=False, help_text="How many trees the queue has checked at once."
+    )
     poll_seconds = forms.IntegerField(required=False, help_text="How often the upstream is read.")
     requester_may_promote = forms.BooleanField(
         required=False, label="Whoever asked for a task may promote it"

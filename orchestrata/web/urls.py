@@ -39,6 +39,7 @@ repository_pages = [
     path("groups/<int:id>", groups.group_page, name="group"),
     path("settings", settings.gate_page, name="gate-settings"),
     path("queue", queue.queue_page, name="queue"),
+    path("checks", checks.history_page, name="checks"),
     path("checks/<int:id>", checks.check_page, name="check"),
     path("trunk", trunk.history, name="trunk"),
     path("trunk/rollback", rollbacks.identity_rollback_page, name="identity-rollback"),

@@ -8,7 +8,7 @@ import pytest
 
 from orchestrata.models import DroppedPush, Event, EventKind, Identity, Intent
 from orchestrata.rules import intents
-from orchestrata.rules.checks import Check
+from orchestrata.rules.check_definitions import Check
 from orchestrata.rules.pins import PlannedPin
 from orchestrata.rules.refusals import Code, Refusal, accept_token
 from orchestrata.rules.renames import Rename

@@ -28,16 +28,7 @@ def grant(
     void(branch)
     if revision.upstream_refusal:
         revision.update(upstream_refusal="")
-    Approval.objects.create(
-        branch=branch,
-        party=branch.parties.create(principal=promoter.principal, side=Party.Side.PROMOTER),
-        promoter=promoter,
-        revision=revision,
-        accepted=[finding.accept for finding in accepted],
-        reason=reason,
-    )
-    # Due, so that the job finishes the landing if this process dies first.
-    branch.become(BranchState.APPROVED, due=True)
+    store(branch, promoter, [finding.accept for finding in accepted], reason)
     concerns = revision.concern_list
     summary = "".join(
         [
@@ -60,6 +51,21 @@ def grant(
         reason=reason,
         comments=[each.text(revision.number) for each in comments],
     )
+
+
+@needs_lock
+def store(branch: Branch, promoter: Identity, tokens: Sequence[str | None], reason: str) -> None:
+    """Saves an approval of the newest revision, which accepts the findings with these tokens."""
+    Approval.objects.create(
+        branch=branch,
+        party=branch.parties.create(principal=promoter.principal, side=Party.Side.PROMOTER),
+        promoter=promoter,
+        revision=branch.current_revision,
+        accepted=tokens,
+        reason=reason,
+    )
+    # Due, so that the job finishes the landing if this process dies first.
+    branch.become(BranchState.APPROVED, due=True)
 
 
 @needs_lock

@@ -1,22 +1,19 @@
-"""Asking for checks on a tree, and recording how they end."""
+"""Asking for checks on a tree, asking again, and calling off runs that can no longer matter."""
 
 from collections.abc import Collection
 from datetime import timedelta
 
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from orchestrata import facts
-from orchestrata.actions.steps import branches
-from orchestrata.actions.steps.events import record
-from orchestrata.actions.steps.jobs import mark_due, wake
+from orchestrata.actions.steps import events
+from orchestrata.actions.steps.jobs import wake
 from orchestrata.actions.steps.lock import needs_lock
-from orchestrata.analysis.secrets import masked
-from orchestrata.models import Branch, CheckRun, EventKind, Identity, Notice, Repository
-from orchestrata.rules.checks import Check, CheckState, clean_log
-from orchestrata.rules.refusals import Code
-from orchestrata.rules.wording import listed
-
-LOG_IN_NOTICE = 8000
+from orchestrata.models import Branch, CheckRun, EventKind, Identity, Repository
+from orchestrata.rules.check_definitions import Check
+from orchestrata.rules.checks import CheckState
+from orchestrata.rules.states import IN_REVIEW
 
 
 @needs_lock
@@ -29,7 +26,7 @@ def request(
     """
     known = {run.digest: run for run in facts.checks.runs_on(repository, tree, of)}
     runs = [
-        known.get(check.digest) or create(repository, check, tree)
+        known.get(check.digest) or _create(repository, check, tree)
         for check in repository.required_checks
     ]
     for run in runs:
@@ -40,77 +37,81 @@ def request(
 
 
 @needs_lock
-def create(
-    repository: Repository, check: Check, tree: str, actor: Identity | None = None
+def repeat(run: CheckRun, asked_by: Identity | None = None) -> CheckRun:
+    """Runs the same check on the same tree again, for all that the old run was for."""
+    # Repeating a run that is itself a retry must not make it look like a first try.
+    attempt = {CheckState.FAILED: run.attempt + 1, CheckState.PENDING: run.attempt}
+    new = _create(
+        run.repository,
+        run.spec,
+        run.tree,
+        asked_by=asked_by,
+        attempt=attempt.get(CheckState(run.state), 1),
+        is_for_landing=run.is_for_landing,
+        is_for_trunk=run.tree == run.repository.git.tree_of(run.repository.tip),
+    )
+    new.branches.add(*run.branches.all())
+    return new
+
+
+@needs_lock
+def cancel_for_queue(repository: Repository, *, keeping: Collection[str]) -> None:
+    """Cancels the queue's runs on all trees but these, unless something else waits for them too."""
+    own = Branch.objects.filter(
+        check_runs=OuterRef("pk"), state__in=IN_REVIEW, revisions__tree=OuterRef("tree")
+    )
+    runs = _unfinished(repository).filter(is_for_landing=True, is_for_trunk=False, asked_by=None)
+    rollbacks = repository.waiting_rollbacks.values("tree")
+    _cancel(
+        repository, runs.filter(~Exists(own)).exclude(tree__in=keeping).exclude(tree__in=rollbacks)
+    )
+
+
+@needs_lock
+def cancel_unawaited(repository: Repository) -> None:
+    """Cancels the runs that nothing waits for any more, such as those of a replaced revision."""
+    awaited = CheckRun.objects.awaited().filter(repository=repository)
+    _cancel(repository, _unfinished(repository).exclude(pk__in=awaited))
+
+
+def _unfinished(repository: Repository) -> QuerySet[CheckRun]:
+    return CheckRun.objects.unfinished().filter(repository=repository)
+
+
+def _cancel(repository: Repository, runs: QuerySet[CheckRun]) -> None:
+    if not (found := list(runs.defer("log"))):
+        return
+    CheckRun.objects.filter(pk__in=[run.pk for run in found]).update(superseded=True)
+    said = "The gate no longer needs the check {}."
+    kind = EventKind.CHECK_CANCELLED
+    events.record_drafts([events.draft(kind, repository, said.format(r), run=r.pk) for r in found])
+
+
+def _create(
+    repository: Repository,
+    check: Check,
+    tree: str,
+    *,
+    asked_by: Identity | None = None,
+    **particulars: int | bool,
 ) -> CheckRun:
     """Creates a run of the check on the tree, superseding any earlier run."""
+    git, tip = repository.git, repository.tip
     repository.check_runs.filter(tree=tree, digest=check.digest).update(superseded=True)
     run = repository.check_runs.create(
         tree=tree,
-        commit=repository.git.scaffold(tree, repository.tip),
+        commit=tip if tree == git.tree_of(tip) else git.scaffold(tree, tip),
         digest=check.digest,
         definition=check.as_json(),
         is_outside=not check.run,
         deadline=None if check.run else timezone.now() + timedelta(seconds=check.timeout),
+        asked_by=asked_by,
+        **particulars,
     )
-    repository.git.keep(run.ref, run.commit)
-    asked = f"{actor} asked again for" if actor else "The gate asked for"
-    record(
-        EventKind.CHECK_REQUESTED, repository, f"{asked} the check {run}.", actor=actor, run=run.pk
-    )
+    git.keep(run.ref, run.commit)
+    again = " again" * bool(asked_by or run.attempt > 1)
+    summary = f"{asked_by or 'The gate'} asked{again} for the check {run}."
+    events.record(EventKind.CHECK_REQUESTED, repository, summary, actor=asked_by, run=run.pk)
     if check.run:
         wake(repository, "check")
     return run
-
-
-@needs_lock
-def finish(run: CheckRun, cause: str, log: str, reporter: Identity | None = None) -> None:
-    """Records a run's result and marks its branches due. A blank `cause` means that it passed."""
-    state = CheckState.FAILED if cause else CheckState.PASSED
-    run.update(
-        state=state,
-        cause=cause,
-        log=masked(clean_log(log)),
-        reporter=reporter,
-        finished_at=timezone.now(),
-    )
-    concerned = list(run.branches.all())
-    record(
-        EventKind.CHECK_FAILED if cause else EventKind.CHECK_PASSED,
-        concerned[0] if len(concerned) == 1 else run.repository,
-        f"The check {run} {f'failed: {cause}' if cause else 'passed'}.",
-        actor=reporter,
-        run=run.pk,
-    )
-    own = run.branches.filter(revisions__tree=run.tree)
-    # A pass changes nothing for a stale proposal, and judging it would re-base it unasked.
-    mark_due(run.repository, own if cause else own.filter(is_stale=False))
-    wake(run.repository)
-
-
-@needs_lock
-def tell_author(branch: Branch, run: CheckRun, where: str) -> None:
-    said = f"The check {run.spec.name} failed {where}: {run.cause}."
-    detail = f"{said}\n\n{run.log[-LOG_IN_NOTICE:]}".strip()
-    revision = branch.revision.number if branch.revision else None
-    if not branch.notices.filter(revision=revision, detail=detail).exists():
-        branches.notify(branch, Notice.Kind.CHECK_FAILED, detail)
-
-
-@needs_lock
-def return_culprit(branch: Branch, runs: Collection[CheckRun], where: str) -> None:
-    """Sends a branch back to its author, with a notice for each of the runs that failed."""
-    failed = [run for run in runs if run.state == CheckState.FAILED]
-    for run in failed:
-        run.branches.add(branch)
-        tell_author(branch, run, where)
-    branches.send_back(branch)
-    names = listed(run.spec.name for run in failed)
-    summary = f"{branch} went back to {branch.assignee}: {names} failed {where}."
-    record(
-        EventKind.BRANCH_RETURNED,
-        branch,
-        summary,
-        code=Code.CHECK_FAILED,
-        runs=[run.pk for run in failed],
-    )

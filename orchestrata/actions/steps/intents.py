@@ -9,7 +9,14 @@ import logging
 from django.db import transaction
 from django.db.models import QuerySet
 
-from orchestrata.actions.steps import effects, late_pushes, promotions, pushes, rollbacks
+from orchestrata.actions.steps import (
+    effects,
+    late_pushes,
+    promotions,
+    pushes,
+    rollbacks,
+    trunk_health,
+)
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.actions.steps.lock import needs_lock
@@ -61,6 +68,8 @@ def finish_open(repository: Repository) -> None:
             with effects.watching(None), transaction.atomic(durable=True):
                 if moved:
                     _FINISH[Intent.Kind(intent.kind)](intent)
+                    if intent.kind != Intent.Kind.PUSH:
+                        trunk_health.update(repository)
                 intent.delete()
     found = repository.git.read_ref(repository.trunk_ref)
     if found != repository.tip and not repository.halted:

@@ -2,24 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
 
-from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
 
 from orchestrata import facts
-from orchestrata.actions.steps import checks, promotions, reevaluation, trunk
+from orchestrata.actions.steps import blame, checks, promotions, reevaluation, trunk
 from orchestrata.actions.steps.lock import needs_lock
-from orchestrata.facts.queue import QueueEntry
+from orchestrata.facts.queue import Queue, QueueEntry
 from orchestrata.models import Repository
-from orchestrata.rules.queue import Do
+from orchestrata.rules.checks import Standing
 from orchestrata.rules.states import BranchState
 
 
 @needs_lock
 def advance(repository: Repository) -> bool:
-    """Takes the queue's next step: lands a batch, sends a failing branch back, or requests checks.
+    """Takes the queue's next step: lands a part of it, sends a culprit back, or asks for checks.
 
     Returns whether there may be another step to take at once.
     """
@@ -31,27 +28,29 @@ def advance(repository: Repository) -> bool:
         with transaction.atomic():
             for entry in conflicting:
                 reevaluation.reevaluate(entry.branch)
-    entries = queue.batch[: queue.next.count]
-    match queue.next.do:
-        case Do.LAND:
-            _land(repository, entries)
-        case Do.RETURN:
-            _return(entries[0])
-        case Do.CHECK if entries != queue.batch or _has_gathered(entries):
-            with transaction.atomic():
-                ids = [entry.branch.pk for entry in entries]
-                checks.request(repository, entries[-1].tree, ids, for_landing=True)
-    return queue.next.do in (Do.LAND, Do.RETURN)
+    if queue.plan.land:
+        _land(repository, queue.line[: queue.plan.land])
+    elif queue.plan.blame is not None:
+        _return(queue.suspects[queue.plan.blame])
+    else:
+        _check(repository, queue)
+        return False
+    return True
 
 
-def _has_gathered(entries: Sequence[QueueEntry]) -> bool:
-    """Whether approvals have stopped arriving, or the oldest has waited long enough, to run checks.
-
-    Approvals come in bursts, and a moment's wait lets one run of the checks serve them all.
-    """
-    now, quiet = timezone.now(), timedelta(seconds=settings.BATCH_QUIET_SECONDS)
-    waited = [now - (entry.approval.queued_at or now) for entry in entries]
-    return min(waited) >= quiet or max(waited) >= 5 * quiet
+@transaction.atomic
+def _check(repository: Repository, queue: Queue) -> None:
+    """Starts the runs that the plan wants, and cancels the queue's others."""
+    wanted = queue.trees_under_way
+    checks.cancel_for_queue(repository, keeping=[entry.tree for entry, _ in wanted])
+    for entry, together in wanted:
+        if entry.standing is Standing.DOUBTED:
+            for run in entry.runs:
+                if run.result.may_be_retried:
+                    checks.repeat(run)
+        elif entry.standing is Standing.UNASKED:
+            ids = [each.branch.pk for each in together]
+            checks.request(repository, entry.tree, ids, for_landing=True)
 
 
 def _land(repository: Repository, entries: Sequence[QueueEntry]) -> None:
@@ -70,7 +69,7 @@ def _land(repository: Repository, entries: Sequence[QueueEntry]) -> None:
 def _return(entry: QueueEntry) -> None:
     reevaluation.reevaluate(entry.branch)
     if _stands(entry):
-        checks.return_culprit(entry.branch, entry.runs, "once it was merged with today's trunk")
+        blame.return_culprit(entry.branch, entry.runs, "once it was merged with today's trunk")
 
 
 def _stands(entry: QueueEntry) -> bool:

@@ -5,6 +5,7 @@ from django.utils import timezone
 from orchestrata import facts
 from orchestrata.actions.steps import (
     authorship,
+    blame,
     branches,
     checks,
     inference,
@@ -29,6 +30,8 @@ def reevaluate(branch: Branch, author: Identity | None = None) -> Case:
     `author` is whoever has just changed the branch, and is named as the maker of its new revision.
     Any phase up to the checks can send the branch back, so each looks at the state afresh.
     """
+    if branch.state == BranchState.WORKING:
+        blame.reinstate_if_cleared(branch)
     _take_in_changes(branch, author)
     case = _catch_up_with_trunk(branch)
     _follow_checks(branch)
@@ -65,7 +68,7 @@ def _take_in_changes(branch: Branch, author: Identity | None) -> None:
 def _catch_up_with_trunk(branch: Branch) -> Case:
     """Re-bases a stale revision, which may void its approval or send it back over a conflict."""
     case = facts.gate.load(branch)
-    if case.drift:
+    if case.drift or (branch.in_review and facts.checks.needs_newer_trunk(branch)):
         revisions.rebase(branch, branch.current_revision, case.drift)
         case = facts.gate.load(branch)
     elif branch.is_stale:
@@ -84,15 +87,19 @@ def _follow_checks(branch: Branch) -> None:
         return
     runs = checks.request(repository, revision.tree, [branch.pk])
     state = facts.checks.state_of(repository, runs)
-    where = f"on revision {revision.number}"
+    where, excused = f"on revision {revision.number}", facts.checks.excused(branch)
     if state is CheckState.PASSED:
         branch.notices.filter(kind=Notice.Kind.CHECK_FAILED, revision=revision.number).delete()
+    failed = [run for run in runs if run.state == CheckState.FAILED]
+    blamed = [run for run in failed if run.spec.name not in excused]
+    for run in failed:
+        if run.spec.name in repository.trunk_failing:
+            blame.tell_of_trunk(branch, run)
     if branch.state != BranchState.APPROVED:
-        for run in runs:
-            if run.state == CheckState.FAILED:
-                checks.tell_author(branch, run, where)
-    elif state is CheckState.FAILED:
-        checks.return_culprit(branch, runs, where)
+        for run in blamed:
+            blame.tell_author(branch, run, where)
+    elif blamed:
+        blame.return_culprit(branch, blamed, where)
     else:
         _queue_if_passed(branch, state)
 

@@ -67,7 +67,10 @@ def propose(branch: Branch, author: Identity | None) -> None:
 
 @needs_lock
 def rebase(branch: Branch, overtaken: Revision, drift: Drift) -> None:
-    """Replaces a revision that trunk has overtaken, or sends the branch back if it cannot."""
+    """Replaces a revision with one on today's trunk, or sends the branch back if it cannot.
+
+    `drift` is empty if trunk moved only outside the branch's impact set.
+    """
     _revise(branch, drift, overtaken)
 
 
@@ -97,7 +100,7 @@ def _revise(branch: Branch, drift: Drift, overtaken: Revision | None = None) -> 
         approvals.void(branch)
     if branch.repository.checks and branch.state != BranchState.APPROVED:
         branch.check_runs.remove(*CheckRun.objects.unfinished().filter(branches=branch))
-    if drift:
+    if drift or overtaken:
         summary = f"{branch} was re-based onto {branch.base[:10]}, as revision {revision.number}."
         record(
             EventKind.BRANCH_REBASED, branch, summary, revision=revision.number, **drift.as_json()

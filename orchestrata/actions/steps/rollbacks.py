@@ -9,7 +9,7 @@ from django.db.models import F
 from orchestrata import facts
 from orchestrata.actions.steps import branches, moves, pins, preconditions, traces
 from orchestrata.actions.steps.events import record
-from orchestrata.actions.steps.jobs import mark_due
+from orchestrata.actions.steps.jobs import mark_due, wake
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.analysis.secrets import masked
 from orchestrata.facts.rollbacks import RollbackPlan
@@ -103,11 +103,20 @@ def update_related(repository: Repository, gone: Sequence[Branch]) -> None:
 @transaction.atomic
 def call_off(repository: Repository, leaving: Collection[int], refusal: Refusal) -> None:
     """Deletes a waiting rollback that was refused, and tells the branches that expected it."""
+    detail = f"The rollback was refused. {refusal.detail}"
+    withdraw(repository, leaving, Notice.Kind.ROLLBACK_REFUSED, detail)
+
+
+@needs_lock
+def withdraw(
+    repository: Repository, leaving: Collection[int], kind: Notice.Kind, detail: str
+) -> None:
+    """Deletes the waiting rollback of these branches, and tells those that were told of it."""
     _end_waiting(repository, leaving)
     for branch in repository.branches.filter(pk__in=leaving):
-        if (last := branch.notices.last()) and last.kind == Notice.Kind.ROLLBACK_WAITING:
-            detail = f"The rollback was refused. {refusal.detail}"
-            branches.notify(branch, Notice.Kind.ROLLBACK_REFUSED, detail)
+        if (last := branch.last_gate_notice) and last.kind == Notice.Kind.ROLLBACK_WAITING:
+            branches.notify(branch, kind, detail)
+    wake(repository)
 
 
 def waiting_orders(repository: Repository, leaving: Collection[int]) -> list[WaitingRollback]:

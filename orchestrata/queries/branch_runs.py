@@ -1,0 +1,57 @@
+"""The runs of checks on a branch's page, each with what it says of that branch."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from orchestrata.models import Branch, CheckRun
+from orchestrata.rules.checks import CheckState
+from orchestrata.rules.wording import counted
+
+RUNS_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class ShownRun:
+    run: CheckRun
+    where: str
+    remark: str
+    # Whether its result is about this branch alone, and not about a batch.
+    is_its_own: bool
+    has_log: bool
+
+
+def load(branch: Branch) -> list[ShownRun]:
+    """Returns the runs on the branch's revision, and later runs on batches that included it."""
+    if not (revision := branch.revision):
+        return []
+    later = branch.check_runs.filter(created_at__gte=revision.created_at).values("pk")
+    runs = branch.repository.check_runs.filter(Q(tree=revision.tree) | Q(pk__in=later))
+    runs = runs.exclude(state=CheckState.PENDING, superseded=True)
+    found = list(runs.order_by("-pk")[:RUNS_SHOWN])
+    links = CheckRun.branches.through.objects.filter(checkrun__in=found)
+    sizes = Counter(links.values_list("checkrun", flat=True))
+    blamed_on = {run.tree for run in found if run.culprit_id == branch.pk}
+    # A failure's log stays in sight until a later run on that tree has a result of its own.
+    latest = {(run.tree, run.digest): run for run in reversed(found) if run.finished_at}
+    return [
+        _shown(
+            run,
+            is_revisions=run.tree == revision.tree,
+            others=0 if run.tree in blamed_on else max(0, sizes[run.pk] - 1),
+            is_latest=run in latest.values(),
+        )
+        for run in found
+    ]
+
+
+def _shown(run: CheckRun, *, is_revisions: bool, others: int, is_latest: bool) -> ShownRun:
+    is_its_own = is_revisions or not others
+    where = "on this revision" if is_revisions else "merged with a later trunk"
+    remark = "It no longer counts" if run.superseded else ""
+    if not is_its_own:
+        where = f"in a batch with {counted(others, 'other')}"
+        remark = "That does not say which of them is at fault" if run.cause else ""
+    has_log = bool(is_its_own and is_latest and run.cause and run.log)
+    return ShownRun(run, where, remark, is_its_own, has_log)
