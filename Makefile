@@ -40,6 +40,7 @@ lint: setup
 
 soak: setup
 	$(BIN)/python -m tests.soak
+	$(BIN)/python -m tests.soak --checks
 
 histories: setup
 	HISTORIES=1000 $(BIN)/pytest --numprocesses auto -rP tests/histories

@@ -7,7 +7,14 @@ import re
 from collections import Counter, defaultdict
 
 
-def broken_promises(history, reader, clone):
+def unchecked_trees(hosted, passed):
+    """Yields a fault for each tree that trunk's ref has stood at, and that never passed."""
+    for tree in hosted.git("log", "--walk-reflogs", "--format=%T", "mainline").split():
+        if tree not in passed:
+            yield f"trunk moved to the tree {tree}, which never passed"
+
+
+def broken_promises(history, reader, clone, *, has_checks):
     branches = {each["id"]: each for each in reader.everything("/branches")}
     events = {each["id"]: each for each in reader.everything("/events")}
     done, tried = defaultdict(list), defaultdict(list)
@@ -23,7 +30,7 @@ def broken_promises(history, reader, clone):
 
     yield from _acknowledged(history, branches, events, done)
     in_effect = []
-    yield from _replayed(trunk, branches, tried, done, in_effect)
+    yield from _replayed(trunk, branches, tried, done, in_effect, has_checks)
     yield from _as_it_ended(in_effect, reader, clone, branches, done)
     live = Counter(
         t["requirement"]
@@ -46,13 +53,10 @@ def _acknowledged(history, branches, events, done):
             yield f"task {each.reply['id']} was lost"
     for (id, verb), operations in done.items():
         branch = branches[id]
-        if (
-            verb == "promote"
-            and any(each.status == 200 for each in operations)
-            and not branch["commit"]
-        ):
+        is_done = any(each.status == 200 for each in operations)
+        if verb == "promote" and is_done and not branch["commit"]:
             yield f"the promotion of #{id} was lost"
-        if verb == "rollback" and branch["state"] != "rolled_back":
+        if verb == "rollback" and is_done and branch["state"] != "rolled_back":
             yield f"the rollback of #{id} was lost"
         if verb == "push" and branch["head"] != operations[-1].body["head"]:
             yield f"the push to #{id} was lost"
@@ -62,7 +66,7 @@ def _values(in_effect, done):
     return {each.body["key"]: each.body["value"] for id in in_effect for each in done[id, "writes"]}
 
 
-def _replayed(trunk, branches, tried, done, in_effect):
+def _replayed(trunk, branches, tried, done, in_effect, has_checks):
     landed = set()
     for commit, following in zip(trunk, [*trunk[1:], {}], strict=True):
         if "Rollback" in commit:
@@ -74,7 +78,8 @@ def _replayed(trunk, branches, tried, done, in_effect):
             }
             if id in landed or promoter == tried[id, "propose"][0].actor:
                 yield f"#{id} landed twice, or was promoted by its author"
-            if branches[id]["revision"] not in named:
+            # These agents never revise, and with checks an approval may survive a re-base.
+            if branches[id]["revision"] not in named and not (has_checks and named):
                 yield f"#{id} landed at a revision that its promoter did not name"
             if not {each.body["on"] for each in done[id, "pins"]} <= set(in_effect):
                 yield f"#{id} landed before its provider"

@@ -119,3 +119,23 @@ class Reviewer(Player):
                 reason="Soak",
                 cascade=preview["cascade"] * self.random.randrange(2),
             )
+
+
+class Checker(Player):
+    """An outside CI in which some pairs of files cannot stand together, and a first try may flake.
+
+    `passed` has every tree that it has reported as passing, whether or not an answer came.
+    """
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.passed = set()
+
+    def act(self, hosted):
+        time.sleep(1)
+        for run in (self.get("/checks") or {"items": []})["items"]:
+            ids = {int(name.removeprefix("file")) for name in hosted.files(run["commit"])}
+            clashes = any(id % 5 == 0 and ids & {id + 1, id + 2, id + 3} for id in ids)
+            passed = not clashes and (run["attempt"] > 1 or self.random.random() > 0.05)
+            self.passed |= {run["tree"]} if passed else set()
+            self.send("POST", f"/checks/{run['id']}", json={"passed": passed})
