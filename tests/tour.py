@@ -37,7 +37,16 @@ def every_page(world, text):
     world.configure(checks=[{"name": text}])
     checked = world.builder.offer({"f": ""})
     run = world.repository.check_runs.get(branches=checked.id)
-    world.agent("ci", "checker").post(f"/checks/{run.pk}", passed=False, log=text + "\0")
+    ci = world.agent("ci", "checker")
+    ci.post(f"/checks/{run.pk}", passed=False, log=text + "\0")
+    for passed in (False, True):
+        ci.post(
+            f"/checks/{world.repository.check_runs.filter(is_for_trunk=True).last().pk}",
+            passed=passed,
+        )
+    world.run_jobs()
+    for each in ci.get("/checks")["items"]:
+        ci.post(f"/checks/{each.id}", passed=False, log=text)
     world.run_jobs()
 
     branches = (checked, provider, dependent, gone, waiting, dangling, pinned, failed, done)
@@ -50,7 +59,15 @@ def every_page(world, text):
             "trunk",
             "trunk/rollback?identity=tester&since=2000-01-01",
         ),
-        *("queue", f"checks/{run.pk}", "provenance", "state", f"state/{quote(text)}", "settings"),
+        *(
+            "queue",
+            "checks",
+            f"checks/{run.pk}",
+            "provenance",
+            "state",
+            f"state/{quote(text)}",
+            "settings",
+        ),
         *("events", f"events?text={quote(text)}", f"events/{blocked.event}"),
     ]
     return [

@@ -83,6 +83,9 @@ class Player:
     def post(self, path, /, **body):
         return self._reply(self.request("POST", path, json=body))
 
+    def delete(self, path):
+        return self._reply(self.request("DELETE", path))
+
     def _reply(self, response):
         if response.is_error:
             raise Rejected(response)
@@ -276,6 +279,14 @@ class World:
 
     def configure(self, **values):
         repositories.configure(self.repository, None, values)
+
+    def require_check(self, name="ci", **fields):
+        """Requires an outside check that trunk has passed, and returns its checker."""
+        checker = self.agent("ci", Role.CHECKER)
+        self.configure(checks=[{"name": name, **fields}])
+        (on_trunk,) = checker.get("/checks")["items"]
+        checker.post(f"/checks/{on_trunk.id}", passed=True)
+        return checker
 
     def run_jobs(self):
         due_work.process_due(self.repository)

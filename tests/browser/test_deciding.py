@@ -89,8 +89,7 @@ def test_only_opening_the_newest_revision_leaves_the_one_being_read(world, visit
 
 
 def test_running_a_check_again_keeps_the_revision(world, visit, page):
-    world.configure(checks=[{"name": "ci"}])
-    ci = world.agent("ci", "checker")
+    ci = world.require_check()
     branch = world.builder.offer({"a": "reviewed\n"})
     ci.post(f"/checks/{ci.get('/checks')['items'][0].id}", passed=False)
     visit(f"branches/{branch.id}")

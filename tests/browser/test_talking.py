@@ -115,8 +115,7 @@ def test_drafts_and_ticks_outlast_a_poll_and_a_send_back_but_not_a_sign_out(worl
 
 
 def test_a_harmless_rebase_does_not_interrupt_the_reviewer(world, visit, page):
-    world.configure(checks=[{"name": "ci"}])
-    ci = world.agent("ci", "checker")
+    ci = world.require_check()
     branch, other = (world.builder.offer({APP: lines(**{n: "x"})}) for n in ("l3", "l17"))
     visit(f"branches/{branch.id}")
     ci.post(f"/checks/{other.checks[0].id}", passed=True)

@@ -1,7 +1,6 @@
 import json
 
 from orchestrata.actions import identities
-from orchestrata.rules.identities import Role
 from tests.clones import Clone
 from tests.world import FLAG_ON, TRUNK
 
@@ -135,8 +134,7 @@ def test_propose_never_leaves_newer_commits_behind(world, run, tmp_path):
 
 def test_a_rollback_that_waits_for_checks_says_so_and_how_it_ended(world, run):
     human, landed = world.reviewer, world.land({"a": ""})
-    world.configure(checks=[{"name": "ci"}])
-    ci = world.agent("ci", Role.CHECKER)
+    ci = world.require_check(retries=0)
 
     assert "once checks pass" in run(human, "rollback", landed.id, "--reason", "Bad")
     assert "Timed out" in run(human, "wait", landed.id, "--timeout", 0, status=1)
@@ -217,8 +215,7 @@ def test_an_identitys_work_is_previewed_and_rolled_back(world, run):
 
 
 def test_a_check_is_listed_reported_read_and_run_again(world, run, tmp_path):
-    world.configure(checks=[{"name": "ci"}])
-    ci = world.agent("ci", Role.CHECKER)
+    ci = world.require_check()
     world.builder.offer({"a": ""})
     (tmp_path / "log").write_bytes(b"start\n" + b"\xff" * 2_000_000 + b"\nit broke")
     id = json.loads(run(ci, "check", "list", "--json"))["items"][0]["id"]

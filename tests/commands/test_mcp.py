@@ -58,8 +58,7 @@ def test_from_dispatch_to_promotion_with_only_an_mcp_client_and_git(
 
 
 def test_tools_for_reviewers_checkers_and_planners(world):
-    world.configure(checks=[{"name": "ci"}])
-    ci, branch = world.agent("ci", "checker"), world.builder.offer({"a": "typo\n"})
+    ci, branch = world.require_check(), world.builder.offer({"a": "typo\n"})
     member = {"name": "a", "assignee": "builder"}
     plan = {"requirement": "Look", "policy": "all_or_nothing", "members": [member]}
 

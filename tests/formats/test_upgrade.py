@@ -190,7 +190,8 @@ def checks_are_remembered(upgraded):
     assert len(reviewer.get("/events", kind="check.requested")["items"]) == 1
 
     checker = upgraded.player("ci", "queued")
-    (awaited,) = checker.get("/checks")["items"]
+    awaited = checker.get("/checks")["items"][0]
     checker.post(f"/checks/{awaited.id}", passed=True)
     comes_to("rolled_back", checker, OLD.leaving)
-    assert len(checker.get("/events", kind="check.requested")["items"]) == 1
+    asked = checker.get("/events", kind="check.requested")["items"]
+    assert [checker.get(f"/checks/{each.data.run}").tree for each in asked].count(awaited.tree) == 1

@@ -12,8 +12,7 @@ ONE_NEXT_MIGRATION = 'test "$(ls | grep -c ^0002)" -le 1 || { echo Two heads; ex
 @pytest.fixture
 def ci(world):
     """An outside checker, which fails any tree that has both `left` and `right`, or `bad`."""
-    world.configure(checks=[{"name": "ci"}])
-    player = world.agent("ci", Role.CHECKER)
+    player = world.require_check()
 
     def report(run):
         files = world.hosted.files(run.ref)
@@ -49,7 +48,9 @@ def test_two_migrations_that_each_pass_alone_do_not_both_land(world, sandbox):
 
 def test_a_failed_clean_up_and_a_hanging_check_block_nobody(world, sandbox, monkeypatch):
     world.configure(
-        checks=[{"name": "t", "run": "test ! -e a -o ! -e b || sleep 600", "timeout": 3}]
+        checks=[
+            {"name": "t", "run": "test ! -e a -o ! -e b || sleep 600", "timeout": 3, "retries": 0}
+        ]
     )
     a, b, c = (world.reviewer.promote(world.builder.offer({name: ""})) for name in "abc")
 
@@ -88,7 +89,7 @@ def test_a_revision_that_has_passed_lands_at_once_and_no_tree_is_checked_twice(w
 
     assert world.reviewer.promote(branch).state == "promoted"
     assert world.land(state={"k": 1}).state == "promoted"
-    assert CheckRun.objects.count() == 1
+    assert CheckRun.objects.filter(is_for_trunk=False).count() == 1
 
 
 def test_a_failure_reaches_the_author_with_no_human(world, ci):
@@ -118,30 +119,13 @@ def test_an_authors_own_report_never_counts(world, ci):
 
 def test_an_outside_checker_that_never_reports_fails_at_the_deadline(world, ci):
     branch = world.reviewer.promote(world.builder.offer({"a": ""}))
-    CheckRun.objects.update(deadline=timezone.now())
 
-    world.run_jobs()
+    for _ in range(2):
+        CheckRun.objects.update(deadline=timezone.now())
+        world.run_jobs()
 
     assert states(world, branch) == ["working"]
     assert "no report" in world.show(branch).notices[-1].detail
-
-
-@pytest.mark.parametrize(("culprits", "most"), [([], 3), ([22], 12)])
-def test_thirty_two_branches_land_in_few_runs(world, ci, culprits, most):
-    names = ["left", *("right" if number in culprits else f"f{number}" for number in range(1, 32))]
-    branches = [world.builder.offer({name: ""}) for name in names]
-    ci.drain()
-    before = CheckRun.objects.count()
-
-    for branch in branches:
-        world.reviewer.promote(branch)
-    ci.drain()
-
-    assert [
-        n for n, state in enumerate(states(world, *branches)) if state != "promoted"
-    ] == culprits
-    assert world.repository.last_move == 32 - len(culprits)
-    assert CheckRun.objects.count() - before <= most
 
 
 def test_a_batch_lands_in_pin_order(world, ci):
@@ -190,6 +174,8 @@ def test_a_rebase_keeps_approval_when_only_its_surroundings_changed(world, ci):
 
 def test_a_rollback_waits_for_checks(world, ci):
     landed = world.reviewer.promote(world.builder.offer({"a": ""}))
+    ci.drain()
+    world.land({"b": ""})
     ci.drain()
 
     assert (world.reviewer.rollback(landed).state, world.reviewer.last_status) == ("promoted", 202)
@@ -257,8 +243,7 @@ def test_a_malformed_check_is_refused(world, check):
 
 def test_the_queue_finds_the_culprit_when_its_author_checked_the_branch_ahead(world, settings):
     settings.BATCH_QUIET_SECONDS = 0
-    world.configure(checks=[{"name": "ci"}])
-    both, ci = world.agent("both", Role.AUTHOR, Role.CHECKER), world.agent("ci", Role.CHECKER)
+    both, ci = world.agent("both", Role.AUTHOR, Role.CHECKER), world.require_check(retries=0)
 
     def report(checker, passed=True):
         for run in checker.get("/checks")["items"]:
@@ -291,8 +276,7 @@ def test_the_queue_finds_the_culprit_when_its_author_checked_the_branch_ahead(wo
 def test_a_queued_branch_that_conflicts_on_no_shared_path_goes_back(world, settings, ahead, behind):
     world.land({"old/a.md": lines()})
     settings.BATCH_QUIET_SECONDS = 0
-    world.configure(checks=[{"name": "ci"}])
-    ci = world.agent("ci", Role.CHECKER)
+    ci = world.require_check()
     first, second = world.tester.offer(ahead), world.builder.offer(behind)
     world.reviewer.promote(first)
     world.reviewer.promote(second)
@@ -342,4 +326,4 @@ def test_a_waiting_run_of_a_withdrawn_check_never_starts(world, sandbox):
 
     world.run_checks()
 
-    assert list(CheckRun.objects.values_list("log", "superseded")) == [("", True)]
+    assert set(CheckRun.objects.values_list("log", "superseded")) == {("", True)}

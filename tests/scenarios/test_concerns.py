@@ -4,7 +4,6 @@ import pytest
 
 from orchestrata.models import Branch, Comment, Event, Revision
 from orchestrata.rules.errors import Invalid
-from orchestrata.rules.identities import Role
 from tests.analysis.test_secrets import TOKEN, noise
 from tests.world import lines
 
@@ -63,8 +62,7 @@ def test_accepting_one_secret_outlives_a_rebase_and_accepts_no_other(world):
 
 
 def test_a_secret_is_repeated_nowhere(world, client):
-    world.configure(checks=[{"name": "ci"}])
-    ci = world.agent("ci", Role.CHECKER)
+    ci = world.require_check()
     files = {"src/app.py": f"KEY = '{TOKEN}'\n" + lines(l18="x"), "app.json": f'{{"k": "{TOKEN}"}}'}
     needs = [{"file": "app.json", "at": "k", "equals": 1}]
     branch = world.builder.offer(files, summary=f"Uses {TOKEN}", flags=[TOKEN], requires=needs)

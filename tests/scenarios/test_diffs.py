@@ -2,7 +2,6 @@
 
 from orchestrata.models import Revision
 from orchestrata.queries import patches
-from orchestrata.rules.identities import Role
 from tests.world import lines
 
 APP = "src/app.py"
@@ -121,8 +120,7 @@ def test_only_trunk_can_call_a_file_generated(world):
 
 
 def test_a_reply_has_the_checks_and_no_obsolete_log(world):
-    world.configure(checks=[{"name": "ci"}])
-    ci, branch = world.agent("ci", Role.CHECKER), world.builder.offer({"a": "1"})
+    ci, branch = world.require_check(), world.builder.offer({"a": "1"})
     ci.post(f"/checks/{branch.checks[0].id}", passed=False, log="x" * 8000)
     world.run_jobs()
     failed = world.show(branch)

@@ -7,7 +7,6 @@ from django.utils import timezone
 
 from orchestrata.actions.resume import resume
 from orchestrata.models import Intent
-from orchestrata.rules.identities import Role
 from tests import invariants
 from tests.forge import HANG_UP, forge_for
 from tests.world import TRUNK, World
@@ -150,8 +149,7 @@ def test_a_late_commit_leaves_a_task_with_the_branch_that_claimed_it_since(world
 
 
 def test_a_late_batch_promotes_each_of_its_branches(world, forge):
-    world.configure(checks=[{"name": "ci"}])
-    checker = world.agent("ci", Role.CHECKER)
+    checker = world.require_check()
     # The first lands alone, as its own run was on the tree that it leaves.
     _, *batch = (world.land({name: ""}, {name: 1}) for name in "abc")
     while runs := checker.get("/checks")["items"]:

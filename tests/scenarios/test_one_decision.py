@@ -3,7 +3,6 @@
 import pytest
 
 from orchestrata.models import Branch, Revision
-from orchestrata.rules.identities import Role
 from tests.world import CONFIG_ON, config, lines
 
 LOG = "# Changes\n\n- First\n"
@@ -28,8 +27,7 @@ def suite(**changed):
 def ci(world):
     """Lands some files, then requires an outside check. Gives a function that passes every run."""
     world.land({**module(), **suite(), **config("true"), "CHANGELOG.md": LOG})
-    world.configure(checks=[{"name": "ci"}])
-    checker = world.agent("ci", Role.CHECKER)
+    checker = world.require_check()
 
     def pass_all():
         count = 0

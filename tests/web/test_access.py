@@ -36,7 +36,15 @@ READS = {
             for page in (
                 *("", "branches/<id>", "branches/<id>/rollback", "diff/<old>/<new>/<index>"),
                 *("tasks", "tasks/new", "tasks/<id>", "groups/new", "groups/<id>", "settings"),
-                *("queue", "checks/<id>", "trunk", "trunk/rollback", "provenance", "state"),
+                *(
+                    "queue",
+                    "checks",
+                    "checks/<id>",
+                    "trunk",
+                    "trunk/rollback",
+                    "provenance",
+                    "state",
+                ),
                 *("state/<key>", "events", "events/<id>", "threads/<id>"),
                 "branches/<id>/revisions/<revision>/files/<index>",
             )
@@ -44,7 +52,10 @@ READS = {
     ],
     TOKEN: [
         *("metrics", "git/<repo>.git/info/refs", API),
-        *(f"{API}/{each}" for each in ("events", "inbox", "state/<key>", "rollback")),
+        *(
+            f"{API}/{each}"
+            for each in ("events", "inbox", "checks/history", "state/<key>", "rollback")
+        ),
         *(f"{API}/branches/<id>/{each}" for each in ("rollback", "news", "diff", "threads")),
         *(
             f"{API}/{each}{one}"
@@ -128,7 +139,7 @@ class Callers:
             "tasks": branch.task,
             "pins": branch.pins[0].id,
             "groups": world.lead.fan_out("a")[0].id,
-            "checks": world.repository.check_runs.get().pk,
+            "checks": world.repository.check_runs.last().pk,
             "threads": world.builder.comment(branch, "Is this right?").id,
             "events": world.events()[-1].id,
         }

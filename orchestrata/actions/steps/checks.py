@@ -84,7 +84,8 @@ def _cancel(repository: Repository, runs: QuerySet[CheckRun]) -> None:
     CheckRun.objects.filter(pk__in=[run.pk for run in found]).update(superseded=True)
     said = "The gate no longer needs the check {}."
     kind = EventKind.CHECK_CANCELLED
-    events.record_drafts([events.draft(kind, repository, said.format(r), run=r.pk) for r in found])
+    drafts = [events.draft(kind, repository, said.format(run), run=run.pk) for run in found]
+    events.record_drafts(repository, drafts)
 
 
 def _create(
