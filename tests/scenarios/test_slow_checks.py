@@ -108,7 +108,7 @@ def test_the_next_batch_starts_at_once_and_is_cancelled_when_it_cannot_matter(wo
     assert not {alone.id, on_top.id} & {run.id for run in ci.waiting()}
     late = ci.checker.post(f"/checks/{on_top.id}", passed=True)
     world.run_jobs()
-    assert (late.state, states(world, second)) == ("passed", ["approved"])
+    assert (late.state, world.files & {"a", "b"}) == ("passed", {"b"})
     assert ci.checker.get(f"/checks/{alone.id}").cancelled
 
 
