@@ -11,7 +11,7 @@ from orchestrata.models import CheckRun, Identity, Repository
 from orchestrata.rules.checks import CheckState, require_current, require_may_report
 from orchestrata.rules.identities import Role, require_role
 from orchestrata.rules.staleness import Drift
-from orchestrata.rules.states import IN_REVIEW
+from orchestrata.rules.states import IN_REVIEW, LIVE
 
 
 def report(
@@ -21,7 +21,9 @@ def report(
     with locked(repository, actor):
         _expire(repository)
         run = facts.checks.run(repository, run_id)
-        authors = Identity.objects.filter(pk__in=run.branches.values("authors"))
+        authors = Identity.objects.filter(
+            pk__in=run.branches.filter(state__in=LIVE).values("authors")
+        )
         require_may_report(
             access.actor_in(repository, actor),
             run.spec,
@@ -42,7 +44,10 @@ def rerun(repository: Repository, run_id: int, actor: Identity) -> CheckRun:
         require_role(access.actor_in(repository, actor), Role.REVIEWER, "run a check again")
         old = facts.checks.run(repository, run_id)
         require_current(old.spec, repository.required_checks)
-        new = checks.repeat(old, actor)
+        current = repository.check_runs.filter(tree=old.tree, digest=old.digest, superseded=False)
+        is_trunks = old.tree == repository.git.tree_of(repository.tip)
+        new = checks.repeat(current.first() or old, actor, for_trunk=is_trunks)
+        new.branches.add(*old.branches.all())
         trunk_health.update(repository)
         concerned = repository.branches.filter(state__in=IN_REVIEW, revision__tree=old.tree)
         for branch_id in list(concerned.values_list("pk", flat=True)):

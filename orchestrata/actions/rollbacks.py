@@ -73,7 +73,10 @@ def call_off(repository: Repository, branch_id: int, actor: Identity) -> None:
             raise Refused(rules.none_waiting(branch.pk, BranchState(branch.state)))
         leaving = sorted({pk for order in orders for pk in order.leaving})
         summary = f"{actor} called off the rollback of {numbered(leaving)}."
-        rollbacks.withdraw(repository, leaving, Notice.Kind.ROLLBACK_CALLED_OFF, summary)
+        repository.waiting_rollbacks.filter(pk__in=[order.pk for order in orders]).delete()
+        others = {pk for order in repository.waiting_rollbacks.all() for pk in order.leaving}
+        spared = set(leaving) - others
+        rollbacks.tell_of_end(repository, spared, Notice.Kind.ROLLBACK_CALLED_OFF, summary)
         record(EventKind.ROLLBACK_CANCELLED, branch, summary, actor=actor, branches=leaving)
 
 

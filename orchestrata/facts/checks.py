@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from django.db.models import QuerySet
 
-from orchestrata.models import Branch, CheckRun, Party, Repository
+from orchestrata.models import Branch, CheckRun, Party, Repository, Revision
 from orchestrata.rules import checks as rules
 from orchestrata.rules.checks import CheckState, Result, Standing, overall
 from orchestrata.rules.errors import NotFound
@@ -77,13 +77,55 @@ def have_passed(repository: Repository, commit_or_tree: str) -> bool:
 def excused(branch: Branch) -> Collection[str]:
     """Returns the checks whose failure is not held against the branch: those that trunk fails too.
 
-    An approval is too dear to lose while that is not known, so then no failure is.
+    An approval is too dear to lose while that is not known, so for approved work these are all the
+    checks that trunk has yet to pass.
     """
     repository = branch.repository
-    if branch.state == BranchState.APPROVED and repository.trunk_checks == CheckState.PENDING:
-        return [check.name for check in repository.required_checks]
+    if branch.state == BranchState.APPROVED:
+        return unpassed_on_trunk(repository)
     names: list[str] = repository.trunk_failing
     return names
+
+
+def unpassed_on_trunk(repository: Repository) -> set[str]:
+    if repository.trunk_checks in ("", CheckState.PASSED):
+        return set()
+    passed = {run.spec.name for run in on_trunk(repository) if run.state == CheckState.PASSED}
+    return {check.name for check in repository.required_checks} - passed
+
+
+def on_trunk(repository: Repository) -> list[CheckRun]:
+    """Returns the run of each check that speaks for trunk's own tree, where there is one.
+
+    A proposal that changes no file has that tree too, and gets a run of its own if one of its
+    authors reported the pass. That pass still stands for trunk.
+    """
+    tree = repository.git.tree_of(repository.tip)
+    passes = repository.check_runs.filter(tree=tree, state=CheckState.PASSED).defer("log")
+    return [
+        run
+        if run.is_for_trunk or run.state == CheckState.PASSED
+        else passes.filter(digest=run.digest).last() or run
+        for run in runs_on(repository, tree, [])
+    ]
+
+
+def is_repair(repository: Repository, revision: Revision) -> bool:
+    """Whether the revision passes its checks although the trunk that it was built on does not.
+
+    Where tools broke under a trunk that had passed, a pass from before that proves nothing.
+    """
+    own = runs_on(repository, revision.tree, [])
+    if state_of(repository, own) is not CheckState.PASSED:
+        return False
+    base = repository.git.tree_of(revision.trunk_commit)
+    for run in own:
+        if run.spec.name in repository.trunk_failing:
+            on_base = repository.check_runs.filter(tree=base, digest=run.digest)
+            earlier = on_base.filter(state=CheckState.FAILED, finished_at__lt=run.finished_at)
+            if on_base.filter(state=CheckState.PASSED).exists() and not earlier.exists():
+                return False
+    return True
 
 
 def needs_newer_trunk(branch: Branch) -> bool:

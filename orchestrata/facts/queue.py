@@ -104,7 +104,11 @@ def load(repository: Repository) -> Queue:
         [entry.standing for entry in suspects],
         [entry.standing for entry in _with_results(repository, line)],
         repository.parallel_checks,
-        may_blame=repository.trunk_checks != CheckState.PENDING,
+        may_blame=all(
+            _failed(entry) - checks.unpassed_on_trunk(repository)
+            for entry in suspects
+            if entry.standing is Standing.FAILED
+        ),
         has_gathered=lambda covered: _has_gathered(line[covered:]),
     )
     return Queue(line, suspects, [*excused, *held], plan)
@@ -118,8 +122,11 @@ def _with_results(repository: Repository, line: list[QueueEntry]) -> list[QueueE
 
 
 def _fails_as_trunk_does(repository: Repository, entry: QueueEntry) -> bool:
-    failed = {run.spec.name for run in entry.runs if run.state == CheckState.FAILED}
-    return bool(failed) and failed.issubset(repository.trunk_failing)
+    return entry.standing is Standing.FAILED and _failed(entry).issubset(repository.trunk_failing)
+
+
+def _failed(entry: QueueEntry) -> set[str]:
+    return {run.spec.name for run in entry.runs if run.state == CheckState.FAILED}
 
 
 def _has_gathered(entries: Sequence[QueueEntry]) -> bool:
@@ -130,13 +137,6 @@ def _has_gathered(entries: Sequence[QueueEntry]) -> bool:
     now, quiet = timezone.now(), timedelta(seconds=settings.BATCH_QUIET_SECONDS)
     waited = [now - (entry.approval.queued_at or now) for entry in entries]
     return min(waited) >= quiet or max(waited) >= 5 * quiet
-
-
-def _is_repair(repository: Repository, revision: Revision) -> bool:
-    """Whether the revision passes its checks although the trunk that it was built on does not."""
-    return checks.have_passed(repository, revision.tree) and not checks.have_passed(
-        repository, revision.trunk_commit
-    )
 
 
 def _try_to_join(
@@ -150,7 +150,7 @@ def _try_to_join(
     revision = entry.approval.revision
     if missing := set(footprint.providers) - {each.branch for each in footprints}:
         entry.held = f"Waits for {numbered(sorted(missing))} to land"
-    elif repository.trunk_failing and not _is_repair(repository, revision):
+    elif repository.trunk_failing and not checks.is_repair(repository, revision):
         entry.held = _WAITS_FOR_REPAIR
     elif not entry.approval.queued_at:
         entry.held = "Waits for the checks on its own revision" if repository.checks else "Landing"

@@ -10,7 +10,7 @@ from orchestrata.models.outbox import Cursor
 from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.reading import ViewedFile, Visit
 from orchestrata.models.repositories import Repository
-from orchestrata.models.reviews import Approval, Party, Revision
+from orchestrata.models.reviews import Approval, LapsedApproval, Party, Revision
 from orchestrata.models.rollbacks import WaitingRollback
 from orchestrata.models.tasks import Flag, Task
 from orchestrata.models.threads import Comment, Thread
@@ -33,6 +33,7 @@ __all__ = [
     "Group",
     "Identity",
     "Intent",
+    "LapsedApproval",
     "Move",
     "NameChange",
     "Notice",

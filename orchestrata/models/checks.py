@@ -68,7 +68,11 @@ class CheckRun(Row):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["repository", "state"])]
+        indexes = [
+            models.Index(fields=["repository", "state"]),
+            models.Index(fields=["repository", "tree"]),
+            models.Index(fields=["repository", "digest", "finished_at"]),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["repository", "tree", "digest"],

@@ -61,6 +61,7 @@ class Repository(Row):
     trunk_failing = models.JSONField(
         default=list, help_text="The checks that failed on trunk, and have not passed there since."
     )
+    trunk_passed_at = models.DateTimeField(null=True, help_text="Of the last pass that trunk had.")
     poll_seconds = models.PositiveIntegerField(default=5)
     notify = models.JSONField(default=list, blank=True, help_text="Apprise URLs, which are secret.")
 

@@ -50,9 +50,6 @@ class Revision(Row):
     )
     upstream_refusal = models.TextField(blank=True, help_text="Until it is next approved.")
     handed_over = models.JSONField(null=True, help_text="The findings accepted in a hand-over.")
-    lapsed_approval = models.JSONField(
-        null=True, help_text="The approval that a failed check ended, with the tree that failed."
-    )
     recorded_blockers = models.JSONField(default=list)
 
     class Meta:
@@ -124,3 +121,17 @@ class Approval(Row):
 
     def __str__(self) -> str:
         return f"{self.promoter} approved {self.revision}"
+
+
+class LapsedApproval(Row):
+    """An approval that a failed check ended, kept in case that failure was not the branch's."""
+
+    revision = models.OneToOneField(Revision, models.CASCADE, related_name="lapsed_approval")
+    promoter = models.ForeignKey(Identity, models.PROTECT, related_name="+")
+    accepted = models.JSONField(default=list)
+    reason = models.TextField(blank=True)
+    tree = models.CharField(max_length=40, help_text="The tree that failed.")
+    trunk_commit = models.CharField(max_length=40, help_text="Where trunk then stood.")
+
+    def __str__(self) -> str:
+        return f"{self.promoter} had approved {self.revision}"

@@ -13,7 +13,7 @@ RUNS_COUNTED = 200
 class History:
     name: str
     on_trunk: CheckRun | None
-    # Its latest finished runs, oldest first, under any definition of that name.
+    # Its latest finished runs, oldest first.
     runs: list[CheckRun]
 
     @property
@@ -32,14 +32,13 @@ class History:
 
 
 def load(repository: Repository) -> list[History]:
-    tree = repository.git.tree_of(repository.tip)
-    on_trunk = {run.digest: run for run in facts.checks.runs_on(repository, tree, [])}
-    finished = repository.check_runs.exclude(finished_at=None).defer("log").order_by("-pk")
+    on_trunk = {run.digest: run for run in facts.checks.on_trunk(repository)}
+    finished = repository.check_runs.exclude(finished_at=None).defer("log").order_by("-finished_at")
     return [
         History(
             check.name,
             on_trunk.get(check.digest),
-            list(finished.filter(definition__name=check.name)[:RUNS_COUNTED])[::-1],
+            list(finished.filter(digest=check.digest)[:RUNS_COUNTED])[::-1],
         )
         for check in repository.required_checks
     ]

@@ -10,6 +10,8 @@ from orchestrata.rules.identities import Actor, Role, require_role
 from orchestrata.rules.refusals import Code, Refusal
 
 MAX_LOG_CHARACTERS = 64_000
+# A failing trunk is tried again without end, and the count stops here.
+MAX_ATTEMPT = 99
 
 
 class CheckState(StrEnum):
@@ -46,6 +48,13 @@ class Result:
     @property
     def may_be_retried(self) -> bool:
         return self.state is CheckState.FAILED and self.attempt <= self.retries
+
+
+def next_attempt(result: Result) -> int:
+    """Numbers the run that repeats this one. Only a failure counts as a try that was used."""
+    if result.state is CheckState.PASSED:
+        return 1
+    return min(result.attempt + (result.state is CheckState.FAILED), MAX_ATTEMPT)
 
 
 def standing(results: Collection[Result], expected: int) -> Standing:

@@ -134,7 +134,7 @@ def findings(candidate: Candidate) -> list[Refusal]:
         *provenance.findings(candidate.branch, candidate.reliance),
         *content.findings(candidate.branch, candidate.contents),
         *inference.findings(candidate.branch, candidate.inferred),
-        *checks.failures(r for r in candidate.results if r.name not in candidate.excused_checks),
+        *checks.failures(_held_against(candidate)),
         *_empty_change(candidate),
         *_path_collisions(candidate),
         *concerns.findings(candidate.branch, candidate.concerns),
@@ -240,6 +240,15 @@ def _human_required(candidate: Candidate, promoter: Actor) -> Iterator[Refusal]:
             "Leave it in the humans' inbox.",
             paths=tuple(candidate.human_paths),
         )
+
+
+def _held_against(candidate: Candidate) -> Iterator[checks.Result]:
+    """Yields the results that count: not trunk's own failures, nor an approval's first tries."""
+    is_approved = candidate.state is BranchState.APPROVED
+    for result in candidate.results:
+        is_retried = is_approved and result.may_be_retried
+        if result.name not in candidate.excused_checks and not is_retried:
+            yield result
 
 
 def _empty_change(candidate: Candidate) -> Iterator[Refusal]:

@@ -117,13 +117,16 @@ def test_an_authors_own_report_never_counts(world, ci):
     assert world.refused(both.post, f"/checks/{run.id}", passed=True).code == "self_merge"
 
 
-def test_an_outside_checker_that_never_reports_fails_at_the_deadline(world, ci):
+def test_a_run_that_never_gets_a_report_fails_at_the_deadline(world, ci):
     branch = world.reviewer.promote(world.builder.offer({"a": ""}))
 
-    for _ in range(2):
-        CheckRun.objects.update(deadline=timezone.now())
+    for _ in range(3):
+        CheckRun.objects.filter(branches=branch.id).update(deadline=timezone.now())
         world.run_jobs()
+        for run in CheckRun.objects.unfinished().filter(is_for_trunk=True):
+            ci.post(f"/checks/{run.pk}", passed=True)
 
+    world.run_jobs()
     assert states(world, branch) == ["working"]
     assert "no report" in world.show(branch).notices[-1].detail
 

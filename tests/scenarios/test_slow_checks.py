@@ -3,9 +3,10 @@
 from datetime import timedelta
 
 import pytest
+from django.db.models import F
 from django.utils import timezone
 
-from orchestrata.models import CheckRun
+from orchestrata.models import CheckRun, Repository
 from tests import invariants
 from tests.web.test_wording import text
 from tests.world import World
@@ -70,6 +71,11 @@ def queued(world, ci, settings):
 
 def states(world, *branches):
     return [world.show(branch).state for branch in branches]
+
+
+def an_hour_passes():
+    CheckRun.objects.update(finished_at=F("finished_at") - timedelta(hours=1))
+    Repository.objects.update(trunk_passed_at=F("trunk_passed_at") - timedelta(hours=1))
 
 
 def outside(world, files):
@@ -211,7 +217,7 @@ def test_tools_that_break_and_are_mended_without_a_commit(world, ci):
     assert world.critic.get().checks == "failed"
     assert [world.show(each).blockers for each in offers] == [[]] * 3
 
-    CheckRun.objects.update(finished_at=timezone.now() - timedelta(hours=1))
+    an_hour_passes()
     ci.rounds()
 
     assert world.reviewer.promote(offers[0]).state == "promoted"
@@ -266,3 +272,96 @@ def test_a_refused_rollback_is_not_under_way_and_its_run_can_be_repeated(world, 
     world.reviewer.post(f"/checks/{CheckRun.objects.last().pk}/rerun")
     assert ci.round() == 1
     assert world.reviewer.rollback(landed).state == "rolled_back"
+
+
+def test_broken_tools_or_an_absent_checker_cost_no_approval(world, ci, queued):
+    offers = queued(*"abcd")
+    ci.rounds(True)
+    assert (world.critic.get().checks, states(world, *offers)) == ("failed", ["approved"] * 4)
+
+    an_hour_passes()
+    assert ci.round() == 1
+    while ci.waiting():
+        CheckRun.objects.unfinished().update(deadline=timezone.now())
+
+    assert (world.critic.get().checks, states(world, *offers)) == ("failed", ["approved"] * 4)
+
+
+def test_a_pass_from_before_the_tools_broke_is_no_repair(world, ci):
+    early = world.builder.offer({"a": ""})
+    ci.rounds()
+    world.reviewer.post(f"/checks/{CheckRun.objects.first().pk}/rerun")
+    ci.rounds(True)
+
+    assert world.reviewer.promote(early).state == "approved"
+    assert world.critic.get().checks == "failed"
+
+
+def test_a_culprit_gets_its_approval_back_when_the_same_trunk_fails_too(world, ci, queued):
+    (branch,) = queued("a")
+    ci.rounds(True)
+    assert states(world, branch) == ["working"]
+
+    world.reviewer.post(f"/checks/{world.critic.get('/checks/history')['items'][0].trunk.id}/rerun")
+    ci.rounds(True)
+
+    assert states(world, branch) == ["approved"]
+
+
+def test_each_check_waits_for_trunks_own_result_and_a_rerun_needs_no_sibling(world, ci):
+    world.configure(checks=[{"name": name, "retries": 0} for name in ("ci", "slow")])
+    branch = world.land({"a": ""})
+
+    def report(name, *, of_trunk, passed):
+        runs = CheckRun.objects.unfinished().filter(is_for_trunk=of_trunk, definition__name=name)
+        ci.checker.post(f"/checks/{runs.get().pk}", passed=passed)
+        world.run_jobs()
+
+    report("ci", of_trunk=True, passed=False)
+    report("slow", of_trunk=False, passed=False)
+    assert states(world, branch) == ["approved"]
+    report("slow", of_trunk=True, passed=True)
+    assert states(world, branch) == ["working"]
+
+    world.reviewer.post(f"/checks/{CheckRun.objects.get(culprit=branch.id).pk}/rerun")
+    report("slow", of_trunk=False, passed=True)
+    assert states(world, branch) == ["approved"]
+
+
+def test_a_repair_that_flakes_is_tried_again(world, ci):
+    outside(world, {"broken": ""})
+    ci.rounds("broken")
+    repair = world.reviewer.accept_and_promote(world.builder.offer({"broken": None, "fix": ""}))
+
+    ci.round(True)
+    ci.rounds("broken")
+
+    assert states(world, repair) == ["promoted"]
+
+
+def test_a_flake_on_trunk_raises_no_alarm_and_excuses_no_culprit(world, ci):
+    culprit = world.builder.offer({"bad": ""})
+    ci.rounds("bad")
+    world.land({"a": ""})
+    ci.rounds("bad")
+    outside(world, {"other": ""})
+
+    ci.round(True)
+    ci.rounds("bad")
+
+    assert world.events("trunk.broken") == world.events("trunk.repaired") == []
+    assert [each.code for each in world.show(culprit).blockers] == ["check_failed"]
+    world.reviewer.post(f"/checks/{CheckRun.objects.get(is_flaky=True).pk}/rerun")
+    assert world.critic.get().checks == "pending"
+
+
+def test_a_checker_who_writes_state_does_not_turn_trunk_red(world):
+    both = world.agent("both", "author", "checker")
+    world.configure(checks=[{"name": "ci", "retries": 0}])
+    both.post(f"/checks/{both.get('/checks')['items'][0].id}", passed=True)
+
+    both.offer(state={"k": 1})
+    CheckRun.objects.unfinished().update(deadline=timezone.now())
+    world.run_jobs()
+
+    assert world.critic.get().checks == "passed"

@@ -9,7 +9,6 @@ from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.analysis.secrets import masked
 from orchestrata.models import CheckRun, EventKind, Identity
 from orchestrata.rules.checks import CheckState, clean_log
-from orchestrata.rules.states import BranchState
 
 
 @needs_lock
@@ -40,11 +39,14 @@ def finish(run: CheckRun, cause: str, log: str, reporter: Identity | None = None
     _note_flake(run)
     if run.superseded:
         return
-    if run.result.may_be_retried and not run.is_excused and _is_retried_at_once(run):
-        checks.repeat(run)
-    elif cause:
+    if cause:
         trunk_health.doubt_after(run)
+    if run.result.may_be_retried and _is_retried_at_once(run):
+        checks.repeat(run)
     trunk_health.update(repository)
+    # One check of a red trunk may pass and leave trunk's health as it was.
+    if run.is_for_trunk and repository.trunk_failing:
+        trunk_health.mark_concerned_due(repository)
     own = run.branches.filter(revisions__tree=run.tree)
     # A pass changes nothing for a stale proposal, and judging it would re-base it unasked.
     mark_due(repository, own if cause else own.filter(is_stale=False))
@@ -54,15 +56,11 @@ def finish(run: CheckRun, cause: str, log: str, reporter: Identity | None = None
 
 
 def _is_retried_at_once(run: CheckRun) -> bool:
-    """Whether the failure would cost an approval or a rollback, or call trunk broken.
+    """Whether the failure would call trunk broken, or cost a rollback.
 
-    A tree of the queue is not among these, as the queue decides how to spend its slots.
+    The queue retries its own trees as it has slots, and `reevaluate` an approved revision's.
     """
-    return (
-        run.is_for_trunk
-        or run.branches.filter(state=BranchState.APPROVED, revisions__tree=run.tree).exists()
-        or run.repository.waiting_rollbacks.filter(tree=run.tree).exists()
-    )
+    return run.is_for_trunk or run.repository.waiting_rollbacks.filter(tree=run.tree).exists()
 
 
 def _note_flake(run: CheckRun) -> None:

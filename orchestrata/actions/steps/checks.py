@@ -12,7 +12,7 @@ from orchestrata.actions.steps.jobs import wake
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.models import Branch, CheckRun, EventKind, Identity, Repository
 from orchestrata.rules.check_definitions import Check
-from orchestrata.rules.checks import CheckState
+from orchestrata.rules.checks import CheckState, next_attempt
 from orchestrata.rules.states import IN_REVIEW
 
 
@@ -37,18 +37,16 @@ def request(
 
 
 @needs_lock
-def repeat(run: CheckRun, asked_by: Identity | None = None) -> CheckRun:
+def repeat(run: CheckRun, asked_by: Identity | None = None, *, for_trunk: bool = False) -> CheckRun:
     """Runs the same check on the same tree again, for all that the old run was for."""
-    # Repeating a run that is itself a retry must not make it look like a first try.
-    attempt = {CheckState.FAILED: run.attempt + 1, CheckState.PENDING: run.attempt}
     new = _create(
         run.repository,
         run.spec,
         run.tree,
         asked_by=asked_by,
-        attempt=attempt.get(CheckState(run.state), 1),
+        attempt=1 if run.superseded else next_attempt(run.result),
         is_for_landing=run.is_for_landing,
-        is_for_trunk=run.tree == run.repository.git.tree_of(run.repository.tip),
+        is_for_trunk=for_trunk or (run.is_for_trunk and not run.superseded),
     )
     new.branches.add(*run.branches.all())
     return new

@@ -86,6 +86,8 @@ def _follow_checks(branch: Branch) -> None:
         _queue_if_passed(branch, earlier)
         return
     runs = checks.request(repository, revision.tree, [branch.pk])
+    if branch.state == BranchState.APPROVED:
+        runs = [checks.repeat(run) if run.result.may_be_retried else run for run in runs]
     state = facts.checks.state_of(repository, runs)
     where, excused = f"on revision {revision.number}", facts.checks.excused(branch)
     if state is CheckState.PASSED:

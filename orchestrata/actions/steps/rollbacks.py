@@ -104,15 +104,15 @@ def update_related(repository: Repository, gone: Sequence[Branch]) -> None:
 def call_off(repository: Repository, leaving: Collection[int], refusal: Refusal) -> None:
     """Deletes a waiting rollback that was refused, and tells the branches that expected it."""
     detail = f"The rollback was refused. {refusal.detail}"
-    withdraw(repository, leaving, Notice.Kind.ROLLBACK_REFUSED, detail)
+    _end_waiting(repository, leaving)
+    tell_of_end(repository, leaving, Notice.Kind.ROLLBACK_REFUSED, detail)
 
 
 @needs_lock
-def withdraw(
+def tell_of_end(
     repository: Repository, leaving: Collection[int], kind: Notice.Kind, detail: str
 ) -> None:
-    """Deletes the waiting rollback of these branches, and tells those that were told of it."""
-    _end_waiting(repository, leaving)
+    """Tells the branches that were told of a waiting rollback that it has come to nothing."""
     for branch in repository.branches.filter(pk__in=leaving):
         if (last := branch.last_gate_notice) and last.kind == Notice.Kind.ROLLBACK_WAITING:
             branches.notify(branch, kind, detail)
