@@ -1,17 +1,30 @@
 """What a check is, and the values that its fields may take."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Any
 
+from orchestrata.rules import paths
 from orchestrata.rules.errors import Invalid
 
 MAX_CHECKS = 20
 
 _LIMITS = {"timeout": (1, 24 * 3600), "memory_mb": (1, 1024**2), "retries": (0, 5)}
+
+
+class CheckFault(Invalid):
+    """One field of a check is not acceptable. `part` names it, for a form that shows each."""
+
+    def __init__(self, key: str, part: str, message: str) -> None:
+        self.part = part
+        super().__init__(key, message)
+
+
+class CheckChanged(Invalid):
+    """Someone else has changed or removed a check since the editor was shown it."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +39,9 @@ class Check:
     network: bool = False
     # Further tries before a failure counts against approved work.
     retries: int = 1
+    # A command that installs what `run` needs. Its result is kept until `setup_files` change.
+    setup: str = ""
+    setup_files: Collection[str] = ()
 
     def as_json(self) -> dict[str, Any]:
         """The stored form: the six original fields, and each later one that the check uses.
@@ -68,34 +84,91 @@ def clean_checks(key: str, value: Any) -> list[dict[str, Any]]:
     ):
         example = '[{"name": "tests", "run": "pytest"}]'
         raise Invalid(key, f"Use a list of up to {MAX_CHECKS} checks, such as {example}.")
-    cleaned = [_clean(key, {k: v for k, v in each.items() if v is not None}) for each in value]
+    cleaned = [clean_check(key, each) for each in value]
     if len({each["name"] for each in cleaned}) < len(cleaned):
-        raise Invalid(key, "Give each check a name of its own.")
+        raise CheckFault(key, "name", "Give each check a name of its own.")
     return cleaned
 
 
-def _clean(key: str, given: dict[str, Any]) -> dict[str, Any]:
+def edited(
+    saved: list[dict[str, Any]], new: dict[str, Any] | None, *, replacing: str, seen: str
+) -> list[dict[str, Any]]:
+    """Returns the checks with one added, replaced or removed, and the others as they are now.
+
+    `seen` is the digest that the editor was shown for the check named `replacing`, or "" for none.
+    """
+    at = next((n for n, each in enumerate(saved) if each["name"] == replacing), len(saved))
+    now = Check(**saved[at]).digest if at < len(saved) else ""
+    if now not in (seen, Check(**new).digest if new else ""):
+        what = "changed" if now else "removed"
+        raise CheckChanged(
+            "checks",
+            f"Someone {what} {replacing} since you opened this page, so nothing was saved. "
+            "Press the button again to overrule that.",
+        )
+    return clean_checks("checks", [*saved[:at], *([new] if new else []), *saved[at + 1 :]])
+
+
+def completed(given: dict[str, Any], known: Sequence[Check]) -> dict[str, Any]:
+    """Lays the given fields over the known check of that name, or over the first with a command."""
+    runnable = [check for check in known if check.run]
+    for check in runnable:
+        if given.get("name", check.name) == check.name:
+            return check.as_json() | given
+    names = ", ".join(check.name for check in runnable)
+    raise CheckFault(
+        "check", "run", f"Give a command to run{f', or name one of {names}' * bool(names)}."
+    )
+
+
+def clean_check(key: str, given: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in given.items() if value is not None}
     known = [field.name for field in fields(Check)]
     if unknown := sorted(given.keys() - set(known)):
         raise Invalid(key, f"A check has no {unknown[0]!r}. Choose from {', '.join(known)}.")
     name, run, binds = given.get("name"), given.get("run", "true"), given.get("binds", [])
     if not isinstance(name, str) or not 0 < len(name.strip()) <= 100 or not name.isprintable():
-        raise Invalid(key, "Each check needs a name, of up to 100 characters.")
-    if not isinstance(run, str) or not run.strip() or "\0" in run:
-        raise Invalid(
-            key, f"`run` of {name} must be a shell command. Leave it out for an outside checker."
+        raise CheckFault(key, "name", "Each check needs a name, of up to 100 characters.")
+    if not isinstance(run, str) or not run.strip() or not _is_script(run):
+        raise CheckFault(
+            key,
+            "run",
+            f"`run` of {name} must be a shell command. Leave it out for an outside checker.",
         )
     for limit, (least, most) in _LIMITS.items():
         if type(number := given.get(limit, 1)) is not int or not least <= number <= most:
-            raise Invalid(
-                key, f"`{limit}` of {name} must be a whole number from {least} to {most}."
+            raise CheckFault(
+                key, limit, f"`{limit}` of {name} must be a whole number from {least} to {most}."
             )
     if not isinstance(given.get("network", False), bool):
-        raise Invalid(key, f"`network` of {name} must be true or false.")
+        raise CheckFault(key, "network", f"`network` of {name} must be true or false.")
     if not isinstance(binds, list) or not all(_is_absolute(bind) for bind in binds):
-        raise Invalid(key, f"`binds` of {name} must be a list of absolute paths.")
+        raise CheckFault(key, "binds", f"`binds` of {name} must be a list of absolute paths.")
     script = {"run": run.replace("\r\n", "\n")} if "run" in given else {}
-    return given | script | {"name": name.strip()}
+    return given | script | _clean_setup(key, name, given) | {"name": name.strip()}
+
+
+def _clean_setup(key: str, name: str, given: dict[str, Any]) -> dict[str, Any]:
+    setup, files = given.get("setup", ""), given.get("setup_files", [])
+    if not isinstance(setup, str) or not _is_script(setup):
+        raise CheckFault(key, "setup", f"`setup` of {name} must be a shell command.")
+    if setup and "run" not in given:
+        raise CheckFault(key, "run", f"{name} has a set-up, so it needs a command to run too.")
+    if not isinstance(files, list) or not all(isinstance(each, str) for each in files):
+        raise CheckFault(key, "setup_files", f"`setup_files` of {name} must be a list of paths.")
+    if files and not setup.strip():
+        raise CheckFault(key, "setup", f"{name} has set-up files, so it needs a set-up command.")
+    try:
+        patterns = paths.clean_patterns(key, files)
+    except Invalid as error:
+        raise CheckFault(key, "setup_files", error.message) from error
+    cleaned = {"setup": setup.replace("\r\n", "\n").strip(), "setup_files": patterns}
+    return {field: value for field, value in cleaned.items() if field in given}
+
+
+def _is_script(text: str) -> bool:
+    """Whether a shell can be given the text, which has no NUL and no half of a character."""
+    return not any(each == "\0" or "\ud800" <= each <= "\udfff" for each in text)
 
 
 def _is_absolute(path: Any) -> bool:
