@@ -1,6 +1,6 @@
 """What the results of checks mean, and who may report one."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
@@ -8,16 +8,26 @@ from orchestrata.rules.check_definitions import Check
 from orchestrata.rules.errors import Refused
 from orchestrata.rules.identities import Actor, Role, require_role
 from orchestrata.rules.refusals import Code, Refusal
+from orchestrata.rules.wording import headline, listed
 
 MAX_LOG_CHARACTERS = 64_000
 # A failing trunk is tried again without end, and the count stops here.
 MAX_ATTEMPT = 99
+LIVE_LOG_CHARACTERS = 16_000
+LIVE_LOG_CUT = "[The start of the log is left out until the run ends.]\n"
 
 
 class CheckState(StrEnum):
     PENDING = auto()
     PASSED = auto()
     FAILED = auto()
+
+
+class TrialState(StrEnum):
+    PENDING = auto()
+    PASSED = auto()
+    FAILED = auto()
+    CANCELLED = auto()
 
 
 class Standing(Enum):
@@ -145,3 +155,28 @@ def clean_log(log: str) -> str:
         return log
     head = MAX_LOG_CHARACTERS // 8
     return f"{log[:head]}\n[The middle of the log is left out.]\n{log[head - MAX_LOG_CHARACTERS :]}"
+
+
+def live_end(log: str) -> str:
+    """Returns the end of a growing log, cut between words so that a secret is whole or absent."""
+    log = log[: max(log.rfind(" "), log.rfind("\n")) + 1]
+    if len(log) <= LIVE_LOG_CHARACTERS:
+        return log
+    return LIVE_LOG_CUT + log[-LIVE_LOG_CHARACTERS:].partition("\n")[2]
+
+
+def led_by_tests(cause: str, failing: Sequence[str]) -> str:
+    """Puts the names of the first few failing tests at the start of a failure's cause."""
+    if not (cause and failing):
+        return cause
+    names = ("".join(filter(str.isprintable, headline(name, most=120))) for name in failing)
+    return f"{listed(names)} did not pass, and {cause}"
+
+
+def unseen_lines(shown: list[str], lines: list[str]) -> list[str]:
+    """Returns what a newer view of a log adds to the lines shown. Either may lack its start."""
+    if lines[: len(shown)] == shown:
+        return lines[len(shown) :]
+    last = shown[-20:]
+    ends = range(len(lines), len(last) - 1, -1)
+    return lines[next((end for end in ends if lines[end - len(last) : end] == last), 0) :]
