@@ -76,6 +76,7 @@ STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
 CHECK_SLOTS = variables.count("ORCHESTRATA_CHECK_SLOTS", 2)
+CHECK_CACHE_MB = variables.count("ORCHESTRATA_CHECK_CACHE_MB", 10_240)
 
 _database = dj_database_url.parse(
     os.environ.get("DATABASE_URL") or "sqlite://", conn_max_age=600, conn_health_checks=True
@@ -148,7 +149,7 @@ CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_TASK_QUEUES = {name: {"exchange": name, "routing_key": name} for name in ("gate", "checks")}
 CELERY_TASK_DEFAULT_QUEUE = "gate"
-CELERY_TASK_ROUTES = {"orchestrata.check": {"queue": "checks"}}
+CELERY_TASK_ROUTES = {f"orchestrata.{job}": {"queue": "checks"} for job in ("check", "trial")}
 CELERY_IMPORTS = ["orchestrata.jobs"]
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {
