@@ -12,9 +12,11 @@ from orchestrata.models.reading import ViewedFile, Visit
 from orchestrata.models.repositories import Repository
 from orchestrata.models.reviews import Approval, LapsedApproval, Party, Revision
 from orchestrata.models.rollbacks import WaitingRollback
+from orchestrata.models.setups import SetupAllowance
 from orchestrata.models.tasks import Flag, Task
 from orchestrata.models.threads import Comment, Thread
 from orchestrata.models.traces import Trace
+from orchestrata.models.trials import Trial
 from orchestrata.models.trunk import DroppedPush, Intent, Move, Touch
 
 __all__ = [
@@ -44,10 +46,12 @@ __all__ = [
     "RefusalCount",
     "Repository",
     "Revision",
+    "SetupAllowance",
     "Task",
     "Thread",
     "Touch",
     "Trace",
+    "Trial",
     "Usage",
     "ViewedFile",
     "Visit",

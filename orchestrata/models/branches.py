@@ -277,6 +277,7 @@ class Notice(Row):
         COMMENT = "comment"
         CHECK_FAILED = "check_failed"
         TRUNK_FAILING = "trunk_failing"
+        SETUP_WAITING = "setup_waiting"
         UPSTREAM_REFUSED = "upstream_refused"
         PROVIDER_GONE = "provider_gone"
         ROLLBACK_WAITING = "rollback_waiting"

@@ -27,6 +27,10 @@ class CheckRunQuerySet(models.QuerySet["CheckRun"]):
             Q(is_for_trunk=True) | Q(asked_by__isnull=False) | Exists(proposals) | Exists(rollbacks)
         )
 
+    def runnable(self) -> "CheckRunQuerySet":
+        """Keeps the awaited runs that the server may start."""
+        return self.awaited().filter(is_outside=False, awaits_human=False)
+
 
 class CheckRun(Row):
     """One check on one tree. Running it again makes a new row, so an old report cannot count."""
@@ -47,6 +51,7 @@ class CheckRun(Row):
     )
     branches = models.ManyToManyField(Branch, related_name="check_runs")
     superseded = models.BooleanField(default=False)
+    awaits_human = models.BooleanField(default=False, help_text="Its set-up is not allowed yet.")
 
     state = models.CharField(
         max_length=8, choices=choices(CheckState), default=CheckState.PENDING.value

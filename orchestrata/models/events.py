@@ -48,6 +48,7 @@ class EventKind(StrEnum):
     CHECK_FAILED = "check.failed"
     CHECK_CANCELLED = "check.cancelled"
     CHECK_FLAKY = "check.flaky"
+    SETUP_ALLOWED = "setup.allowed"
     TRUNK_BROKEN = "trunk.broken"
     TRUNK_REPAIRED = "trunk.repaired"
     ROLLBACK_QUEUED = "rollback.queued"
