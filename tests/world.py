@@ -294,7 +294,7 @@ class World:
     def run_checks(self):
         """Runs the background jobs and the checks in turn, until no check of the server's waits."""
         self.run_jobs()
-        while CheckRun.objects.awaited().filter(is_outside=False).exists():
+        while CheckRun.objects.runnable().exists():
             check_running.run_waiting()
             self.run_jobs()
 

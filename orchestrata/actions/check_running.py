@@ -1,34 +1,19 @@
 """Running the checks that the server runs itself."""
 
-import logging
 import socket
-from pathlib import Path
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F
 
 from orchestrata import facts
+from orchestrata.actions import sandboxing
 from orchestrata.actions.lock import locked
 from orchestrata.actions.steps import check_results
 from orchestrata.models import CheckRun
-from orchestrata.sandbox import runner
-
-logger = logging.getLogger(__name__)
+from orchestrata.sandbox.runner import RunOutcome
 
 MAX_STARTS = 3
-
-
-def hidden_from_checks() -> list[Path]:
-    """Returns the paths that a check must not see: the home, and any SQLite files outside it."""
-    database = Path(str(connection.settings_dict["NAME"])).resolve()
-    on_disk = (
-        [database, *database.parent.glob(f"{database.name}-*")]
-        if connection.vendor == "sqlite"
-        else []
-    )
-    home = settings.HOME.path
-    return [home, *(path for path in on_disk if not path.is_relative_to(home))]
 
 
 def run_waiting() -> None:
@@ -47,8 +32,7 @@ def run_waiting() -> None:
 
 def _run_next() -> bool:
     """Runs one waiting check, if there is one. Trunk's come first, and then those for landing."""
-    awaited = CheckRun.objects.awaited().filter(is_outside=False)
-    waiting = awaited.order_by("-is_for_trunk", "-is_for_landing", "pk")
+    waiting = CheckRun.objects.runnable().order_by("-is_for_trunk", "-is_for_landing", "pk")
     for run in waiting.select_related("repository")[:50]:
         with settings.HOME.lock(f"check-{run.pk % 256}", wait=False) as free:
             if free and waiting.filter(pk=run.pk).update(starts=F("starts") + 1):
@@ -64,13 +48,18 @@ def _execute(run: CheckRun) -> None:
         if run.digest not in (check.digest for check in repository.required_checks):
             run.update(superseded=True)
             return
-    outcome = runner.RunOutcome("the server stopped each time that it ran", "")
-    try:
-        if run.starts < MAX_STARTS:
-            outcome = runner.run(run.spec, repository.git, run.commit, hidden_from_checks())
-    except Exception as error:
-        logger.exception("Could not run the check %s", run)
-        outcome = runner.RunOutcome(f"it could not be run ({type(error).__name__})", "")
+        origin = facts.setups.origin(repository, run) if run.spec.setup else None
+        if run.spec.setup and not origin:
+            run.update(awaits_human=True, starts=0)
+            return
+    outcome: RunOutcome | None = RunOutcome("the server stopped each time that it ran")
+    if run.starts < MAX_STARTS:
+        row = CheckRun.objects.unfinished().filter(pk=run.pk)
+        outcome = sandboxing.run(repository, run.spec, run.commit, origin, row)
+    if not outcome:
+        return
     with locked(repository), transaction.atomic():
-        # It may have been cancelled or asked for again while it ran.
-        check_results.finish(facts.checks.run(repository, run.pk), outcome.cause, outcome.log)
+        # It may have been cancelled or asked for again in its last moments.
+        run = facts.checks.run(repository, run.pk)
+        if not (run.superseded and outcome.cause):
+            check_results.finish(run, outcome.cause, outcome.log)

@@ -9,9 +9,9 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from orchestrata.actions.check_running import hidden_from_checks
 from orchestrata.actions.lock import locked
 from orchestrata.actions.operators import require_operator
+from orchestrata.actions.sandboxing import hidden_from_checks
 from orchestrata.actions.steps import outbox, trunk_health
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
@@ -24,7 +24,7 @@ from orchestrata.git.repository import GitRepository
 from orchestrata.models import CheckRun, EventKind, Identity, Repository
 from orchestrata.models.repositories import BRANCH_REFS, changelogs
 from orchestrata.rules import settings as rules
-from orchestrata.rules.check_definitions import Check
+from orchestrata.rules.check_definitions import Check, clean_check, edited
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identities import clean_name
 from orchestrata.sandbox import bubblewrap
@@ -121,6 +121,25 @@ def configure(
         for key, value in cleaned.items():
             if getattr(repository, key) != value:
                 _change(repository, actor, key, value)
+
+
+def save_check(
+    repository: Repository,
+    actor: Identity,
+    given: dict[str, Any] | None,
+    *,
+    replacing: str,
+    seen: str,
+) -> None:
+    """Adds a check, replaces the one named `replacing`, or with no `given` removes that one."""
+    require_operator(actor, "change settings")
+    new = None if given is None else clean_check("checks", given)
+    if new and "run" in new:
+        bubblewrap.require_usable(Check(**new), hidden_from_checks())
+    with locked(repository, actor), transaction.atomic():
+        checks = edited(repository.checks, new, replacing=replacing, seen=seen)
+        if checks != repository.checks:
+            _change(repository, actor, "checks", checks)
 
 
 def _current(repository: Repository) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 import pygit2
@@ -140,17 +139,6 @@ def listing(git: GitRepository, tree: str, folder: str) -> list[str]:
     return (
         [f"{folder}/{name}" for name in _listing(git.objects[found.id])] if found.is_folder else []
     )
-
-
-def check_out(git: GitRepository, commit: str, scratch: Path) -> Path:
-    """Writes a commit's files to a new folder in `scratch`, and returns that folder.
-
-    Unlike `git archive`, this lets no attribute leave a file out.
-    """
-    (files := scratch / "files").mkdir()
-    arguments = (f"--work-tree={files}", "read-tree", "--reset", "-u", commit)
-    process.run(git.path, *arguments, GIT_INDEX_FILE=str(scratch / "index"))
-    return files
 
 
 def parse_raw_header(raw_header: bytes) -> tuple[TreeEntry, TreeEntry]:

@@ -1,28 +1,21 @@
-"""Running one check to its end, within its limits on time, memory, processes and output."""
+"""Running one check: its set-up if that is not kept yet, and then its command on a checkout."""
 
-import os
-import select
-import subprocess
-from collections.abc import Collection
-from contextlib import suppress
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import monotonic
 
-import psutil
-
-from orchestrata.git import trees
-from orchestrata.git.repository import GitRepository
+from orchestrata.git import checkouts
 from orchestrata.rules.check_definitions import Check
-from orchestrata.rules.checks import MAX_LOG_CHARACTERS
-from orchestrata.sandbox import bubblewrap
+from orchestrata.rules.paths import lineage
+from orchestrata.rules.setups import Origin
+from orchestrata.rules.wording import listed
+from orchestrata.sandbox import bubblewrap, checkout, setups, watching
+from orchestrata.sandbox.bubblewrap import Mount
 
-MAX_OUTPUT_BYTES = 64 * 1024**2
-MAX_PROCESSES = 512
-
-_WATCH_SECONDS = 0.2
-_KEPT_BYTES = 4 * MAX_LOG_CHARACTERS
+_CLOCK_TICK_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -30,68 +23,59 @@ class RunOutcome:
     """The result of running a check. `cause` says why it failed, and is "" if it passed."""
 
     cause: str
-    log: str
+    log: str = ""
+    # The JUnit XML files that a failed check wrote.
+    reports: Sequence[bytes] = ()
 
 
-def run(check: Check, git: GitRepository, commit: str, hidden: Collection[Path]) -> RunOutcome:
-    with TemporaryDirectory(prefix="orchestrata-check-", ignore_cleanup_errors=True) as scratch:
-        checkout = trees.check_out(git, commit, Path(scratch))
-        with subprocess.Popen(
-            bubblewrap.command(check, checkout, hidden),
-            # An empty environment: the sandbox's first process would show the server's in /proc.
-            env={},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        ) as child:
-            try:
-                return _watch(check, child)
-            finally:
-                # The process namespace dies with bwrap, and so does all that the check left
-                # running.
-                child.kill()
+def run(
+    check: Check,
+    source: checkout.Source,
+    commit: str,
+    origin: Origin | None,
+    hidden: Collection[Path],
+    follow: Callable[[str], None],
+) -> RunOutcome:
+    """Runs the check on a commit, with the set-up that `origin` describes, if any.
 
-
-def _watch(check: Check, child: subprocess.Popen[bytes]) -> RunOutcome:
-    started = watched = monotonic()
-    pipe = child.stdout.fileno() if child.stdout else -1
-    kept, total, cause = bytearray(), 0, ""
-    # Use `poll`, because `select` fails on a descriptor above 1023.
-    output = select.poll()
-    output.register(pipe, select.POLLIN)
-    while not cause:
-        if output.poll(1000 * _WATCH_SECONDS):
-            if not (chunk := os.read(pipe, 65536)):
-                cause = f"it exited with status {status}" if (status := child.wait()) else ""
-                break
-            total += len(chunk)
-            kept += chunk
-            del kept[_KEPT_BYTES:-_KEPT_BYTES]
-        if total > MAX_OUTPUT_BYTES:
-            cause = f"it wrote over {MAX_OUTPUT_BYTES // 1024**2} MiB of output"
-        elif monotonic() - started > check.timeout:
-            cause = f"it timed out after {check.timeout} seconds"
-        elif monotonic() - watched > _WATCH_SECONDS:
-            watched, cause = monotonic(), _excess(check, child.pid)
-    return RunOutcome(cause, kept.decode(errors="replace"))
-
-
-def _excess(check: Check, pid: int) -> str:
-    """Returns which limit on processes or memory the check has exceeded, or "" if neither.
-
-    The kernel limits each process by itself. This applies the limits to all of them together.
+    `follow` gets the log so far about twice a second, and may raise `Cancelled` to end the run.
     """
-    processes, memory = [], 0
-    with suppress(psutil.Error):
-        processes = psutil.Process(pid).children(recursive=True)
-    if len(processes) > MAX_PROCESSES:
-        return f"it started over {MAX_PROCESSES} processes"
-    for process in processes:
-        with suppress(psutil.Error):
-            used = process.memory_info()
-            memory += used.rss - used.shared
-    return (
-        f"it used over {check.memory_mb} MiB of memory"
-        if memory > check.memory_mb * 1024**2
-        else ""
-    )
+    log = watching.Log(follow)
+    with ExitStack() as stack:
+        kept: list[Mount] = []
+        if origin:
+            try:
+                kept = stack.enter_context(setups.using(check, source, origin, hidden, log))
+            except setups.Failed as failure:
+                return RunOutcome(f"its set-up failed, as {failure}", log.text())
+        scratch = TemporaryDirectory(prefix="orchestrata-check-", ignore_cleanup_errors=True)
+        files = Path(stack.enter_context(scratch), "files")
+        history = stack.enter_context(checkout.written(source, commit, files, log.pulse))
+        kept = [mount for mount in kept if _make_room(files, mount)]
+        given = [mount.in_tree for mount in kept if mount.in_tree]
+        (files / ".git/info/exclude").write_text(
+            "".join(f"/{path}\n" for path in given), errors="surrogateescape"
+        )
+        # A report is told from the tree's own files by being newer, and file times move in ticks.
+        time.sleep(_CLOCK_TICK_SECONDS)
+        command = bubblewrap.for_run(check, files, [history, *kept], hidden)
+        cause, reports = watching.execute(check, command, log)
+    if cause and (empty := [p for p in checkouts.submodules(source.git, commit) if p not in given]):
+        cause += f", and its checkout lacks the submodule{'s' * (len(empty) > 1)} {listed(empty)}"
+    return RunOutcome(cause, log.text(), reports.split(b"\0"))
+
+
+def _make_room(files: Path, mount: Mount) -> bool:
+    """Removes a submodule's empty folder from a mount's place, and says if the place is free.
+
+    If the tree has files of its own there, those are what is tested.
+    """
+    if not mount.in_tree:
+        return True
+    place = files / mount.in_tree
+    # The tree is an agent's, and a symlink in it could lead anywhere on the server.
+    if any((files / each).is_symlink() for each in lineage(mount.in_tree)):
+        return False
+    with suppress(OSError):
+        place.rmdir()
+    return not place.exists()
