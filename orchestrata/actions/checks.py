@@ -5,19 +5,34 @@ from django.utils import timezone
 
 from orchestrata import access, facts
 from orchestrata.actions.lock import current_branch, locked
-from orchestrata.actions.steps import check_results, checks, reevaluation, revisions, trunk_health
+from orchestrata.actions.steps import (
+    check_results,
+    checks,
+    reevaluation,
+    revisions,
+    setups,
+    trunk_health,
+)
 from orchestrata.actions.steps.lock import needs_lock
+from orchestrata.analysis import junit
 from orchestrata.models import CheckRun, Identity, Repository
-from orchestrata.rules.checks import CheckState, require_current, require_may_report
+from orchestrata.rules.checks import CheckState, led_by_tests, require_current, require_may_report
 from orchestrata.rules.identities import Role, require_role
 from orchestrata.rules.staleness import Drift
 from orchestrata.rules.states import IN_REVIEW, LIVE
 
 
 def report(
-    repository: Repository, run_id: int, actor: Identity, passed: bool, log: str
+    repository: Repository,
+    run_id: int,
+    actor: Identity,
+    passed: bool,
+    log: str,
+    junit_xml: str = "",
 ) -> CheckRun:
     """Records an outside checker's result for a run. That of a cancelled run decides nothing."""
+    failing = [] if passed else junit.failing_tests([junit_xml.encode(errors="replace")])
+    cause = "" if passed else led_by_tests(f"{actor} reported a failure", failing)
     with locked(repository, actor):
         _expire(repository)
         run = facts.checks.run(repository, run_id)
@@ -31,7 +46,7 @@ def report(
             (a.actor for a in authors),
         )
         with transaction.atomic():
-            check_results.finish(run, "" if passed else f"{actor} reported a failure", log, actor)
+            check_results.finish(run, cause, log, actor)
         return run
 
 
@@ -68,6 +83,7 @@ def keep_in_order(repository: Repository) -> None:
         with transaction.atomic():
             trunk_health.update(repository)
             checks.cancel_unawaited(repository)
+            setups.release(repository)
 
 
 def _expire(repository: Repository) -> None:

@@ -7,7 +7,15 @@ from django.db import transaction
 
 from orchestrata import access, facts
 from orchestrata.actions.lock import moving_trunk, on_branch
-from orchestrata.actions.steps import approvals, promotions, queue, reevaluation, threads, trunk
+from orchestrata.actions.steps import (
+    approvals,
+    promotions,
+    queue,
+    reevaluation,
+    setups,
+    threads,
+    trunk,
+)
 from orchestrata.actions.steps.jobs import wake
 from orchestrata.actions.typed import clean_text
 from orchestrata.models import Branch, EventKind, Identity, Repository
@@ -78,6 +86,8 @@ def _approve_and_land(
             note = LineComment("", remarks.reason, revision=attempt.revision)
             threads.with_decision(branch, actor, note, remarks.comments)
         accepted = gate.accepted(case.candidate, attempt)
+        if actor.is_human:
+            setups.allow(branch, actor)
         approvals.grant(branch, actor, attempt.revision, accepted, remarks.reason, remarks.comments)
         if at_once := reevaluation.may_land(branch, case):
             intent = promotions.intend(repository, [(branch, case)])

@@ -15,6 +15,7 @@ from orchestrata.facts import (
     pins,
     provenance,
     providers,
+    setups,
     staleness,
     state,
 )
@@ -98,6 +99,7 @@ def load(branch: Branch) -> Case:
         collisions=list(trees.collisions(git, before, after)),
         results=checks.results(repository, revision.tree, [branch.pk]),
         excused_checks=checks.excused(branch),
+        unallowed_setup_files=setups.unallowed_files(branch),
         reliance=_reliance(branch, ground, changed, revision.state_writes),
     )
     return Case(candidate, drift, git.tree_of(after), carried, judged)

@@ -53,5 +53,7 @@ def _shown(run: CheckRun, *, is_revisions: bool, others: int, is_latest: bool) -
     if not is_its_own:
         where = f"in a batch with {counted(others, 'other')}"
         remark = "That does not say which of them is at fault" if run.cause else ""
+    if run.awaits_human and not run.finished_at:
+        remark = "It waits for a human to allow its set-up"
     has_log = bool(is_its_own and is_latest and run.cause and run.log)
     return ShownRun(run, where, remark, is_its_own, has_log)

@@ -3,7 +3,16 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from orchestrata.rules import checks, concerns, content, groups, inference, provenance, refusals
+from orchestrata.rules import (
+    checks,
+    concerns,
+    content,
+    groups,
+    inference,
+    provenance,
+    refusals,
+    setups,
+)
 from orchestrata.rules.concerns import Concern
 from orchestrata.rules.identities import Actor, Kind, Role
 from orchestrata.rules.refusals import Code, Refusal, accept_token, in_order
@@ -42,6 +51,8 @@ class Candidate:
     results: Sequence[checks.Result] = ()
     # The checks that trunk fails too. Their failure blocks no approval, though it lands nothing.
     excused_checks: Collection[str] = ()
+    # The set-up files that it changes, until a human allows it a set-up of its own.
+    unallowed_setup_files: Sequence[str] = ()
     reliance: provenance.Reliance = field(default_factory=provenance.Reliance)
     contents: content.Content = field(default_factory=content.Content)
     # What the upstream said in refusing this revision. It blocks nobody, as anyone may try again.
@@ -155,6 +166,8 @@ def why_only_a_human(candidate: Candidate) -> str:
     concerning = concerns.why_only_a_human(candidate.concerns, candidate.quiet_concerns)
     if codes:
         return concerning or "it needs a refusal accepted"
+    if candidate.unallowed_setup_files:
+        return setups.why_only_a_human(candidate.unallowed_setup_files)
     if handed is not None:
         return ""
     if candidate.human_paths:

@@ -43,6 +43,7 @@ def branch_page(request: PageRequest, repository: Repository, id: int) -> HttpRe
         "checklist": checklist(branch, candidate, request.user)
         if candidate and awaits_decision and is_newest
         else None,
+        "setup_files": candidate.unallowed_setup_files if candidate else (),
         "state_writes": _state_writes(branch, revision),
         "runs": branch_runs.load(branch) if is_newest else [],
         "rewritten": rewrites.of(branch),

@@ -3,7 +3,7 @@
 from django.http import HttpResponse
 from django.urls import reverse
 
-from orchestrata.actions import checks, leases, pins, promotions, reopen, reviews, threads
+from orchestrata.actions import checks, leases, pins, promotions, reopen, reviews, setups, threads
 from orchestrata.models import Repository
 from orchestrata.queries import inbox, listings
 from orchestrata.rules.comments import LineComment
@@ -22,7 +22,8 @@ def decide(request: PageRequest, repository: Repository, id: int) -> HttpRespons
         return call_off(request, repository)
     form = DecisionForm(request.POST)
     is_comment = form.values()["decision"] == "comment"
-    if is_comment or any(form.values()[button] for button in ("wait_for", "rerun", "release")):
+    buttons = ("wait_for", "rerun", "release", "allow_setup")
+    if is_comment or any(form.values()[button] for button in buttons):
         # These buttons decide nothing, so the reviewer stays on the same revision.
         shown = shown_revision(request, listings.branch(repository, id))
         return done(request, _carry_out(request, repository, id, form), url_showing(request, shown))
@@ -55,6 +56,9 @@ def _carry_out(request: PageRequest, repository: Repository, id: int, form: Deci
         return f"Pinned #{id} to #{sent['wait_for']}. It can land only after that."
     if sent["rerun"]:
         return f"Asked for {checks.rerun(repository, sent['rerun'], who).spec.name} again."
+    if sent["allow_setup"]:
+        setups.allow(repository, id, who, sent["allow_setup"])
+        return f"Allowed the set-up of #{id}. Its checks can now run."
     if sent["release"]:
         return f"Released {pins.release(repository, sent['release'], who, sent['comment'])}."
     return _carry_out_decision(request, repository, id, form)

@@ -115,6 +115,7 @@ class OptionalJson(forms.JSONField):
 
 class DecisionForm(Form):
     decision = forms.CharField(required=False)
+    allow_setup = Id(required=False)
     rerun = Id(required=False)
     wait_for = Id(required=False)
     release = Id(required=False)

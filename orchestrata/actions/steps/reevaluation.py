@@ -13,6 +13,7 @@ from orchestrata.actions.steps import (
     preconditions,
     related,
     revisions,
+    setups,
     verdicts,
 )
 from orchestrata.actions.steps.lock import needs_lock
@@ -88,6 +89,7 @@ def _follow_checks(branch: Branch) -> None:
     runs = checks.request(repository, revision.tree, [branch.pk])
     if branch.state == BranchState.APPROVED:
         runs = [checks.repeat(run) if run.result.may_be_retried else run for run in runs]
+    setups.follow(branch, runs)
     state = facts.checks.state_of(repository, runs)
     where, excused = f"on revision {revision.number}", facts.checks.excused(branch)
     if state is CheckState.PASSED:
