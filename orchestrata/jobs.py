@@ -12,7 +12,9 @@ from orchestrata.actions import (
     housekeeping,
     outbox,
     receipts,
+    sandboxing,
     sign_in,
+    trials,
     upstream,
 )
 from orchestrata.celery import app
@@ -63,6 +65,11 @@ def run_checks(_repository: str = "") -> None:
     check_running.run_waiting()
 
 
+@app.task(name="orchestrata.trial")
+def run_trials(_repository: str = "") -> None:
+    trials.run_waiting()
+
+
 @app.task(name="orchestrata.sweep")
 def sweep() -> None:
     """Queues the background work of every repository, and records the worker's heartbeat.
@@ -77,11 +84,15 @@ def sweep() -> None:
         if storage.is_untidy(repository.git):
             tidy.delay(repository.name)
         _wake_outbox(repository)
-    if CheckRun.objects.awaited().filter(is_outside=False).exists():
+    if CheckRun.objects.runnable().exists():
         run_checks.delay()
+    if trials.pending().exists():
+        run_trials.delay()
+    trials.forget_old()
     receipts.forget_old()
     sign_in.forget_old_failures()
     settings.HOME.beat()
+    sandboxing.prune_if_due()
 
 
 def _wake_outbox(repository: Repository) -> None:

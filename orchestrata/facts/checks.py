@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from django.db.models import QuerySet
 
-from orchestrata.models import Branch, CheckRun, Party, Repository, Revision
+from orchestrata.models import Branch, CheckRun, Party, Repository, Revision, Trial
 from orchestrata.rules import checks as rules
 from orchestrata.rules.checks import CheckState, Result, Standing, overall
 from orchestrata.rules.errors import NotFound
@@ -15,6 +15,12 @@ def run(repository: Repository, run_id: int) -> CheckRun:
     if found := repository.check_runs.filter(pk=run_id).first():
         return found
     raise NotFound(f"{repository} has no check run {run_id}.")
+
+
+def trial(repository: Repository, trial_id: int) -> Trial:
+    if found := repository.trials.filter(pk=trial_id).first():
+        return found
+    raise NotFound(f"{repository} has no trial {trial_id}. Trials are kept for two days.")
 
 
 def runs_on(repository: Repository, tree: str, branches: Collection[int]) -> list[CheckRun]:
