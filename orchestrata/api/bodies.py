@@ -190,3 +190,12 @@ class Group(Body):
 class Report(Body):
     passed: StrictBool
     log: str = ""
+    junit: str = ""
+
+
+class AllowSetup(Body):
+    revision: Id
+
+
+class Trial(Body):
+    check: dict[Text, Any] = {}

@@ -37,7 +37,8 @@ def get_check(request: ApiRequest, repo: str, id: int) -> replies.CheckRun:
 @router.post("/{repo}/checks/{int:id}", response=replies.CheckRun)
 def report_check(request: ApiRequest, repo: str, id: int, body: bodies.Report) -> replies.CheckRun:
     """Report a run's result. Needs the checker role, and no principal in common with an author."""
-    run = checks.report(repository_for(request, repo), id, request.auth, body.passed, body.log)
+    repository = repository_for(request, repo)
+    run = checks.report(repository, id, request.auth, body.passed, body.log, body.junit)
     return replies.CheckRun.of(run)
 
 

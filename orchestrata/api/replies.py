@@ -10,7 +10,7 @@ from orchestrata.queries import check_history
 from orchestrata.queries.patches import Patch
 from orchestrata.queries.threads import PlacedThread
 from orchestrata.rules import concerns
-from orchestrata.rules.checks import CheckState
+from orchestrata.rules.checks import CheckState, TrialState
 from orchestrata.rules.comments import Side
 from orchestrata.rules.concerns import ConcernKind, Place
 from orchestrata.rules.groups import GroupState
@@ -344,6 +344,7 @@ class CheckRun(BaseModel):
     ref: str
     state: CheckState
     cancelled: bool
+    awaits_human: bool
     attempt: int
     flaky: bool
     cause: str | None
@@ -360,11 +361,34 @@ class CheckRun(BaseModel):
             ref=run.ref,
             state=CheckState(run.state),
             cancelled=run.shown_state == "cancelled",
+            awaits_human=run.awaits_human,
             attempt=run.attempt,
             flaky=run.is_flaky,
             cause=run.cause or None,
             deadline=run.deadline,
             log=run.log,
+        )
+
+
+class Trial(BaseModel):
+    """A try of a check on trunk. While it is pending, `log` has the end of its output so far."""
+
+    id: int
+    check: dict[str, Any]
+    commit: str
+    state: TrialState
+    cause: str | None
+    log: str
+
+    @classmethod
+    def of(cls, trial: models.Trial) -> Self:
+        return cls(
+            id=trial.pk,
+            check=trial.definition,
+            commit=trial.commit,
+            state=TrialState(trial.state),
+            cause=trial.cause or None,
+            log=trial.log,
         )
 
 

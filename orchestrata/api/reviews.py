@@ -3,7 +3,7 @@
 from ninja import Router, Status
 
 from orchestrata.actions import promotions as promoting
-from orchestrata.actions import reviews
+from orchestrata.actions import reviews, setups
 from orchestrata.api import bodies, replies
 from orchestrata.api.auth import ApiRequest, repository_for
 from orchestrata.api.branches import reply
@@ -51,4 +51,12 @@ def hand_over(request: ApiRequest, repo: str, id: int, body: bodies.HandOver) ->
     reviews.hand_over(
         repository, id, request.auth, body.revision, accept=body.accept, reason=body.reason
     )
+    return reply(repository, id)
+
+
+@router.post("/{repo}/branches/{int:id}/allow-setup", response=replies.Branch)
+def allow_setup(request: ApiRequest, repo: str, id: int, body: bodies.AllowSetup) -> replies.Branch:
+    """As a human reviewer, let a revision that changes set-up files have its own set-up."""
+    repository = repository_for(request, repo)
+    setups.allow(repository, id, request.auth, body.revision)
     return reply(repository, id)

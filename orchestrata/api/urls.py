@@ -22,6 +22,7 @@ from orchestrata.api import (
     state,
     tasks,
     threads,
+    trials,
 )
 from orchestrata.api.auth import Token
 from orchestrata.api.envelope import envelope
@@ -70,6 +71,7 @@ for door in (
     rollbacks,
     groups,
     checks,
+    trials,
     events,
 ):
     api.add_router("/repos", door.router)

@@ -1,14 +1,17 @@
 """Commands on runs of checks, for outside checkers and for reviewers."""
 
+import time
 from typing import Annotated
 
 import typer
 
-from orchestrata.cli import describing
-from orchestrata.cli.output import AsJson, emit
+from orchestrata.cli import describing, junit_files
+from orchestrata.cli.output import AsJson, emit, note
 from orchestrata.cli.remote import Id, connected, show_list
+from orchestrata.cli.remote import show as show_branch
+from orchestrata.rules.checks import unseen_lines
 
-app = typer.Typer(help="Read, report and repeat runs of checks.", no_args_is_help=True)
+app = typer.Typer(help="Try checks, and read, report and repeat their runs.", no_args_is_help=True)
 
 # The characters sent from each end of a long log. The server keeps fewer, and limits a body's size.
 LOG_END = 40_000
@@ -59,6 +62,10 @@ def report(
         typer.FileBinaryRead | None,
         typer.Option(help="A file with the check's output, or - for standard input."),
     ] = None,
+    junit: Annotated[
+        typer.FileBinaryRead | None,
+        typer.Option(help="A JUnit XML file, so that a failure names its tests."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Report an outside check's result. Needs the checker role."""
@@ -67,8 +74,9 @@ def report(
     output = log.read().decode(errors="replace") if log else ""
     if len(output) > 2 * LOG_END:
         output = f"{output[:LOG_END]}\n…\n{output[-LOG_END:]}"
+    tests = junit_files.failures_only(junit.read()) if junit and failed else ""
     with connected(as_json) as client:
-        found = client.report(run, passed=passed, log=output)
+        found = client.report(run, passed=passed, log=output, junit=tests)
     emit(as_json, found, describing.check(found))
 
 
@@ -78,3 +86,56 @@ def rerun(run: Id, as_json: AsJson = False) -> None:
     with connected(as_json) as client:
         found = client.rerun(run)
     emit(as_json, found, describing.check(found))
+
+
+@app.command()
+def allow_setup(
+    branch: Id,
+    revision: Annotated[int, typer.Option(help="The revision that you have read.")],
+    as_json: AsJson = False,
+) -> None:
+    """Let a branch that changes set-up files be set up, with the network. Only for a human."""
+    with connected(as_json) as client:
+        show_branch(as_json, client.allow_setup(branch, revision))
+
+
+@app.command("try")
+def try_on_trunk(
+    name: Annotated[
+        str | None, typer.Argument(help="A saved or suggested check. Default: the first.")
+    ] = None,
+    run: Annotated[str | None, typer.Option(help="A command to try instead.")] = None,
+    setup: Annotated[str | None, typer.Option(help="Its set-up command.")] = None,
+    setup_file: Annotated[list[str] | None, typer.Option(help="A file that set-up reads.")] = None,
+    bind: Annotated[list[str] | None, typer.Option(help="A folder that it may read.")] = None,
+    timeout: Annotated[int | None, typer.Option(metavar="SECONDS")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Try a check on trunk and follow its log, as an operator. Ctrl-C calls it off."""
+    given = {"name": name, "run": run, "setup": setup, "timeout": timeout}
+    fields = given | {"setup_files": setup_file, "binds": bind}
+    with connected(as_json) as client:
+        trial = client.try_check(**{key: each for key, each in fields.items() if each is not None})
+        shown: list[str] = []
+        try:
+            while trial["state"] == "pending":
+                time.sleep(0.5)
+                trial = client.trial(trial["id"])
+                lines = trial["log"].split("\n")
+                # A running check's last line may be unfinished.
+                lines = lines[:-1] if trial["state"] == "pending" or not lines[-1] else lines
+                if not as_json and (new := unseen_lines(shown, lines)):
+                    emit(as_json, trial, *new)
+                shown = lines
+        except KeyboardInterrupt:
+            trial = client.cancel_trial(trial["id"])
+    cause = f": {trial['cause']}" if trial["cause"] else ""
+    emit(
+        as_json,
+        trial,
+        f"{trial['check']['name']} on {trial['commit']:.10}: {trial['state']}{cause}.",
+    )
+    if trial["state"] != "passed":
+        raise typer.Exit(1)
+    if not as_json:
+        note("Nothing was saved. Save a check under Settings, or with `orchestrata repo set`.")

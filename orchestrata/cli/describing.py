@@ -148,6 +148,8 @@ def cascade(target: Branch, dependents: Sequence[int]) -> Iterator[str]:
 def check(run: CheckRun) -> str:
     cause = f" ({run['cause']})" if run["cause"] else ""
     state = "cancelled" if run["cancelled"] else run["state"] + ", and flaky" * run["flaky"]
+    if state == "pending" and run["awaits_human"]:
+        state = "waits for a human to allow its set-up"
     return f"Run {run['id']} of {run['name']}, on {run['commit']:.10}: {state}{cause}."
 
 

@@ -24,6 +24,7 @@ from orchestrata.client.replies import (
     State,
     Task,
     Thread,
+    Trial,
 )
 
 # One request waits no longer than this, because many proxies give up after a minute of silence.
@@ -234,8 +235,24 @@ class Client(Connection):
         """Returns how each required check stands on trunk, and how it has fared lately."""
         return cast(list[CheckHistory], self.get("/checks/history")["items"])
 
-    def report(self, run: int, *, passed: bool, log: str = "") -> CheckRun:
-        return cast(CheckRun, self.post(f"/checks/{run}", passed=passed, log=log))
+    def report(self, run: int, *, passed: bool, log: str = "", junit: str = "") -> CheckRun:
+        """Reports an outside check's result. `junit` is JUnit XML that names the failing tests."""
+        sent = self.post(f"/checks/{run}", passed=passed, log=log, junit=junit or None)
+        return cast(CheckRun, sent)
+
+    def allow_setup(self, branch: int, revision: int) -> Branch:
+        """As a human, lets a revision that changes set-up files have its own set-up."""
+        return self._on(branch, "allow-setup", revision=revision)
+
+    def try_check(self, **check: Any) -> Trial:
+        """Starts a trial on trunk. Without `run`, it is of the saved or suggested check `name`."""
+        return cast(Trial, self.post("/trials", check=check))
+
+    def trial(self, trial: int) -> Trial:
+        return cast(Trial, self.get(f"/trials/{trial}"))
+
+    def cancel_trial(self, trial: int) -> Trial:
+        return cast(Trial, self.post(f"/trials/{trial}/cancel"))
 
     def events(self, *, wait: float = 0, **filters: str | int | None) -> Iterator[Event]:
         """Yields every matching event. If there is none, waits up to `wait` seconds for one."""

@@ -224,10 +224,20 @@ class CheckRun(TypedDict):
     ref: str
     state: str
     cancelled: bool
+    awaits_human: bool
     attempt: int
     flaky: bool
     cause: str | None
     deadline: str | None
+    log: str
+
+
+class Trial(TypedDict):
+    id: int
+    check: dict[str, Any]
+    commit: str
+    state: str
+    cause: str | None
     log: str
 
 

@@ -269,9 +269,9 @@ class Tools:
         """Read how each check stands on trunk, and how often it has failed or flaked lately."""
         return {"items": self._client.check_history()}
 
-    def report(self, run: RunId, passed: bool, log: str = "") -> Any:
+    def report(self, run: RunId, passed: bool, log: str = "", junit: str = "") -> Any:
         """As a checker, report the result of an outside check on the commit at the run's `ref`."""
-        return self._client.report(run, passed=passed, log=log)
+        return self._client.report(run, passed=passed, log=log, junit=junit)
 
     def rerun(self, run: RunId) -> Any:
         """As a reviewer, run a check again. The old result no longer counts."""

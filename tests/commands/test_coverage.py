@@ -15,7 +15,15 @@ from tests import client_types
 
 PACKAGE = Path(orchestrata.__file__).parent
 ROOT = "/api/v1/repos/{repo}"
-ONLY_FOR_HUMANS = {"POST /branches/{id}/hand-over", "GET /rollback", "POST /rollback"}
+ONLY_FOR_HUMANS = {
+    "POST /branches/{id}/hand-over",
+    "GET /rollback",
+    "POST /rollback",
+    "POST /branches/{id}/allow-setup",
+    "POST /trials",
+    "GET /trials/{id}",
+    "POST /trials/{id}/cancel",
+}
 
 
 class Sent(Exception):

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from orchestrata.api import outcomes
+from orchestrata.api import outcomes, replies
 from orchestrata.api.urls import api
 from orchestrata.git import upstream
 from orchestrata.models import Event, Intent, Receipt
@@ -180,4 +180,6 @@ def test_every_write_has_a_reply_that_can_be_built_from_its_outcome():
     views = [view for _, router in api._routers for view in router.path_operations.values()]
     writes = [each for view in views for each in view.operations if each.methods != ["GET"]]
 
-    assert {outcomes.declared_reply(each)[1] for each in writes} == set(outcomes.BUILDERS)
+    # A trial records no event, so a retry after a crash simply makes the call again.
+    replied = {outcomes.declared_reply(each)[1] for each in writes} - {replies.Trial}
+    assert replied == set(outcomes.BUILDERS)
