@@ -24,7 +24,8 @@ def _rerun(request: PageRequest, repository: Repository, id: int) -> HttpRespons
 def check_page(request: PageRequest, repository: Repository, id: int) -> HttpResponse:
     run = facts.checks.run(repository, id)
     alike = repository.check_runs.filter(tree=run.tree, digest=run.digest).defer("log")
-    context = {"run": run, "others": alike.exclude(pk=run.pk)}
+    is_running = run.shown_state == "pending" and not (run.is_outside or run.awaits_human)
+    context = {"run": run, "is_running": is_running, "others": alike.exclude(pk=run.pk)}
     return show(request, "queue/check.html", repository, context)
 
 

@@ -7,6 +7,7 @@ from django import forms
 
 from orchestrata.models import Repository
 from orchestrata.models.base import choices
+from orchestrata.rules.check_definitions import Check
 from orchestrata.rules.concerns import MAY_BE_QUIET
 from orchestrata.rules.identities import Kind, Role
 from orchestrata.web.forms import Form, GrowingTextarea, Id, Lines, OptionalJson
@@ -55,12 +56,6 @@ class GateForm(Form):
         help_text="They are still shown, but a reviewer agent may promote the work.",
     )
     lease_seconds = forms.IntegerField(help_text="How long a silent agent keeps its branch.")
-    checks = OptionalJson(
-        required=False,
-        widget=GrowingTextarea,
-        help_text='JSON, such as [{"name": "tests", "run": "make test"}]. '
-        "Without “run”, an outside checker reports.",
-    )
     parallel_checks = forms.IntegerField(
         required=False, help_text="How many trees the queue has checked at once."
     )
@@ -92,9 +87,6 @@ class GateForm(Form):
         seen = self.cleaned_data.get("seen")
         return seen if isinstance(seen, dict) else {}
 
-    def clean_checks(self) -> Any:
-        return [] if self.cleaned_data["checks"] is None else self.cleaned_data["checks"]
-
     def values(self) -> dict[str, Any]:
         """Returns the cleaned values of only the fields that were edited."""
         cleaned = super().values()
@@ -110,6 +102,49 @@ class GateForm(Form):
             and value is not None
             and (value != seen[key] if key in seen else value)
         ]
+
+
+class CheckForm(Form):
+    name = forms.CharField(required=False, help_text="Shown on pages and in notices.")
+    setup = forms.CharField(
+        required=False,
+        label="Set-up command",
+        widget=GrowingTextarea,
+        help_text="Optional. Installs what the tests need, on trunk, with the network. It keeps "
+        ".venv, node_modules and whatever it puts in $SETUP.",
+    )
+    run = forms.CharField(
+        required=False,
+        label="Test command",
+        widget=GrowingTextarea,
+        help_text="Passes by exiting with 0. JUnit XML in $JUNIT names the failing tests. Leave it "
+        "empty for an outside checker to report.",
+    )
+    setup_files = Lines(
+        label="Set-up files",
+        help_text="One to a line. A change to these is set up afresh, once a human allows it.",
+    )
+    binds = Lines(
+        label="Folders it may read",
+        help_text="Toolchains outside /usr. Each one's bin is on the PATH.",
+    )
+    timeout = forms.IntegerField(required=False, label="Time limit", help_text="In seconds.")
+    memory_mb = forms.IntegerField(required=False, label="Memory", help_text="In MiB.")
+    retries = forms.IntegerField(
+        required=False, help_text="Further tries before approved work is blamed."
+    )
+    network = forms.BooleanField(
+        required=False, label="Give the tests the network, and so all that the server can reach"
+    )
+
+    def definition(self) -> dict[str, Any]:
+        """Returns the check's fields, less those that are blank or have their default."""
+        default = Check("")
+        return {"name": ""} | {
+            key: value
+            for key, value in self.values().items()
+            if value not in (None, [], getattr(default, key))
+        }
 
 
 class NotifyForm(Form):

@@ -4,6 +4,7 @@ from django.urls import include, path, re_path
 from orchestrata.web import (
     account,
     branches,
+    check_settings,
     checks,
     diffs,
     events,
@@ -38,6 +39,8 @@ repository_pages = [
     path("groups/new", groups.new_group, name="new-group"),
     path("groups/<int:id>", groups.group_page, name="group"),
     path("settings", settings.gate_page, name="gate-settings"),
+    path("settings/checks", check_settings.checks_page, name="check-settings"),
+    path("settings/check", check_settings.check_page, name="check-form"),
     path("queue", queue.queue_page, name="queue"),
     path("checks", checks.history_page, name="checks"),
     path("checks/<int:id>", checks.check_page, name="check"),

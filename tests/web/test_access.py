@@ -46,11 +46,13 @@ READS = {
                     "state",
                 ),
                 *("state/<key>", "events", "events/<id>", "threads/<id>"),
+                *("settings/checks", "settings/check"),
                 "branches/<id>/revisions/<revision>/files/<index>",
             )
         ),
     ],
     TOKEN: [
+        f"{API}/trials/<id>",
         *("metrics", "git/<repo>.git/info/refs", API),
         *(
             f"{API}/{each}"
@@ -86,6 +88,9 @@ CALLS = {
     "pins/<id>/release": ({"reviewer"}, {"reason": "Fine"}),
     "checks/<id>": ({"checker"}, {"passed": True}),
     "checks/<id>/rerun": (REVIEWERS, {}),
+    "branches/<id>/allow-setup": ({"reviewer"}, {"revision": 99}),
+    "trials": ({"operator"}, {}),
+    "trials/<id>/cancel": ({"operator"}, {}),
     "branches/<id>/threads": (EVERYONE, {"comment": "Why?"}),
     "threads/<id>/comments": (EVERYONE, {"comment": "Because."}),
     "threads/<id>/resolve": (REVIEWERS, {}),
@@ -103,6 +108,7 @@ FORMS = {
     "r/<repo>/checks/<id>": ({"reviewer"}, {}),
     "r/<repo>/tasks/<id>": ({"reviewer"}, {"reason": "No"}),
     "r/<repo>/settings": ({"operator"}, {"resume": 1}),
+    "r/<repo>/settings/check": ({"operator"}, {"name": "ci"}),
     "settings/identities": ({"operator"}, {"verb": "token", "identity": "lead"}),
     "settings/repositories": ({"operator"}, {"repository-name": "app", "repository-source": "."}),
 }
@@ -141,6 +147,9 @@ class Callers:
             "groups": world.lead.fan_out("a")[0].id,
             "checks": world.repository.check_runs.last().pk,
             "threads": world.builder.comment(branch, "Is this right?").id,
+            "trials": world.repository.trials.create(
+                definition={"name": "t"}, asked_by=world.lead.identity
+            ).pk,
             "events": world.events()[-1].id,
         }
         self.fills = {"repo": "app", "old": branch.base, "new": branch.head, "index": "0"}
