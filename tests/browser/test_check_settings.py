@@ -60,7 +60,7 @@ def test_a_reviewer_allows_a_set_up_and_follows_its_log(world, visit, page):
     expect(page.locator("#checks")).to_contain_text("waits for a human")
 
     press(page, "Allow its set-up")
-    expect(page.get_by_text("Allowed the set-up")).to_be_visible()
+    expect(page.get_by_text("Its checks can now run")).to_be_visible()
     page.locator("#checks").get_by_role("link", name="t", exact=True).click()
 
     expect(page.locator("pre.following")).to_contain_text("Begun")
