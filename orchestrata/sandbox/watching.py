@@ -42,7 +42,7 @@ class Log:
 
     def say(self, remark: str) -> None:
         """Adds a line of the server's own."""
-        is_mid_line = self._kept[-1:] not in (b"", b"\n")
+        is_mid_line = bool(self._kept) and not self._kept.endswith(b"\n")
         self.add(b"\n" * is_mid_line + f"[{remark}]\n".encode(errors="replace"))
 
     def pulse(self) -> None:
