@@ -61,6 +61,8 @@ RULES = {
     "facts.checks.excused": ((), "slow_checks"),
     "facts.checks.needs_newer_trunk": (False, "slow_checks"),
     "rules.checks.Result.may_be_retried": (False, "slow_checks"),
+    "rules.setups.why_only_a_human": ("", "setups"),
+    "rules.setups.require_may_allow": (None, "setups"),
     "rules.rebases.meetings": ([], "one_decision"),
     "rules.rebases.may_conflict": (False, "one_decision"),
     "rules.queue.sharing_files": ({}, "one_decision"),
