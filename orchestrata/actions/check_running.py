@@ -59,6 +59,9 @@ def _execute(run: CheckRun) -> None:
     if not outcome:
         return
     with locked(repository), transaction.atomic():
+        if origin and outcome.failed_in_setup:
+            allowances = repository.setup_allowances.filter(revision__commit=origin.commit)
+            allowances.update(has_failed=True)
         # It may have been cancelled or asked for again in its last moments.
         run = facts.checks.run(repository, run.pk)
         if not (run.superseded and outcome.cause):

@@ -87,7 +87,7 @@ def _approve_and_land(
             threads.with_decision(branch, actor, note, remarks.comments)
         accepted = gate.accepted(case.candidate, attempt)
         if actor.is_human:
-            setups.allow(branch, actor)
+            setups.allow_by_decision(branch, actor)
         approvals.grant(branch, actor, attempt.revision, accepted, remarks.reason, remarks.comments)
         if at_once := reevaluation.may_land(branch, case):
             intent = promotions.intend(repository, [(branch, case)])

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from orchestrata import access, facts
 from orchestrata.actions.lock import on_branch
-from orchestrata.actions.steps import branches, reevaluation, threads, traces
+from orchestrata.actions.steps import branches, reevaluation, setups, threads, traces
 from orchestrata.actions.steps.events import record
 from orchestrata.actions.typed import clean_text
 from orchestrata.models import EventKind, Identity, Notice, Repository
@@ -74,6 +74,7 @@ def hand_over(
         )
         accepted = gate.accepted(candidate, attempt)
         with transaction.atomic():
+            setups.allow_by_decision(branch, actor)
             branch.current_revision.update(handed_over=[finding.accept for finding in accepted])
             record(
                 EventKind.BRANCH_HANDED_OVER,

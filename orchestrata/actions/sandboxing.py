@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -71,4 +72,4 @@ def run(
         logger.exception("Could not run the check %s on %s", check.name, commit)
         return runner.RunOutcome(f"it could not be run ({type(error).__name__})")
     cause = led_by_tests(outcome.cause, junit.failing_tests(outcome.reports))
-    return runner.RunOutcome(cause, outcome.log)
+    return replace(outcome, cause=cause)

@@ -3,13 +3,13 @@
 from functools import lru_cache
 from pathlib import Path
 
+from orchestrata.facts import providers
 from orchestrata.git import checkouts, trees
 from orchestrata.models import Approval, Branch, CheckRun, Repository, Revision
 from orchestrata.rules import paths
 from orchestrata.rules import setups as rules
 from orchestrata.rules.check_definitions import Check
 from orchestrata.rules.identities import Kind
-from orchestrata.rules.states import IN_REVIEW
 
 
 def fingerprint(repository: Repository, check: Check, commit_or_tree: str) -> str:
@@ -37,11 +37,11 @@ def origin(repository: Repository, run: CheckRun) -> rules.Origin | None:
         run.commit,
         wanted,
         on_trunk=[each for each in trunks if fingerprint(repository, check, each) == wanted],
-        allowed=[
-            *_allowed_commits(repository, wanted),
-            *(revision.commit for revision in revisions if _has_a_humans_yes(revision)),
-        ],
-        is_cleared_to_land=_is_cleared_to_land(repository, run),
+        allowed=_allowed_commits(repository, wanted),
+        is_cleared=run.is_for_landing
+        or repository.waiting_rollbacks.filter(tree=run.tree).exists()
+        or any(map(_has_a_humans_yes, revisions)),
+        fails_on_trunk=check.name in repository.trunk_failing and not run.is_for_trunk,
     )
     return rules.origin(grounds)
 
@@ -70,18 +70,23 @@ def unallowed_files(branch: Branch) -> list[str]:
     return sorted({path for files in unallowed(branch).values() for path in files})
 
 
+def holds_unlanded_work(revision: Revision) -> bool:
+    """Whether its tree may have other branches' code, which a decision on it does not cover."""
+    if revision.onto == revision.trunk_commit:
+        return False
+    branch = revision.branch
+    landed = providers.landed_as_pinned(branch)
+    return branch.revision_id != revision.pk or not landed or len(landed) < len(branch.built_on)
+
+
 def _allowed_commits(repository: Repository, wanted: str) -> list[str]:
-    allowances = repository.setup_allowances.filter(fingerprint=wanted).order_by("-pk")
-    return list(allowances.values_list("revision__commit", flat=True)[:1])
+    allowances = repository.setup_allowances.filter(fingerprint=wanted, has_failed=False)
+    return list(allowances.order_by("-pk").values_list("revision__commit", flat=True)[:1])
 
 
 def _has_a_humans_yes(revision: Revision) -> bool:
-    """Whether a human allowed, approved or handed over this work, though it was re-based since.
-
-    A revision that is built on unlanded work is left out, since a re-base can bring in a change of
-    that work which no human has seen.
-    """
-    if revision.onto != revision.trunk_commit:
+    """Whether a human allowed, approved or handed over this work, though it was re-based since."""
+    if holds_unlanded_work(revision):
         return False
     same_work = Revision.objects.filter(
         branch=revision.branch_id, number__range=(revision.authored, revision.number)
@@ -91,10 +96,3 @@ def _has_a_humans_yes(revision: Revision) -> bool:
         or same_work.filter(setup_allowances__isnull=False).exists()
         or Approval.objects.filter(revision=revision, promoter__kind=Kind.HUMAN).exists()
     )
-
-
-def _is_cleared_to_land(repository: Repository, run: CheckRun) -> bool:
-    if repository.waiting_rollbacks.filter(tree=run.tree).exists():
-        return True
-    in_review = repository.branches.filter(check_runs=run, state__in=IN_REVIEW)
-    return run.is_for_landing and not any(map(unallowed, in_review))

@@ -51,6 +51,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("fingerprint", models.CharField(db_index=True, max_length=32)),
+                ("has_failed", models.BooleanField(default=False)),
                 (
                     "allowed_by",
                     models.ForeignKey(

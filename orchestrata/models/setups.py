@@ -15,6 +15,8 @@ class SetupAllowance(Row):
     fingerprint = models.CharField(max_length=32, db_index=True)
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="setup_allowances")
     allowed_by = models.ForeignKey(Identity, models.PROTECT, related_name="+")
+    # Its set-up failed, so a later revision that mends the cause needs leave for its own.
+    has_failed = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"set-up of {self.revision}"

@@ -43,17 +43,22 @@ class Grounds:
     on_trunk: Collection[str] = ()
     # Commits with the same set-up files, which a human has allowed.
     allowed: Collection[str] = ()
-    # It is a rollback's tree, or the queue's with no change in it that a human has yet to allow.
-    is_cleared_to_land: bool = False
+    # It is a rollback's tree or the queue's, or a revision that has a human's yes.
+    is_cleared: bool = False
+    fails_on_trunk: bool = False
 
 
 def origin(grounds: Grounds) -> Origin | None:
     """Returns where the tree's set-up comes from, or None if it must wait for a human."""
+    own = Origin(grounds.commit, grounds.fingerprint, is_trunk=False)
+    # It may be trunk's set-up that is broken, and then a repair needs its own.
+    if grounds.is_cleared and grounds.fails_on_trunk:
+        return own
     for commit in grounds.on_trunk:
         return Origin(commit, grounds.fingerprint, is_trunk=True)
-    for commit in (*grounds.allowed, *[grounds.commit] * grounds.is_cleared_to_land):
+    for commit in grounds.allowed:
         return Origin(commit, grounds.fingerprint, is_trunk=False)
-    return None
+    return own if grounds.is_cleared else None
 
 
 def fingerprint(patterns: Collection[str], entries: Mapping[str, str]) -> str:

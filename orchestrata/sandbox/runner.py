@@ -26,6 +26,7 @@ class RunOutcome:
     log: str = ""
     # The JUnit XML files that a failed check wrote.
     reports: Sequence[bytes] = ()
+    failed_in_setup: bool = False
 
 
 def run(
@@ -47,7 +48,8 @@ def run(
             try:
                 kept = stack.enter_context(setups.using(check, source, origin, hidden, log))
             except setups.Failed as failure:
-                return RunOutcome(f"its set-up failed, as {failure}", log.text())
+                cause = f"its set-up failed, as {failure}"
+                return RunOutcome(cause, log.text(), failed_in_setup=True)
         scratch = TemporaryDirectory(prefix="orchestrata-check-", ignore_cleanup_errors=True)
         files = Path(stack.enter_context(scratch), "files")
         history = stack.enter_context(checkout.written(source, commit, files, log.pulse))

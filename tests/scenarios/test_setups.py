@@ -211,3 +211,64 @@ class TestChangedFiles:
         world.run_checks()
 
         assert CheckRun.objects.get(pk=again.id).state == "passed"
+
+    def test_promoting_a_dependent_gives_no_leave_for_its_providers_code(self, world):
+        world.critic.get("/inbox")
+        provider = world.builder.offer({"deps/a": "2\n"})
+        dependent = world.tester.pin(world.tester.offer({"b": ""}), on=provider)
+
+        world.reviewer.promote(world.show(dependent))
+        world.run_checks()
+
+        assert states(world, provider) + states(world, dependent) == ["pending"] * 2
+        assert world.refused(world.critic.promote, provider).code == "human_required"
+
+    def test_a_promoted_dependent_needs_no_more_once_its_provider_lands(self, world):
+        provider = world.builder.offer({"a": ""})
+        dependent = world.tester.pin(world.tester.offer({"deps/a": "2\n"}), on=provider)
+        world.reviewer.promote(world.show(dependent))
+        world.run_checks()
+        assert states(world, dependent) == ["pending"]
+
+        world.reviewer.promote(provider)
+        world.run_checks()
+
+        assert world.show(dependent).state == "promoted"
+
+    def test_a_rebase_of_queued_work_holds_no_run_of_the_queue(self, world):
+        provider = world.builder.offer({"a": ""})
+        offer = world.tester.offer({"deps/a": "2\n"}, paths=["deps/"])
+        dependent = world.tester.pin(offer, on=provider)
+        world.reviewer.promote(allow(world.reviewer, world.show(dependent)))
+        world.run_checks()
+        world.land({"deps/b": "2\n"}, by=world.builder)
+        world.run_checks()
+
+        world.reviewer.promote(world.show(provider))
+        world.run_checks()
+
+        assert [world.show(each).state for each in (provider, dependent)] == ["promoted"] * 2
+
+    def test_a_revision_that_mends_an_allowed_set_up_can_have_its_own(self, world):
+        configure(world, setup=f"! test -e broken || exit 1; {SETUP}")
+        branch = allow(world.reviewer, world.builder.offer({"deps/a": "2\n", "broken": ""}))
+        world.run_checks()
+        assert states(world, branch) == ["failed"]
+
+        world.builder.push(branch, {"broken": None})
+        allow(world.reviewer, world.show(branch))
+        world.run_checks()
+
+        assert states(world, branch)[0] == "passed"
+
+
+def test_a_set_up_that_trunk_has_broken_can_be_repaired(world):
+    world.land({"broken": ""})
+    on_trunk(world, setup=f"! test -e broken || exit 1; {SETUP}")
+    repair = world.builder.offer({"broken": None, "mended": ""})
+    world.run_checks()
+
+    world.reviewer.accept_and_promote(repair)
+    world.run_checks()
+
+    assert (world.show(repair).state, world.critic.get().checks) == ("promoted", "passed")

@@ -32,7 +32,7 @@ def request(
     for run in runs:
         run.branches.add(*of)
         if for_landing and run.state == CheckState.PENDING and not run.is_for_landing:
-            run.update(is_for_landing=True)
+            run.update(is_for_landing=True, awaits_human=False)
     return runs
 
 

@@ -48,6 +48,13 @@ def allow(branch: Branch, human: Identity) -> None:
 
 
 @needs_lock
+def allow_by_decision(branch: Branch, human: Identity) -> None:
+    """Takes a promotion or a hand-over as leave, unless others' unlanded code would run too."""
+    if not facts.setups.holds_unlanded_work(branch.current_revision):
+        allow(branch, human)
+
+
+@needs_lock
 def release(repository: Repository) -> None:
     """Lets go each held run that now has a set-up, from a human's leave or from trunk."""
     held = CheckRun.objects.awaited().filter(repository=repository, awaits_human=True)
