@@ -17,7 +17,7 @@ from orchestrata.actions.steps.events import record
 from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.actions.steps.lock import unpublished
 from orchestrata.consumers import notifications
-from orchestrata.facts import files
+from orchestrata.facts import check_suggestions, files
 from orchestrata.git import importing
 from orchestrata.git.remotes import Progress, TransferWatch, without_credentials
 from orchestrata.git.repository import GitRepository
@@ -27,6 +27,7 @@ from orchestrata.rules import settings as rules
 from orchestrata.rules.check_definitions import Check, clean_check, edited
 from orchestrata.rules.errors import Invalid
 from orchestrata.rules.identities import clean_name
+from orchestrata.rules.path_matches import require_plausible
 from orchestrata.sandbox import bubblewrap
 
 # A file in an import's scratch folder, so that any process of the server can stop the import.
@@ -115,6 +116,7 @@ def configure(
         # The default patterns name files that most repositories lack, so they count as saved.
         known = _current(repository) | {"union_paths": [*repository.union_paths, *changelogs()]}
         rules.question_new_paths(cleaned, known, trunk)
+        _question_setup_files(repository, "checks", cleaned.get("checks", []))
     notifications.require_understood(cleaned.get("notify", []))
     with locked(repository, actor), transaction.atomic():
         rules.require_as_seen(cleaned, seen or {}, _current(repository))
@@ -130,16 +132,30 @@ def save_check(
     *,
     replacing: str,
     seen: str,
+    as_typed: bool = False,
 ) -> None:
     """Adds a check, replaces the one named `replacing`, or with no `given` removes that one."""
     require_operator(actor, "change settings")
     new = None if given is None else clean_check("checks", given)
     if new and "run" in new:
         bubblewrap.require_usable(Check(**new), hidden_from_checks())
+    if new and not as_typed:
+        _question_setup_files(repository, "setup_files", [new])
     with locked(repository, actor), transaction.atomic():
         checks = edited(repository.checks, new, replacing=replacing, seen=seen)
         if checks != repository.checks:
             _change(repository, actor, "checks", checks)
+
+
+def _question_setup_files(repository: Repository, field: str, checks: list[dict[str, Any]]) -> None:
+    """Questions a likely slip, which would leave every run with a set-up that is out of date."""
+    if wanted := [pattern for check in checks for pattern in check.get("setup_files", ())]:
+        suggested = [offer.check for offer in check_suggestions.load(repository)]
+        known = {
+            p for check in (*repository.required_checks, *suggested) for p in check.setup_files
+        }
+        added = [pattern for pattern in wanted if pattern not in known]
+        require_plausible({field: added}, files.on_trunk(repository))
 
 
 def _current(repository: Repository) -> dict[str, Any]:

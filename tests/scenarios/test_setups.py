@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from orchestrata.actions import check_running, sandboxing
+from orchestrata.actions import check_running, repositories, sandboxing
 from orchestrata.models import CheckRun
+from orchestrata.rules.path_matches import Questioned
 from tests.world import at_once
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -78,6 +79,13 @@ def test_only_the_set_up_has_the_network(world):
     command, binds = f'{sys.executable} -c "{fetch}"', [sys.prefix, sys.base_prefix]
 
     assert on_trunk(world, setup=command, run=f"! {command}", binds=binds).state == "passed"
+
+
+def test_a_slip_in_its_files_is_questioned(world):
+    check = {"name": "t", "run": "true", "setup": "true", "setup_files": ["dpes/"]}
+
+    with pytest.raises(Questioned, match="Did you mean deps/"):
+        repositories.configure(world.repository, None, {"checks": [check]})
 
 
 def test_a_copy_of_the_project_is_refused(world):
