@@ -23,13 +23,16 @@ from orchestrata.sandbox.runner import RunOutcome
 KEPT_FOR = timedelta(days=2)
 
 
-def start(repository: Repository, actor: Identity, given: dict[str, Any]) -> Trial:
+def start(
+    repository: Repository, actor: Identity, given: dict[str, Any], *, is_whole: bool = False
+) -> Trial:
     """Asks for a trial on trunk's tip, and calls off the actor's earlier one in this repository.
 
-    Without `run`, the given fields are laid over the saved or suggested check of that name.
+    The given fields are laid over the saved or suggested check of that name, unless they are a
+    whole check, or a command with no name.
     """
     require_operator(actor, "try a check")
-    if "run" not in given:
+    if not is_whole and ("name" in given or "run" not in given):
         suggested = [offer.check for offer in check_suggestions.load(repository)]
         given = completed(given, [*repository.required_checks, *suggested])
     check = Check(**clean_check("check", {"name": "trial"} | given))

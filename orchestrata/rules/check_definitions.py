@@ -116,9 +116,9 @@ def completed(given: dict[str, Any], known: Sequence[Check]) -> dict[str, Any]:
         if given.get("name", check.name) == check.name:
             return check.as_json() | given
     names = ", ".join(check.name for check in runnable)
-    raise CheckFault(
-        "check", "run", f"Give a command to run{f', or name one of {names}' * bool(names)}."
-    )
+    ways = f"Give a command to run, with no name{f', or name one of {names}' * bool(names)}."
+    unknown = f"No saved or suggested check with a command is named {given.get('name')!r}. "
+    raise CheckFault("check", "run", unknown * ("name" in given) + ways)
 
 
 def clean_check(key: str, given: dict[str, Any]) -> dict[str, Any]:

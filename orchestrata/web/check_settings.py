@@ -41,10 +41,17 @@ def _submit(request: PageRequest, repository: Repository) -> HttpResponse:
     given = CheckForm(request.POST).definition()
     try:
         if "try" in request.POST:
-            trial = trials.start(repository, request.user, {"run": None} | given)
+            trial = trials.start(repository, request.user, given, is_whole=True)
             query = urlencode({"name": name, "seen": seen, "trial": trial.pk})
             return done(request, "", f"{request.path}?{query}")
-        repositories.save_check(repository, request.user, given, replacing=name, seen=seen)
+        repositories.save_check(
+            repository,
+            request.user,
+            given,
+            replacing=name,
+            seen=seen,
+            as_typed="as_typed" in request.POST,
+        )
     except CheckFault as fault:
         raise Invalid(fault.part, fault.message) from fault
     return done(request, f"Saved the check {given['name']}.", listing)

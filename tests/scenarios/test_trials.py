@@ -48,3 +48,12 @@ def test_without_a_command_it_is_a_saved_or_suggested_check(world, operator):
 
     assert operator.post("/trials", check={"timeout": 5}).check.run == "true"
     assert operator.get(f"/trials/{world.repository.trials.first().pk}").state == "cancelled"
+
+
+def test_a_command_with_a_name_keeps_the_rest_of_that_check(world, operator):
+    world.configure(checks=[{"name": "mine", "run": "true", "setup": "echo Set up"}])
+
+    assert (
+        operator.post("/trials", check={"name": "mine", "run": "ls"}).check.setup == "echo Set up"
+    )
+    assert world.invalid(operator.post, "/trials", check={"name": "mien", "run": "ls"}) == "check"
