@@ -44,7 +44,7 @@ def return_culprit(branch: Branch, runs: Collection[CheckRun], where: str) -> No
     for run in failed:
         run.branches.add(branch)
         run.update(culprit=branch)
-        tell_author(branch, run, where)
+        tell_author(branch, run, f"{where}, in run {run.pk}")
     given = facts.gate.approval(branch)
     LapsedApproval.objects.create(
         revision=branch.current_revision,
