@@ -12,6 +12,7 @@ from orchestrata.models import Repository
 from orchestrata.queries import changes
 from orchestrata.queries.comparisons import View
 from orchestrata.rules import paths
+from orchestrata.rules.errors import Invalid
 
 PAGE_CHARACTERS = 40_000
 # A cursor is a file's index times this, plus the characters of its patch that were already sent.
@@ -54,6 +55,10 @@ def page(
         if len(part) < len(rest):
             return found, index * _CURSORS_PER_FILE + start + len(part)
         room -= len(part)
+    if under and not (found or cursor):
+        raise Invalid(
+            "path", f"No file at or under {under!r} differs. Leave it out to see which do."
+        )
     return found, None
 
 

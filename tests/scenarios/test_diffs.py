@@ -46,6 +46,7 @@ def test_pages_leave_nothing_out(world, monkeypatch):
 
     assert joined == whole
     assert [file.path for file in world.critic.diff(branch, path="./c/")["items"]] == ["c/d"]
+    assert world.invalid(world.critic.diff, branch, path="d") == "path"
     assert world.critic.diff(branch, path="e.bin")["items"][0].remarks[0].startswith("Binary")
 
 
