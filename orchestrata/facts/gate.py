@@ -26,6 +26,7 @@ from orchestrata.git import trees
 from orchestrata.models import Approval, Branch, Revision
 from orchestrata.models.prepared import prepared
 from orchestrata.rules import gate, paths
+from orchestrata.rules.concerns import ConcernKind
 from orchestrata.rules.gate import Attempt, Candidate
 from orchestrata.rules.identities import Actor
 from orchestrata.rules.provenance import Reliance
@@ -155,13 +156,18 @@ def on_record(branch: Branch) -> Candidate:
         barred_requester=_barred_requester(branch),
         group=branch.group_id,
         halted=branch.repository.halted,
-        overtaken={number: Drift.from_json(drift) for number, drift, _ in history if drift},
-        replaced_up_to=max((number for number, _, replaced in history if replaced), default=0),
+        overtaken={number: Drift.from_json(drift) for number, drift, *_ in history if drift},
+        replaced_up_to=max((number for number, _, replaced, _ in history if replaced), default=0),
         stands_for=branch.revision.stands_for
         if branch.revision and branch.repository.checks
         else 0,
         flags=branch.task.flag_texts,
         concerns=branch.revision.concern_list if branch.revision else (),
+        revisions_with_secrets=[
+            number
+            for number, *_, concerns in history
+            if any(each["kind"] == ConcernKind.SECRET for each in concerns or ())
+        ],
         quiet_concerns=branch.repository.quiet_concerns,
         upstream_refusal=branch.revision.upstream_refusal if branch.revision else "",
         handed_over=None if handed_over is None else frozenset(handed_over),
@@ -169,8 +175,9 @@ def on_record(branch: Branch) -> Candidate:
 
 
 @prepared
-def _revisions(branch: int) -> QuerySet[Revision, tuple[int, Any, bool]]:
-    return Revision.objects.filter(branch=branch).values_list("number", "overtaken_by", "replaced")
+def _revisions(branch: int) -> QuerySet[Revision, tuple[int, Any, bool, Any]]:
+    revisions = Revision.objects.filter(branch=branch)
+    return revisions.values_list("number", "overtaken_by", "replaced", "concerns")
 
 
 def _barred_requester(branch: Branch) -> Actor | None:

@@ -45,6 +45,7 @@ class Candidate:
     collisions: Sequence[tuple[str, str]] = ()
     flags: Sequence[str] = ()
     concerns: Sequence[Concern] = ()
+    revisions_with_secrets: Sequence[int] = ()
     # The kinds of concern that need no human in this repository.
     quiet_concerns: Sequence[str] = ()
     inferred: inference.Inference = field(default_factory=inference.Inference)
@@ -170,6 +171,10 @@ def why_only_a_human(candidate: Candidate) -> str:
         return setups.why_only_a_human(candidate.unallowed_setup_files)
     if handed is not None:
         return ""
+    if leaked := candidate.revisions_with_secrets:
+        return (
+            f"revision {max(leaked)} had a secret, which can still be fetched and must be revoked"
+        )
     if candidate.human_paths:
         return f"it touches {listed(candidate.human_paths, most=3)}"
     return content.why_only_a_human(candidate.branch, candidate.contents) or concerning

@@ -61,6 +61,17 @@ def test_accepting_one_secret_outlives_a_rebase_and_accepts_no_other(world):
     assert world.reviewer.accept_and_promote(other).state == "promoted"
 
 
+def test_a_human_hears_of_a_secret_that_its_author_has_removed(world):
+    world.critic.get("/inbox")
+    branch = world.builder.offer({"key.py": f"KEY = '{TOKEN}'\n"})
+
+    mended = world.builder.report(branch, {"key.py": "KEY = ''\n"})
+
+    assert (mended.route, mended.blockers) == ("human", [])
+    assert "revision 1 had a secret" in mended.route_reason
+    assert world.refused(world.critic.promote, mended).code == "human_required"
+
+
 def test_a_secret_is_repeated_nowhere(world, client):
     ci = world.require_check()
     files = {"src/app.py": f"KEY = '{TOKEN}'\n" + lines(l18="x"), "app.json": f'{{"k": "{TOKEN}"}}'}
