@@ -12,7 +12,7 @@ from orchestrata.api.interests import InBranch
 from orchestrata.api.paging import Page, Paging
 from orchestrata.api.waiting import Answer, Waiting, until_news
 from orchestrata.models import Repository
-from orchestrata.queries import listings, news
+from orchestrata.queries import inbox, listings, news
 from orchestrata.rules.routing import Route
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import encode_value
@@ -24,6 +24,7 @@ class BranchFilters(Paging):
     state: BranchState | None = None
     route: Route | None = None
     assignee: bodies.Text | None = None
+    asking: bool = Field(False, description="Only those where an agent waits for your answer.")
 
 
 class NewsQuery(Waiting):
@@ -40,7 +41,11 @@ def list_branches(
 ) -> Page[replies.Branch]:
     """List branches. Their blockers are the gate's last answer, which follows trunk in seconds."""
     wanted = filters.model_dump(include={"state", "route"}, exclude_none=True)
-    branches = listings.branches(repository_for(request, repo)).filter(**wanted)
+    repository = repository_for(request, repo)
+    branches = (
+        inbox.asking(repository, request.auth) if filters.asking else listings.branches(repository)
+    )
+    branches = branches.filter(**wanted)
     if filters.assignee:
         branches = branches.filter(assignee__name__iexact=filters.assignee)
     return filters.page(branches, replies.Branch.of)

@@ -30,9 +30,10 @@ LineComments = Annotated[
 
 @app.command()
 def inbox(wait: Wait = 0, as_json: AsJson = False) -> None:
-    """List the branches that wait for your decision."""
+    """List the branches that wait for your decision, and any where an agent asks you something."""
     with connected(as_json) as client:
         found = client.inbox(wait=wait)
+        asking = [] if as_json else list(client.asking())
     rows = [
         [
             f"#{b['id']}",
@@ -44,6 +45,8 @@ def inbox(wait: Wait = 0, as_json: AsJson = False) -> None:
         for b in found
     ]
     show_list(as_json, found, rows, "Nothing waits for your decision.")
+    for each in asking:
+        emit(as_json, each, f"An agent waits for your answer: `orchestrata threads {each['id']}`.")
     exit_if_timed_out(wait, found)
 
 

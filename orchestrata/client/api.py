@@ -76,6 +76,10 @@ class Client(Connection):
     ) -> Iterator[Branch]:
         return self.each("/branches", state=state, route=route, assignee=assignee)
 
+    def asking(self) -> Iterator[Branch]:
+        """The live branches where an agent waits for this human's answer."""
+        return self.each("/branches", asking="true")
+
     def live_branches(self) -> list[Branch]:
         return [each for state in LIVE for each in self.branches(state=state)]
 

@@ -144,6 +144,12 @@ def awaiting(repository: Repository, viewer: Identity) -> QuerySet[Branch]:
     return branches.filter(ready & ~_barred(viewer.pk, viewer.principal), group=None)
 
 
+def asking(repository: Repository, viewer: Identity) -> QuerySet[Branch]:
+    """Returns the live branches on whose task an agent waits for the viewer's answer."""
+    branches = listings.branches(repository).filter(state__in=LIVE, task__asked_at__isnull=False)
+    return branches if access.actor_in(repository, viewer).is_human_reviewer else branches.none()
+
+
 def undecided(repository: int, for_humans: bool) -> frozenset[int]:
     """Returns the ids of the revisions that are ready for any human's decision, or any agent's."""
     return frozenset((_ready_for_humans if for_humans else _ready_for_agents)(repository))

@@ -241,6 +241,14 @@ def test_a_reviewer_finds_work_and_comments_on_a_line(world, run):
     assert "\n  > typo" in said
 
 
+def test_an_agents_question_is_in_a_humans_inbox(world, run):
+    branch = world.builder.start()
+    run(world.builder, "comment", "Tabs or spaces?", "--branch", branch.id)
+
+    assert f"orchestrata threads {branch.id}" in run(world.reviewer, "inbox")
+    assert "threads" not in run(world.critic, "inbox")
+
+
 def test_trunk_tasks_branches_and_groups_are_listed(world, run):
     agent = world.builder
     task, branch = world.lead.dispatch("Write the guide"), agent.start()
