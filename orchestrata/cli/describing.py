@@ -131,7 +131,8 @@ def _labelled(label: str, text: str) -> str:
 
 
 def branch_row(found: Branch) -> list[str]:
-    return [f"#{found['id']}", found["state"], found["assignee"], headline(found["summary"])]
+    about = headline(found["summary"] or found["requirement"])
+    return [f"#{found['id']}", found["state"], found["assignee"], about]
 
 
 def headline(text: str) -> str:

@@ -20,6 +20,7 @@ def trunk(as_json: AsJson = False) -> None:
         found = client.repository()
     halted = [f"The repository is halted. {found['halted']}"] if found["halted"] else []
     checks = [f"Its checks: {found['checks']}."] if found["checks"] else []
+    checks += ["`orchestrata check history` names the run."] * (found["checks"] == "failed")
     where = f"{found['trunk']} of {found['name']} is at {found['commit']}."
     emit(as_json, found, where, *checks, *halted)
 

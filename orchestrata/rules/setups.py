@@ -84,7 +84,7 @@ def require_may_allow(actor: Actor) -> None:
 def require_waiting(branch: int, files: Collection[str]) -> None:
     if not files:
         detail = f"#{branch} has no set-up that waits for a human."
-        raise Refused(Refusal(Code.WRONG_STATE, detail, "Its checks run without one."))
+        raise Refused(Refusal(Code.WRONG_STATE, detail, "Any that it needs has been allowed."))
 
 
 def is_installed(name: str) -> bool:

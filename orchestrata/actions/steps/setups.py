@@ -25,7 +25,8 @@ def follow(branch: Branch, runs: Iterable[CheckRun]) -> None:
     if files and not notices.exists():
         detail = (
             f"This branch changes {listed(files)}, so its checks need a set-up of their own, with "
-            "the network. They wait until a human allows that. There is nothing to fix."
+            "the network. They wait until a human allows that, on its page or with "
+            "`orchestrata check allow-setup`. There is nothing to fix."
         )
         branches.notify(branch, Notice.Kind.SETUP_WAITING, detail, paths=files)
 
