@@ -184,14 +184,19 @@ def old_promotions_roll_back(upgraded):
     assert reviewer.reopen(OLD.rolled_back, assignee="builder").state == "working"
 
 
+def trees_asked_for(player):
+    asked = player.get("/events", kind="check.requested")["items"]
+    return [player.get(f"/checks/{each.data.run}").tree for each in asked]
+
+
 def checks_are_remembered(upgraded):
     reviewer = upgraded.player("reviewer", "checked")
     assert reviewer.promote(reviewer.show(OLD.passed)).state == "promoted"
-    assert len(reviewer.get("/events", kind="check.requested")["items"]) == 1
+    (passed,) = reviewer.get("/events", kind="check.passed")["items"]
+    assert trees_asked_for(reviewer).count(reviewer.get(f"/checks/{passed.data.run}").tree) == 1
 
     checker = upgraded.player("ci", "queued")
     awaited = checker.get("/checks")["items"][0]
     checker.post(f"/checks/{awaited.id}", passed=True)
     comes_to("rolled_back", checker, OLD.leaving)
-    asked = checker.get("/events", kind="check.requested")["items"]
-    assert [checker.get(f"/checks/{each.data.run}").tree for each in asked].count(awaited.tree) == 1
+    assert trees_asked_for(checker).count(awaited.tree) == 1

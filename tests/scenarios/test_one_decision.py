@@ -135,18 +135,20 @@ def test_without_checks_the_second_look_stays(world, ci):
     assert world.refused(world.reviewer.promote, read).codes == ["stale"]
 
 
-def test_branches_on_one_file_share_a_batch_and_one_run(world, ci):
+def test_branches_on_one_file_share_a_batch_and_one_run(world, ci, settings):
     offers = [world.builder.offer(module(**{f"f{n}": {0: "x"}})) for n in range(4)]
     ci()
     land(world, ci, {"elsewhere": ""})
     checked = len(world.events("check.passed"))
+    settings.BATCH_QUIET_SECONDS = 600
     for branch in offers:
         world.reviewer.promote(branch)
+    settings.BATCH_QUIET_SECONDS = 0
 
     ci()
 
     assert world.read("hot.py") == module(**{f"f{n}": {0: "x"} for n in range(4)})["hot.py"]
-    assert len(world.events("check.passed")) - checked <= 2
+    assert len(world.events("check.passed")) - checked == 1
     assert {event.branch for event in world.events("branch.stale")} == {b.id for b in offers[1:]}
 
 
