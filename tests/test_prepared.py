@@ -89,7 +89,7 @@ def require_same_as_plain(query):
 def test_every_prepared_query_sends_the_same_sql_and_gives_the_same_rows(transactional_db, home):
     backup.restore(FIXTURES / "backup.zip")
     queries = every_query()
-    marked = sum(file.read_text().count("\n@prepared\n") for file in PACKAGE.rglob("*.py"))
+    marked = sum(file.read_text().count("\n@prepared") for file in PACKAGE.rglob("*.py"))
     assert len(queries) >= marked > 0
 
     empty = [name_of(query) for query in queries if not require_same_as_plain(query)]

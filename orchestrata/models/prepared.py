@@ -107,6 +107,17 @@ def prepared(
     return run
 
 
+def prepared_exists(build: Callable[[*Arguments], QuerySet[Any]]) -> Callable[[*Arguments], bool]:
+    """Works as `prepared` does, but only says whether the query has any row."""
+
+    @wraps(build)
+    def first_id(*arguments: *Arguments) -> QuerySet[Any, int]:
+        return build(*arguments).order_by().values_list("pk", flat=True)[:1]
+
+    find = prepared(first_id)
+    return lambda *arguments: bool(find(*arguments))
+
+
 def _compile(
     build: Callable[..., QuerySet[Any, Any]], count: int
 ) -> tuple[Any, Any, str, tuple[Any, ...]]:

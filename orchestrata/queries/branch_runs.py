@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from django.db.models import Q, QuerySet
 
 from orchestrata.models import Branch, CheckRun, Move
-from orchestrata.models.prepared import prepared
+from orchestrata.models.prepared import prepared_exists
 from orchestrata.rules.checks import CheckState
 from orchestrata.rules.wording import counted
 
@@ -49,11 +49,9 @@ def load(branch: Branch) -> list[ShownRun]:
     return [_for_a_rollback(each, landing) for each in shown] if landing else shown
 
 
-@prepared
-def _any_in(repository: int) -> QuerySet[CheckRun, int]:
-    return (
-        CheckRun.objects.filter(repository=repository).order_by().values_list("pk", flat=True)[:1]
-    )
+@prepared_exists
+def _any_in(repository: int) -> QuerySet[CheckRun]:
+    return CheckRun.objects.filter(repository=repository)
 
 
 def _for_a_rollback(shown: ShownRun, landing: Move) -> ShownRun:

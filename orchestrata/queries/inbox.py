@@ -12,7 +12,7 @@ from orchestrata import access
 from orchestrata.facts import threads
 from orchestrata.models import Branch, Endorsement, Group, Identity, Party, Repository, Task, Thread
 from orchestrata.models.branches import fetched
-from orchestrata.models.prepared import prepared
+from orchestrata.models.prepared import prepared, prepared_exists
 from orchestrata.models.tasks import fetched_lists
 from orchestrata.queries import groups, inbox_rows, listings, review_order
 from orchestrata.queries.inbox_rows import InboxRow
@@ -94,10 +94,9 @@ def _running_groups(repository: Repository) -> list[Group]:
     return list(running.prefetch_related(*fetched("task__flag_list")))
 
 
-@prepared
-def _any_running_group(repository: int) -> QuerySet[Group, int]:
-    running = Group.objects.filter(repository=repository, settled_at=None)
-    return running.order_by().values_list("pk", flat=True)[:1]
+@prepared_exists
+def _any_running_group(repository: int) -> QuerySet[Group]:
+    return Group.objects.filter(repository=repository, settled_at=None)
 
 
 def _stuck(repository: Repository, viewer: Identity) -> tuple[list[Task], int]:
@@ -124,10 +123,9 @@ def _questions(
     return [each for each in waiting if each.has_question or each.newest_branch_id not in to_decide]
 
 
-@prepared
-def _any_question(repository: int) -> QuerySet[Thread, int]:
-    waiting = Thread.objects.filter(repository=repository, awaits_human=True)
-    return waiting.order_by().values_list("pk", flat=True)[:1]
+@prepared_exists
+def _any_question(repository: int) -> QuerySet[Thread]:
+    return Thread.objects.filter(repository=repository, awaits_human=True)
 
 
 def queue(repository: Repository, viewer: Identity) -> list[int]:

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from orchestrata.facts import anchors, threads
 from orchestrata.models import Branch, Comment, Repository, Revision, Thread
-from orchestrata.models.prepared import prepared
+from orchestrata.models.prepared import prepared_exists
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ def of_task(branch: Branch, revision: Revision | None) -> list[PlacedThread]:
     return list(map(placer(branch.repository, revision), found))
 
 
-@prepared
-def _any_on(task: int) -> QuerySet[Thread, int]:
-    return Thread.objects.filter(task=task).order_by().values_list("pk", flat=True)[:1]
+@prepared_exists
+def _any_on(task: int) -> QuerySet[Thread]:
+    return Thread.objects.filter(task=task)
 
 
 def placer(repository: Repository, revision: Revision | None) -> Callable[[Thread], PlacedThread]:

@@ -9,7 +9,7 @@ from orchestrata.actions.steps.jobs import mark_due
 from orchestrata.actions.steps.lock import needs_lock
 from orchestrata.git import edits
 from orchestrata.models import Branch, Identity, Repository, Trace
-from orchestrata.models.prepared import in_batches, prepared
+from orchestrata.models.prepared import in_batches, prepared_exists
 from orchestrata.rules import traces
 from orchestrata.rules.edits import Edit
 from orchestrata.rules.states import BranchState
@@ -72,9 +72,9 @@ def forget_landed(branch: Branch) -> None:
         Trace.objects.filter(branch=holder, hunk=hunk, is_vetoed=is_vetoed).update(size=left)
 
 
-@prepared
-def _any_left(branch: int) -> QuerySet[Trace, int]:
-    return Trace.objects.filter(branch=branch).order_by().values_list("pk", flat=True)[:1]
+@prepared_exists
+def _any_left(branch: int) -> QuerySet[Trace]:
+    return Trace.objects.filter(branch=branch)
 
 
 @needs_lock
