@@ -14,8 +14,8 @@ from orchestrata.rules.identities import Role
 from orchestrata.rules.states import IN_REVIEW, BranchState
 
 
-def release_everywhere(identity: Identity) -> None:
-    """Call it after any change to the identity's rights."""
+def follow_change_of_rights(identity: Identity) -> None:
+    """Has the identity's approvals judged anew, and releases work that it may no longer hold."""
     theirs = Q(approval__promoter=identity) | Q(revision__endorsements__reviewer=identity)
     decided = Branch.objects.filter(theirs, state__in=IN_REVIEW)
     for repository in Repository.objects.filter(pk__in=decided.values("repository")):

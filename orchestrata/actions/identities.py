@@ -82,7 +82,7 @@ def set_roles(actor: Identity | None, identity: Identity, roles: Iterable[Role])
             _require_another_operator(identity, "roles")
         identity.update(roles=clean_roles(Kind(identity.kind), roles))
         record_change(actor, identity, f"now has the roles {listed(identity.roles)}")
-    departures.release_everywhere(identity)
+    departures.follow_change_of_rights(identity)
 
 
 def set_limited(actor: Identity | None, identity: Identity, is_limited: bool) -> str:
@@ -93,7 +93,7 @@ def set_limited(actor: Identity | None, identity: Identity, is_limited: bool) ->
     with transaction.atomic():
         identity.update(is_limited=is_limited)
         said = record_change(actor, identity, f"now reaches {reach}")
-    departures.release_everywhere(identity)
+    departures.follow_change_of_rights(identity)
     return said
 
 
@@ -123,7 +123,7 @@ def revoke(actor: Identity | None, identity: Identity) -> None:
         identity.update(is_active=False, password=identity.password, last_seen=None)
         summary = f"{identity} was revoked: its tokens and sign-ins have ended."
         record(EventKind.IDENTITY_REVOKED, None, summary, actor=actor, identity=identity.name)
-    departures.release_everywhere(identity)
+    departures.follow_change_of_rights(identity)
 
 
 def restore(actor: Identity | None, identity: Identity) -> str:

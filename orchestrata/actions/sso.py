@@ -40,7 +40,7 @@ def sign_on(profile: Profile, *, connecting: Identity | None = None) -> Identity
             raise SignOnFailed(f"{identity} was revoked. Only an operator can let you back in.")
         _set_groups(identity, profile.groups)
         sign_in.note_sign_in(identity, "single sign-on")
-    departures.release_everywhere(identity)
+    departures.follow_change_of_rights(identity)
     return identity
 
 
@@ -57,7 +57,7 @@ def disconnect(actor: Identity | None, name: str) -> str:
             raise Invalid("name", f"{identity} is not connected to single sign-on.")
         said = record_change(actor, identity, "was disconnected from single sign-on")
         _set_groups(identity, [])
-    departures.release_everywhere(identity)
+    departures.follow_change_of_rights(identity)
     return said
 
 
