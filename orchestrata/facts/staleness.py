@@ -97,9 +97,9 @@ def of_plan(repository: Repository, work: Work, base: str) -> Drift:
     """Returns the changes on trunk since `base` that are inside the planned work's impact set."""
     git = repository.git
     commit = git.find_commit(base.lower()) if re.fullmatch(r"[0-9a-fA-F]{7,40}", base) else None
-    if commit is None or not _is_on_trunk(repository, commit):
+    move = move_at(repository, commit) if commit else None
+    if commit is None or not _is_on_trunk(repository, commit, may_be_older=move is None):
         raise Invalid("base", f"{base!r} is not the id of a commit on {repository.trunk}.")
-    move = move_at(repository, commit)
     touches = touches_after(repository, move or 0)
     if move is None:
         before_import = trees.changes(git, commit, repository.imported_commit)
@@ -107,10 +107,11 @@ def of_plan(repository: Repository, work: Work, base: str) -> Drift:
     return Drift.of(impact(repository, work.paths, work.keys).within(touches))
 
 
-def _is_on_trunk(repository: Repository, commit: str) -> bool:
-    """Walks back from the tip no further than to the import, whatever the age of the commit."""
+def _is_on_trunk(repository: Repository, commit: str, *, may_be_older: bool) -> bool:
+    """Walks back from the tip no further than to the import, even if the commit is older."""
     git, imported = repository.git, repository.imported_commit
-    is_imported = git.find_commit(imported) and ancestors.include(git, imported, commit)
+    may_be_imported = may_be_older and git.find_commit(imported)
+    is_imported = may_be_imported and ancestors.include(git, imported, commit)
     if is_imported and git.is_ancestor(imported, repository.tip):
         return True
     return git.is_ancestor(commit, repository.tip)
