@@ -69,8 +69,8 @@ def follow_queue(repository: Repository, queue: Queue) -> None:
 def follow_rollback(waiting: WaitingRollback, plan: RollbackPlan, unchecked: bool) -> GatePull:
     """Returns the pull request that carries out the order as planned, which replaces any other."""
     repository, order = waiting.repository, (waiting.actor_id, waiting.reason, unchecked)
-    planned = [(each.pk, tree) for each, tree in trees_after(repository, plan.steps)]
     for pull in repository.gate_pulls.live().filter(rollback=waiting):
+        planned = [(each.pk, tree) for each, tree in trees_after(repository, plan.steps)]
         made = [(step["branch"], repository.git.tree_of(step["commit"])) for step in pull.remaining]
         made_for = (pull.actor_id, pull.steps[0]["reason"], pull.steps[0]["unchecked"])
         if (made, made_for) != (planned, order):
