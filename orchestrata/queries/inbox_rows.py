@@ -12,12 +12,11 @@ from orchestrata.models import Branch, Endorsement, Flag, Identity, Repository
 from orchestrata.queries.review_order import ReviewOrder
 from orchestrata.rules.concerns import ConcernKind
 from orchestrata.rules.routing import SINGLE_IDENTITY
-from orchestrata.rules.states import IN_REVIEW, BranchState, TaskState
+from orchestrata.rules.states import IN_REVIEW, UNCLAIMED, BranchState, TaskState, shown_as
 from orchestrata.rules.tasks import title_of
 from orchestrata.rules.wording import counted
 
 SUMMARY_SHOWN = 160
-UNCLAIMED = "unclaimed"
 
 _COLUMNS = (
     *("id", "state", "summary", "created_at", "proposed_at", "lease_expires_at", "assignee"),
@@ -71,7 +70,7 @@ def load(repository: Repository, ids: Collection[int], order: ReviewOrder) -> di
             dict.fromkeys(ConcernKind(c["kind"]) for c in each.revision__concerns or ())
         )
         is_working, unblocks = each.state == BranchState.WORKING, order.unblocks[each.id]
-        is_unclaimed = is_working and each.unclaimed
+        state = shown_as(each.state, unclaimed=each.unclaimed)
         pills = [*_warnings(each, flags[each.task], concerns), *_talk(each)]
         if each.state == BranchState.PROPOSED and (given := approvals[each.revision]):
             words = f"{given} of {repository.required_approvals} approvals"
@@ -83,7 +82,7 @@ def load(repository: Repository, ids: Collection[int], order: ReviewOrder) -> di
             branch=each.id,
             revision=each.revision__number,
             title=title_of(each.task__requirement),
-            state=UNCLAIMED if is_unclaimed else each.state,
+            state=state,
             is_blocked=each.is_blocked,
             pills=tuple(pills),
             note=" · ".join(_note(each, order.behind.get(each.id))),
@@ -96,7 +95,7 @@ def load(repository: Repository, ids: Collection[int], order: ReviewOrder) -> di
             is_for_want_of_agents=each.route_reason == SINGLE_IDENTITY,
             since=each.proposed_at or each.created_at,
             lease_ends=each.lease_expires_at if has_lease else None,
-            authors=() if is_unclaimed else authors[each.id],
+            authors=() if state == UNCLAIMED else authors[each.id],
         )
     return rows
 

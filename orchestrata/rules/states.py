@@ -39,6 +39,13 @@ LIVE_TASK = (TaskState.OPEN, TaskState.IN_FLIGHT, TaskState.PARKED)
 ENDED_TASK = (TaskState.CANCELLED, TaskState.ROLLED_BACK)
 IN_REVIEW = (BranchState.PROPOSED, BranchState.APPROVED)
 LIVE = (BranchState.WORKING, *IN_REVIEW)
+UNCLAIMED = "unclaimed"
+
+
+def shown_as(state: str, *, unclaimed: bool) -> str:
+    """Returns the word for a branch's state, which is `unclaimed` if it is nobody's to work on."""
+    return UNCLAIMED if state == BranchState.WORKING and unclaimed else state
+
 
 _ENDED_EARLY = (BranchState.ABANDONED, BranchState.FAILED)
 

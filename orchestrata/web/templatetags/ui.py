@@ -23,7 +23,7 @@ from orchestrata.models import Branch, Identity, Repository
 from orchestrata.queries import highlighting
 from orchestrata.rules import wording
 from orchestrata.rules.identities import Actor
-from orchestrata.rules.states import BranchState
+from orchestrata.rules.states import BranchState, shown_as
 
 register = template.Library()
 
@@ -109,7 +109,7 @@ def shown_state(branch: Branch) -> str:
     """
     if branch.state == BranchState.RECONCILED and branch.group and branch.group.fate.drops_the_work:
         return "not_used"
-    return "unclaimed" if branch.state == BranchState.WORKING and branch.unclaimed else branch.state
+    return shown_as(branch.state, unclaimed=branch.unclaimed)
 
 
 @register.simple_tag
