@@ -14,6 +14,8 @@ MAX_PATTERNS = 5000
 MAX_LENGTH = 4096
 # Matching backtracks, so each further star multiplies the worst case.
 MAX_STARS = 6
+# More than the longest list, which would otherwise push itself out of the caches on every use.
+_CACHED_PATTERNS = 2 * MAX_PATTERNS
 
 _WILDCARD = re.compile(r"[*?\[]")
 _WINDOWS_SEPARATOR = re.compile(r"\\(?![?\[\]])")
@@ -53,7 +55,7 @@ def _read(field: str, line: str) -> list[str]:
     return [_clean(field, each) for each in typed_paths.split(field, line)]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_CACHED_PATTERNS)
 def _meanings(stored: str) -> tuple[str, ...]:
     """Returns the patterns that a stored line covers: the line itself, and those it splits into.
 
@@ -195,6 +197,6 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_CACHED_PATTERNS)
 def _glob(pattern: str) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines([f"\\{pattern}" if pattern.startswith("#") else pattern])
