@@ -59,7 +59,7 @@ class Caller:
             raise RuntimeError(f"{path}: {self.response.status} {content[:300]}")
         return content
 
-    def post(self, path, **body):
+    def post(self, path, /, **body):
         return json.loads(self.send("POST", f"/api/v1/repos/app{path}", json.dumps(body).encode()))
 
     def get(self, path):

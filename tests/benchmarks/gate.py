@@ -18,6 +18,7 @@ from tests.benchmarks.bench import compared, median, medians, running, timed
 from tests.benchmarks.features import features
 from tests.benchmarks.growth import old_base, pile
 from tests.benchmarks.hot_file import hot_file
+from tests.benchmarks.limits import limits
 from tests.benchmarks.previews import long_line, rollback
 from tests.benchmarks.waiting import waiting
 from tests.clones import Clone
@@ -183,7 +184,7 @@ def start(source):
 
 PARTS = (
     *(speed, features, history, files, hot_file, old_base, pile),
-    *(rollback, long_line, crowd, start, waiting),
+    *(rollback, long_line, limits, crowd, start, waiting),
 )
 
 if __name__ == "__main__":
