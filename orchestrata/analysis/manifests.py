@@ -151,9 +151,10 @@ def _projects(git: GitRepository, manifests: tuple[Manifest, ...]) -> Projects:
 def _python_roots(git: GitRepository, path: str, entry: TreeEntry) -> Iterator[str]:
     if path.endswith(".toml"):
         declared = document(git, path, entry)
+        find = partial(documents.Document(declared).find, exact=True)
         for setting in _ROOT_SETTINGS:
-            yield from strings(documents.find(declared, setting.split("."), exact=True))
-        for package in documents.find(declared, ["tool", "poetry", "packages"], exact=True):
+            yield from strings(find(setting.split(".")))
+        for package in find(["tool", "poetry", "packages"]):
             yield from (
                 str(mapping(each).get("from", ".")) for _, each in documents.members(package)
             )

@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from orchestrata.analysis.secrets import masked
 from orchestrata.facts import state
@@ -74,15 +73,17 @@ def _read_file(git: GitRepository, tree: str, predicate: Predicate) -> Reading:
         raise documents.Unreadable(f"is over {MAX_READ_BYTES:,} bytes, the limit for reading")
     if not predicate.at:
         return Reading(True, diffs.content(git, entry).decode("utf-8-sig", errors="replace"))
-    document, problem = _parsed(git.path, entry, documents.format_of(predicate.subject.name))
-    if problem:
-        raise documents.Unreadable(problem)
-    return predicate.inside(document)
+    parsed = _parsed(git.path, entry, documents.format_of(predicate.subject.name))
+    if isinstance(parsed, str):
+        raise documents.Unreadable(parsed)
+    return predicate.inside(parsed)
 
 
 @lru_cache(maxsize=64)
-def _parsed(repository: Path, entry: trees.TreeEntry, form: str) -> tuple[Any, str]:
+def _parsed(repository: Path, entry: trees.TreeEntry, form: str) -> documents.Document | str:
+    """Returns the document, or why it is unreadable, since an exception would not be cached."""
+    content = diffs.content(GitRepository(repository), entry)
     try:
-        return documents.parse(form, diffs.content(GitRepository(repository), entry)), ""
+        return documents.Document(documents.parse(form, content))
     except documents.Unreadable as error:
-        return None, str(error).replace("\0", "\\0")
+        return str(error).replace("\0", "\\0")

@@ -65,25 +65,37 @@ def steps(at: str) -> list[str]:
     return ["".join(groups) for groups in _STEP.findall(at)]
 
 
-def find(document: Any, path: Sequence[str], *, exact: bool = False) -> list[Any]:
-    """Returns every value at the path. Unless `exact`, a key with dots may span several steps.
+class Document:
+    """A parsed file to look values up in. Each list or mapping is keyed once, on first use."""
 
-    In a file of several documents, the path is tried in each one, and may also begin with a
-    document's position. YAML tags along the path are ignored.
-    """
-    found, pending = [], [(document, 0)]
-    if isinstance(document, Several):
-        pending += [(each, 0) for each in document]
-    while pending:
-        value, taken = pending.pop()
-        if taken == len(path):
-            found.append(value)
-            continue
-        children = dict(members(untagged(value)))
-        for end in range(taken + 1, (taken + 1 if exact else len(path)) + 1):
-            if (key := composed(".".join(path[taken:end]))) in children:
-                pending.append((children[key], end))
-    return found
+    def __init__(self, root: Any) -> None:
+        self.root = root
+        self._members_by_id: dict[int, dict[str, Any]] = {}
+
+    def find(self, path: Sequence[str], *, exact: bool = False) -> list[Any]:
+        """Returns every value at the path. Unless `exact`, a key with dots may span several steps.
+
+        In a file of several documents, the path is tried in each one, and may also begin with a
+        document's position. YAML tags along the path are ignored.
+        """
+        found, pending = [], [(self.root, 0)]
+        if isinstance(self.root, Several):
+            pending += [(each, 0) for each in self.root]
+        while pending:
+            value, taken = pending.pop()
+            if taken == len(path):
+                found.append(value)
+                continue
+            children = self._members(untagged(value))
+            for end in range(taken + 1, (taken + 1 if exact else len(path)) + 1):
+                if (key := composed(".".join(path[taken:end]))) in children:
+                    pending.append((children[key], end))
+        return found
+
+    def _members(self, value: Any) -> dict[str, Any]:
+        if id(value) not in self._members_by_id:
+            self._members_by_id[id(value)] = dict(members(value))
+        return self._members_by_id[id(value)]
 
 
 def untagged(value: Any) -> Any:

@@ -75,14 +75,14 @@ class Predicate:
         asks_absence = self.test == "exists" and not self.expected
         return not survives_own_writes or bool(self.declared.get("once", asks_absence))
 
-    def inside(self, document: Any) -> Reading:
+    def inside(self, document: documents.Document) -> Reading:
         """Returns the reading at this predicate's `at` path in a parsed document."""
         at = self.at or []
         path = at if isinstance(at, list) else documents.steps(at)
-        found = documents.find(document, path, exact=isinstance(at, list))
+        found = document.find(path, exact=isinstance(at, list))
         if not found:
             return Reading()
-        several = isinstance(document, documents.Several)
+        several = isinstance(document.root, documents.Several)
         if (several and self.test == "exists") or all(same(found[0], one) for one in found[1:]):
             return Reading(True, found[0])
         why = (

@@ -9,7 +9,7 @@ BOM = "\ufeff"
 def holds(name, text, **test):
     (predicate,) = clean_predicates([{"file": name, **test}])
     document = documents.parse(documents.format_of(name), text.encode())
-    return predicate.holds(predicate.inside(document))
+    return predicate.holds(predicate.inside(documents.Document(document)))
 
 
 @pytest.mark.parametrize("save", [str, BOM.__add__, lambda text: text.replace("\n", "\r\n")])
@@ -84,14 +84,15 @@ def test_documents_that_disagree_equal_nothing_and_say_how_to_choose():
     text = "replicas: 3\n---\nreplicas: 1\n"
     (predicate,) = clean_predicates([{"file": "a.yaml", "at": "replicas", "equals": 3}])
 
-    assert "several documents" in predicate.inside(documents.parse("YAML", text.encode())).problem
+    document = documents.Document(documents.parse("YAML", text.encode()))
+    assert "several documents" in predicate.inside(document).problem
     assert holds("a.yaml", text, at="replicas", exists=True)
 
 
 def test_a_path_that_could_mean_two_values_satisfies_nothing():
     (predicate,) = clean_predicates([{"file": "a.json", "at": "a.b", "exists": True}])
 
-    reading = predicate.inside({"a.b": 1, "a": {"b": 2}})
+    reading = predicate.inside(documents.Document({"a.b": 1, "a": {"b": 2}}))
 
     assert not predicate.holds(reading)
     assert "list of keys" in reading.problem
