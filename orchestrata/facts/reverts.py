@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from orchestrata.facts import moves
 from orchestrata.facts.remainders import Aftermath
-from orchestrata.git import trees
+from orchestrata.git import edits, trees
 from orchestrata.git.merges import Merge
 from orchestrata.models import Branch, Pin, Repository
 from orchestrata.rules import successors
-from orchestrata.rules.blame import Blame, Change
-from orchestrata.rules.edits import Renames
+from orchestrata.rules.blame import Blame, Change, Mark
+from orchestrata.rules.edits import Renames, distinctive
 from orchestrata.rules.paths import lineage
 from orchestrata.rules.states import BranchState, PinState
 from orchestrata.rules.successors import Successor
@@ -65,7 +65,7 @@ class Reverts:
         ):
             return Revert(self._git.tree_of(tree))
         history = self._history(paths, after=branch.landed_move - 1)
-        marks = (mark for mark in history.blame.marks if mark.change.number == branch.landed_move)
+        marks = [mark for mark in history.blame.marks if mark.change.number == branch.landed_move]
         later = [each for each in successors.of(marks) if each.change.branch not in leaving]
         promotions = [each for each in later if each.change.is_promotion]
         if changed := dict(self._changed_its_lines(branch, promotions)):
@@ -73,6 +73,8 @@ class Reverts:
 
         merge = self._merge(branch, tree, paths)
         renames = Renames(edit for change in history.changes for edit in change.edits)
+        if left_behind := set(self._left_behind(marks, renames, merge.tree)):
+            merge = Merge(merge.tree, tuple(sorted(left_behind.union(merge.conflicts))))
         its_files = {name for path in paths for name in renames.names(path)}
         conflicts = {name for path in merge.conflicts for name in renames.names(path)}
         if conflicts:
@@ -129,6 +131,17 @@ class Reverts:
                 if not any(each.conflicts for each in pair):
                     with_it, without = (each.tree for each in pair)
         return merger.replay(before=with_it, after=without, onto=tree, reverting=True)
+
+    def _left_behind(self, marks: list[Mark], renames: Renames, reverted: str) -> Iterator[str]:
+        """Yields the later names under which files that the branch added outlive its revert.
+
+        Git takes a file that was renamed and then much changed for deleted, and sees no conflict.
+        """
+        for mark in (each for each in marks if not each.edit.before):
+            its_lines = set(distinctive(mark.hunk.added))
+            for name in renames.names(mark.path) - {mark.path}:
+                if its_lines.intersection(edits.lines_at(self._git, reverted, name)):
+                    yield name
 
     def _culprits(
         self, branch: Branch, promotions: list[Successor], paths: set[str], leaving: Collection[int]
