@@ -9,7 +9,6 @@ from orchestrata.facts import branches, pins
 from orchestrata.facts.later_work import LaterWork
 from orchestrata.facts.remainders import Remainder, Step
 from orchestrata.facts.reverts import Reverts
-from orchestrata.facts.snapshots import Snapshot
 from orchestrata.models import Branch, Pin, Repository
 from orchestrata.rules.rollbacks import Need, Stranding
 from orchestrata.rules.subjects import Subject
@@ -83,10 +82,7 @@ class Cascade:
         ]
 
     def _still_holds(self, pin: Pin) -> bool:
-        if not (predicate := pin.predicate):
-            return False
-        tree = self.left.tree if predicate.subject.is_file else self._repository.tip
-        return Snapshot(self._repository, tree, without=self.leaving).holds(predicate)
+        return bool(pin.predicate and self.left.holds(pin.predicate, without=self.leaving))
 
     def _pins_at_stake(self, steps: Sequence[Step]) -> Iterator[tuple[Pin, int]]:
         """Yields each pin that the steps may break, with the id of the branch to blame.

@@ -1,14 +1,16 @@
 """What is left of trunk while a rollback takes promotions off it, one after another."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from orchestrata.facts import staleness
+from orchestrata.facts.snapshots import Snapshot
 from orchestrata.git import trees
 from orchestrata.git.trees import TreeEntry
 from orchestrata.models import Branch, Pin, Repository
 from orchestrata.rules.pins import PinKind
+from orchestrata.rules.predicates import Predicate
 from orchestrata.rules.states import BranchState
 from orchestrata.rules.subjects import Subject
 
@@ -52,7 +54,8 @@ class Remainder:
 
     def __init__(self, repository: Repository) -> None:
         self.steps: list[Step] = []
-        self._git, self._tree = repository.git, repository.git.tree_of(repository.tip)
+        self._repository, self._git = repository, repository.git
+        self._tree = self._git.tree_of(repository.tip)
         self._files: dict[str, TreeEntry] = {}
         self._put_back: set[int] = set()
 
@@ -61,6 +64,13 @@ class Remainder:
         if self._files:
             self._tree, self._files = trees.with_entries(self._git, self._tree, self._files), {}
         return self._tree
+
+    def holds(self, predicate: Predicate, without: Collection[int]) -> bool:
+        """Whether the predicate holds here, with the state writes of `without` taken back."""
+        subject = predicate.subject
+        # The files that are not written yet can empty a folder, so any other path needs the tree.
+        tree = self.tree if subject.is_file and subject.name not in self._files else self._tree
+        return Snapshot(self._repository, tree, without=without, files=self._files).holds(predicate)
 
     def become(self, tree: str, without: Branch) -> None:
         files = {each.path: each.after for each in trees.changes(self._git, self.tree, tree)}

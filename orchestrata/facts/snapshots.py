@@ -22,13 +22,14 @@ class Snapshot:
     """A tree and a key-value state, on which predicates are read.
 
     The state is the committed one, less the writes of the branches in `without`, plus the `pending`
-    values.
+    values. `files` stand in for the tree's own at those paths.
     """
 
     repository: Repository
     tree: str
     pending: Mapping[str, str] = field(default_factory=dict)
     without: Collection[int] = ()
+    files: Mapping[str, trees.TreeEntry] = field(default_factory=dict)
 
     def holds(self, predicate: Predicate) -> bool:
         return predicate.holds(self.read(predicate))
@@ -40,8 +41,10 @@ class Snapshot:
         name = predicate.subject.name
         if not predicate.subject.is_file:
             return reading_of(self.encoded(name))
+        git = self.repository.git
+        entry = self.files.get(name) or trees.entry(git, self.tree, name)
         try:
-            return _read_file(self.repository.git, self.tree, predicate)
+            return _read_file(git, entry, predicate)
         except documents.Unreadable as error:
             return Reading(problem=f"{name} {error}")
 
@@ -61,8 +64,7 @@ def reading_of(encoded: str) -> Reading:
     return Reading(True, json.loads(encoded)) if encoded else Reading()
 
 
-def _read_file(git: GitRepository, tree: str, predicate: Predicate) -> Reading:
-    entry = trees.entry(git, tree, predicate.subject.name)
+def _read_file(git: GitRepository, entry: trees.TreeEntry, predicate: Predicate) -> Reading:
     if entry.is_folder:
         raise documents.Unreadable("is a folder, not a file")
     if not entry.exists or (predicate.test == "exists" and not predicate.at):
