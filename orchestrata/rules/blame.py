@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from orchestrata.rules.edits import Edit, Hunk, is_most_of
+from orchestrata.rules.edits import Edit, Hunk
 
 # Where lines repeat, two diffs can place the same hunk a few lines apart.
 _SLACK = 3
@@ -122,7 +122,7 @@ class _File:
         }
         near = set(chain(*self.removals[max(hunk.start - _SLACK, 0) : hunk.end + _SLACK + 1]))
         for mark in beside | near:
-            brings_back = mark in near and is_most_of(hunk.added, mark.hunk.removed)
+            brings_back = mark in near and hunk.brings_back(mark.hunk)
             if mark.change is not new.change and (brings_back or mark in beside):
                 met = Encounter(new.change, new.edit, hunk, taken[mark], brings_back)
                 mark.encounters.append(met)

@@ -8,6 +8,7 @@ other, and the rules that judge content need no cases for them.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -33,6 +34,14 @@ class Hunk:
     @property
     def end(self) -> int:
         return self.start + len(self.removed)
+
+    def brings_back(self, earlier: "Hunk") -> bool:
+        """Whether this adds again most of what the earlier hunk removed."""
+        return _has_half(self.added, earlier._distinctive_removed)
+
+    @cached_property
+    def _distinctive_removed(self) -> set[bytes]:
+        return set(distinctive(self.removed))
 
 
 @dataclass(frozen=True)
@@ -70,7 +79,10 @@ def distinctive(lines: Lines) -> list[bytes]:
 
 def is_most_of(part: Iterable[bytes], whole: Lines) -> bool:
     """Whether `part` has at least half of the distinctive lines of `whole`."""
-    wanted = set(distinctive(whole))
+    return _has_half(part, set(distinctive(whole)))
+
+
+def _has_half(part: Iterable[bytes], wanted: set[bytes]) -> bool:
     return bool(wanted) and 2 * len(wanted.intersection(part)) >= len(wanted)
 
 
