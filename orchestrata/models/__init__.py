@@ -1,12 +1,14 @@
 """Rows and their constraints. Only `orchestrata.actions` writes them."""
 
-from orchestrata.models.branches import Branch, BranchCommit, Notice, Write
+from orchestrata.models.branches import Branch
 from orchestrata.models.checks import CheckRun
+from orchestrata.models.commits import BranchCommit
 from orchestrata.models.events import Event, EventKind, RefusalCount
 from orchestrata.models.forges import AdoptedPull, ForgeAccount, ForgeConnection, GatePull
 from orchestrata.models.groups import Group
 from orchestrata.models.identities import Credential, FailedSignIn, Identity, Receipt, SsoAccount
 from orchestrata.models.inference import NameChange, Usage
+from orchestrata.models.notices import Notice
 from orchestrata.models.outbox import Cursor
 from orchestrata.models.pins import Pin, Precondition
 from orchestrata.models.progress import ProgressLog
@@ -22,6 +24,7 @@ from orchestrata.models.threads import Comment, Thread
 from orchestrata.models.traces import Trace
 from orchestrata.models.trials import Trial
 from orchestrata.models.trunk import DroppedPush, Intent, Move, Touch
+from orchestrata.models.writes import Write
 
 __all__ = [
     "AdoptedPull",

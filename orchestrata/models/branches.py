@@ -1,4 +1,3 @@
-import json
 from typing import TYPE_CHECKING, Any
 
 from django.apps import apps
@@ -8,8 +7,9 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.functional import cached_property
 
-from orchestrata.models.base import Row, SubjectRow, choices
+from orchestrata.models.base import Row, choices
 from orchestrata.models.identities import Identity
+from orchestrata.models.notices import Notice
 from orchestrata.models.prepared import prepared
 from orchestrata.models.repositories import BRANCH_REFS, Repository
 from orchestrata.models.tasks import Task
@@ -22,7 +22,6 @@ from orchestrata.rules.states import (
     LIVE,
     BranchState,
     IllegalTransition,
-    WriteStatus,
     require_legal_transition,
 )
 
@@ -174,7 +173,7 @@ class Branch(Row):
         return _authors(self.pk)
 
     @cached_property
-    def notice_list(self) -> list["Notice"]:
+    def notice_list(self) -> list[Notice]:
         return _notices(self.pk)
 
     @cached_property
@@ -194,7 +193,7 @@ class Branch(Row):
         return _runs(self.pk) if self.repository.checks else []
 
     @property
-    def last_gate_notice(self) -> "Notice | None":
+    def last_gate_notice(self) -> Notice | None:
         """The newest notice that is not a comment in a thread."""
         return next((each for each in reversed(self.notice_list) if not each.thread_id), None)
 
@@ -242,100 +241,6 @@ class Branch(Row):
     @property
     def known_blockers(self) -> list[Refusal]:
         return [Refusal.from_json(blocker) for blocker in self.blockers]
-
-
-class Write(SubjectRow):
-    """One file or state key that one branch changed."""
-
-    repository = models.ForeignKey(
-        Repository, models.CASCADE, related_name="writes", db_index=False
-    )
-    branch = models.ForeignKey(Branch, models.CASCADE, related_name="writes")
-    status = models.CharField(
-        max_length=16, choices=choices(WriteStatus), default=WriteStatus.SPECULATIVE.value
-    )
-    encoded = models.TextField(blank=True, help_text="A key's value as JSON; blank deletes it.")
-    move = models.PositiveIntegerField(null=True, help_text="The move that committed it.")
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["branch", "digest"], name="one_write")]
-        indexes = [
-            models.Index(fields=["repository", "digest", "status", "move"]),
-            models.Index(fields=["repository", "kind", "status"]),
-            models.Index(fields=["repository", "likeness", "status"]),
-        ]
-
-    def __str__(self) -> str:
-        return f"#{self.branch_id} writes {self.name}"
-
-    @property
-    def value(self) -> Any:
-        return json.loads(self.encoded or "null")
-
-
-class BranchCommit(Row):
-    """A commit that was pushed to a branch. A commit's oldest row names its first pusher."""
-
-    repository = models.ForeignKey(
-        Repository, models.CASCADE, related_name="pushed_commits", db_index=False
-    )
-    branch = models.ForeignKey(Branch, models.CASCADE, related_name="pushed_commits")
-    commit = models.CharField(max_length=40)
-    pusher = models.ForeignKey(Identity, models.PROTECT, related_name="+")
-    contained = models.BooleanField(
-        default=True, help_text="False once forced off, or once the branch lands only carrying it."
-    )
-
-    class Meta:
-        ordering = ["id"]
-        constraints = [models.UniqueConstraint(fields=["branch", "commit"], name="pushed_once")]
-        indexes = [models.Index(fields=["commit"])]
-
-    def __str__(self) -> str:
-        return self.commit
-
-
-class Notice(Row):
-    """Something that the branch's assignee should read."""
-
-    class Kind(models.TextChoices):
-        STALE = "stale"
-        CONFLICT = "conflict"
-        WRITE_DROPPED = "write_dropped"
-        CHANGES_REQUESTED = "changes_requested"
-        COMMENT = "comment"
-        CHECK_FAILED = "check_failed"
-        TRUNK_FAILING = "trunk_failing"
-        SETUP_WAITING = "setup_waiting"
-        UPSTREAM_REFUSED = "upstream_refused"
-        PROVIDER_GONE = "provider_gone"
-        ROLLBACK_WAITING = "rollback_waiting"
-        ROLLBACK_REFUSED = "rollback_refused"
-        ROLLBACK_CALLED_OFF = "rollback_called_off"
-        REWRITTEN = "rewritten"
-        REASSIGNED = "reassigned"
-        ENDED = "ended"
-
-    branch = models.ForeignKey(Branch, models.CASCADE, related_name="notices")
-    kind = models.CharField(max_length=24, choices=Kind)
-    detail = models.TextField()
-    paths = models.JSONField(default=list)
-    line = models.PositiveIntegerField(null=True)
-    quote = models.TextField(blank=True, help_text="That line as the reviewer saw it.")
-    author = models.ForeignKey(Identity, models.PROTECT, null=True, related_name="+")
-    revision = models.PositiveIntegerField(null=True)
-    thread = models.ForeignKey("Thread", models.CASCADE, null=True, related_name="+")
-    created_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        ordering = ["id"]
-
-    def __str__(self) -> str:
-        return self.detail
-
-    @property
-    def is_about_rollback(self) -> bool:
-        return self.kind.startswith("rollback_")
 
 
 _RELATIONS = {
