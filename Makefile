@@ -4,8 +4,9 @@ INSTALLED := .venv/.installed
 LOWEST := .venv/lowest
 # Tools that load the settings must not create a home in the user's data folder.
 SCRATCH_HOME := ORCHESTRATA_HOME=.venv/scratch-home
+PARALLEL_PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --ignore tests/browser
 
-.PHONY: setup demo run test lowest lint lock screenshot soak fleet histories mutations bench client-types
+.PHONY: setup demo run test test-slow lowest lint lock screenshot soak fleet histories mutations bench client-types
 
 setup: $(INSTALLED)
 
@@ -15,9 +16,12 @@ demo: setup
 run: setup
 	@$(BIN)/orchestrata serve $(if $(PORT),--port $(PORT))
 
-# Playwright keeps an event loop in its thread, so browser tests get their own process.
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --ignore tests/browser
+	$(PARALLEL_PYTEST) -m 'not slow'
+
+# Playwright keeps an event loop in its thread, so browser tests get their own process.
+test-slow: setup
+	$(PARALLEL_PYTEST) -m 'slow$(if $(WITHOUT), and not $(WITHOUT))'
 	$(BIN)/pytest tests/browser
 
 # The oldest release of each direct dependency, on tests that between them use every one.

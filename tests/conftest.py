@@ -21,6 +21,15 @@ from tests.world import World  # noqa: E402
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+SLOW_FOLDERS = {"browser", "crash", "fleet", "forges", "formats", "runner"}
+SLOW_FIXTURES = {"server", "sandbox"}
+
+
+def pytest_itemcollected(item):
+    """Leaves the tests that start a server, a forge, a browser or a sandbox to `make test-slow`."""
+    if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("slow")
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

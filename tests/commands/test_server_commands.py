@@ -12,7 +12,7 @@ from orchestrata.models import Identity, Repository
 from tests.clones import Clone
 from tests.processes import COMMAND, Server, environment, orchestrata
 
-pytestmark = pytest.mark.usefixtures("transactional_db", "home")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("transactional_db", "home")]
 
 
 @pytest.fixture

@@ -16,6 +16,8 @@ from tests.clones import Clone
 from tests.processes import Server, orchestrata
 from tests.world import FLAG_ON, TRUNK, World, at_once
 
+pytestmark = pytest.mark.slow
+
 
 def elsewhere(tmp_path, name="restored"):
     return {"ORCHESTRATA_HOME": str(tmp_path / name), "DATABASE_URL": ""}

@@ -2,6 +2,7 @@
 
 import itertools
 
+import pytest
 import schemathesis
 from django.core.wsgi import get_wsgi_application
 from hypothesis import HealthCheck, Phase, given, settings
@@ -12,6 +13,8 @@ from orchestrata.api import waiting
 from orchestrata.rules.identities import Role
 from orchestrata.sandbox import bubblewrap
 from tests.tour import every_page
+
+pytestmark = pytest.mark.slow
 
 # Any other status comes from the call's own work, and shows that a request got that far.
 TURNED_AWAY = {400, 401, 403, 404, 405, 422}
