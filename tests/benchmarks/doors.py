@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from tests.processes import COMMAND
 
+NAMES = ("page", "api", "command", "mcp")
 FORM = "application/x-www-form-urlencoded"
 HELLO = {
     "protocolVersion": "2025-06-18",

@@ -12,7 +12,6 @@ from tests.benchmarks.doors import Use
 from tests.clones import TRUNK_REF, Clone
 
 COMMITS, ROLLBACKS = 32, 8
-DOORS = ("page", "api", "command", "mcp")
 
 
 def dispatch(words):
@@ -169,8 +168,8 @@ def features(source):
         with running(earlier.path) as bench, doors.opened(bench) as opened:
             bench.clone.git("fetch", "--update-shallow", str(earlier.path), "refs/real:refs/real")
             tour = Tour(bench, opened)
-            landed = [tour.land(door, commit) for door, commit in zip(cycle(DOORS), commits)]
-            for door, id in zip(cycle(DOORS), landed[::-1][:ROLLBACKS]):
+            landed = [tour.land(door, commit) for door, commit in zip(cycle(doors.NAMES), commits)]
+            for door, id in zip(cycle(doors.NAMES), landed[::-1][:ROLLBACKS]):
                 tour.use(door, {"roll back": roll_back(id)})
     each = [
         (round(max(took)), name, door)

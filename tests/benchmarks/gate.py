@@ -20,6 +20,7 @@ from tests.benchmarks.growth import old_base, pile
 from tests.benchmarks.hot_file import hot_file
 from tests.benchmarks.limits import limits
 from tests.benchmarks.previews import long_line, rollback
+from tests.benchmarks.together import groups, queue
 from tests.benchmarks.waiting import waiting
 from tests.clones import Clone
 from tests.processes import COMMAND
@@ -183,7 +184,7 @@ def start(source):
 
 
 PARTS = (
-    *(speed, features, history, files, hot_file, old_base, pile),
+    *(speed, features, groups, queue, history, files, hot_file, old_base, pile),
     *(rollback, long_line, limits, crowd, start, waiting),
 )
 
