@@ -119,7 +119,9 @@ def group(repository: Repository, group_id: int) -> Group:
 
 
 def _whole(rows: QuerySet[Branch]) -> QuerySet[Branch]:
-    return rows.select_related("task", "assignee", "revision", "group").prefetch_related(
+    # A group's row grows with its members, so a join would make reading them quadratic.
+    return rows.select_related("task", "assignee", "revision").prefetch_related(
+        "group",
         *fetched("author_list", "task__flag_list", "notice_list", "run_list"),
         *fetched("precondition_list", "pins_as_dependent", "pins_as_provider"),
         *fetched("revision__endorsement_list"),

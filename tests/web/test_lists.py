@@ -70,6 +70,20 @@ def test_each_list_makes_as_many_queries_for_a_hundred_rows_as_for_one(world, br
     assert {path: count for path, count in queries().items() if count > for_one[path]} == {}
 
 
+def test_a_groups_page_makes_as_many_queries_for_six_members_as_for_two(world, browser):
+    def queries(*names):
+        group, *members = world.lead.fan_out(*names)
+        for member in members:
+            world.builder.report(member, state={f"key/{member.id}": 1})
+        browser.get(path := f"/r/app/groups/{group.id}")
+        reset_queries()
+        with CaptureQueriesContext(connection) as made:
+            assert browser.get(path).status_code == 200
+        return len(made)
+
+    assert queries(*"ab") == queries(*"cdefgh")
+
+
 def test_the_most_unblocking_proposal_comes_first(world, browser):
     older, provider = (
         world.builder.offer({"a": ""}),
