@@ -83,7 +83,7 @@ RULES = {
     "rules.concerns.findings": ((), "concerns"),
     "rules.concerns.why_only_a_human": ("", "concerns"),
     "rules.inference.findings": ((), "inference"),
-    "facts.inference.broken_by": ((), "inference"),
+    "facts.inference.broken_by": ((), "upstream"),
     "rules.forges.leads_to": (True, "rules/forges"),
     "rules.forges.approvers": (["ann"], "rules/forge_guards"),
     "rules.forges.objectors": ([], "rules/forge_guards"),

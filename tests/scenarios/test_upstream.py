@@ -68,6 +68,21 @@ def test_outside_commits_make_work_stale_and_break_pins(world):
     assert [event.branch for event in world.events("pin.broken")] == [dependent.id]
 
 
+def test_an_outside_commit_that_removes_a_name_in_use_breaks_the_inferred_pin(world):
+    used, spare = "def backoff(n):\n    return n\n", "def spare():\n    pass\n"
+    world.land({"app/retry.py": used + spare})
+    user = world.land({"app/client.py": "from app.retry import backoff\n\nbackoff(1)\n"})
+
+    def pins_once_upstream_has(text):
+        world.push_upstream({"app/retry.py": text})
+        world.poll()
+        return [(pin.kind, pin.state) for pin in world.show(user).pins]
+
+    assert pins_once_upstream_has(used) == [("inferred", "held")]
+    assert pins_once_upstream_has(spare) == [("inferred", "broken")]
+    assert "`backoff` at app/client.py:1" in world.events("pin.broken")[0].summary
+
+
 @pytest.mark.parametrize("path", ["elsewhere", "src/app.py"])
 def test_after_losing_the_lease_the_gate_is_asked_again(world, path):
     branch, before = world.builder.offer({"src/app.py": lines(l1="ours")}), world.tip
