@@ -61,16 +61,17 @@ class Remainder:
 
     @property
     def tree(self) -> str:
-        if self._files:
-            self._tree, self._files = trees.with_entries(self._git, self._tree, self._files), {}
+        self._write()
         return self._tree
 
     def holds(self, predicate: Predicate, without: Collection[int]) -> bool:
         """Whether the predicate holds here, with the state writes of `without` taken back."""
         subject = predicate.subject
         # The files that are not written yet can empty a folder, so any other path needs the tree.
-        tree = self.tree if subject.is_file and subject.name not in self._files else self._tree
-        return Snapshot(self._repository, tree, without=without, files=self._files).holds(predicate)
+        if subject.is_file and subject.name not in self._files:
+            self._write()
+        snapshot = Snapshot(self._repository, self._tree, without=without, files=self._files)
+        return snapshot.holds(predicate)
 
     def become(self, tree: str, without: Branch) -> None:
         files = {each.path: each.after for each in trees.changes(self._git, self.tree, tree)}
@@ -95,6 +96,10 @@ class Remainder:
         self._put_back.add(number)
         self.steps.append(Step(branch, files))
         return True
+
+    def _write(self) -> None:
+        if self._files:
+            self._tree, self._files = trees.with_entries(self._git, self._tree, self._files), {}
 
     def _before(self, branch: Branch, path: str) -> TreeEntry | None:
         """Returns the file as it was before the branch, if it is still as the branch left it.

@@ -70,6 +70,7 @@ class Document:
 
     def __init__(self, root: Any) -> None:
         self.root = root
+        # `root` keeps every value alive, and nothing changes it, so an id is never used again.
         self._members_by_id: dict[int, dict[str, Any]] = {}
 
     def find(self, path: Sequence[str], *, exact: bool = False) -> list[Any]:
