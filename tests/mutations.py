@@ -57,6 +57,7 @@ RULES = {
     "facts.sources._by_lineage": ((), "vetoes"),
     "rules.content.why_only_a_human": ("", "vetoes"),
     "rules.successors._changes": (False, "rollback"),
+    "rules.successors.renamed": ({}, "rollback_renames"),
     "rules.unions._clash": (False, "merging"),
     "facts.same_changes.pins_for": ((), "pins"),
     "facts.commits.carried": ([], "pins"),

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from orchestrata.facts import moves
 from orchestrata.facts.remainders import Aftermath
-from orchestrata.git import edits, trees
+from orchestrata.git import trees
 from orchestrata.git.merges import Merge
 from orchestrata.models import Branch, Pin, Repository
 from orchestrata.rules import successors
-from orchestrata.rules.blame import Blame, Change, Mark
-from orchestrata.rules.edits import Renames, distinctive
+from orchestrata.rules.blame import Blame, Change
+from orchestrata.rules.edits import Edit, Renames
 from orchestrata.rules.paths import lineage
 from orchestrata.rules.states import BranchState, PinState
 from orchestrata.rules.successors import Successor
@@ -73,7 +73,9 @@ class Reverts:
 
         merge = self._merge(branch, tree, paths)
         renames = Renames(edit for change in history.changes for edit in change.edits)
-        if left_behind := set(self._left_behind(marks, renames, merge.tree)):
+        staying = (each for each in history.changes if each.branch not in leaving)
+        renamed = successors.renamed((mark.edit for mark in marks), staying, branch.landed_move)
+        if left_behind := set(self._left_behind(renamed, tree, merge.tree)):
             merge = Merge(merge.tree, tuple(sorted(left_behind.union(merge.conflicts))))
         its_files = {name for path in paths for name in renames.names(path)}
         conflicts = {name for path in merge.conflicts for name in renames.names(path)}
@@ -83,7 +85,8 @@ class Reverts:
             since = trees.changed_paths(self._git, branch.commit, tree)
             involved |= {path for path in since if not conflicts.isdisjoint(lineage(path))}
             if culprits := self._culprits(branch, promotions, involved, leaving):
-                reason = f"Changed the same lines of {listed(merge.conflicts)} later"
+                what = "Moved, replaced or changed" if left_behind else "Changed the same lines of"
+                reason = f"{what} {listed(merge.conflicts)} later"
                 return Revert(dependents=dict.fromkeys(culprits, reason))
         kept = {
             *(path for each in later if not each.change.branch for path in each.rewrote),
@@ -132,16 +135,17 @@ class Reverts:
                     with_it, without = (each.tree for each in pair)
         return merger.replay(before=with_it, after=without, onto=tree, reverting=True)
 
-    def _left_behind(self, marks: list[Mark], renames: Renames, reverted: str) -> Iterator[str]:
-        """Yields the later names under which files that the branch added outlive its revert.
+    def _left_behind(self, renamed: Mapping[str, Edit], tree: str, reverted: str) -> Iterator[str]:
+        """Yields those of the branch's renamed files that git's revert has missed with no conflict.
 
-        Git takes a file that was renamed and then much changed for deleted, and sees no conflict.
+        Git compares only the two ends. So it takes a new file that was renamed and then much
+        changed for deleted, and it takes another file under the old name for the one to revert.
         """
-        for mark in (each for each in marks if not each.edit.before):
-            its_lines = set(distinctive(mark.hunk.added))
-            for name in renames.names(mark.path) - {mark.path}:
-                if its_lines.intersection(edits.lines_at(self._git, reverted, name)):
-                    yield name
+        for name, edit in renamed.items():
+            now = trees.entry(self._git, tree, name)
+            is_untouched = now.exists and now == trees.entry(self._git, reverted, name)
+            if is_untouched and (not edit.before or trees.entry(self._git, tree, edit.path).exists):
+                yield name
 
     def _culprits(
         self, branch: Branch, promotions: list[Successor], paths: set[str], leaving: Collection[int]

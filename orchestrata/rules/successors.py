@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from orchestrata.rules.blame import Change, Encounter, Mark
-from orchestrata.rules.edits import distinctive
+from orchestrata.rules.edits import Edit, distinctive
 
 
 @dataclass
@@ -34,6 +34,18 @@ def of(marks: Iterable[Mark]) -> list[Successor]:
             else:
                 successor.rewrote.add(mark.path)
     return [found[number] for number in sorted(found)]
+
+
+def renamed(edits: Iterable[Edit], changes: Iterable[Change], after: int) -> dict[str, Edit]:
+    """Follows the edited files through the changes after a move, which must come oldest first.
+
+    Returns each edit whose file lives on under another name, by that name.
+    """
+    living = {edit.path: edit for edit in edits if edit.after}
+    for change in (each for each in changes if each.number > after):
+        met = [(later, living.pop(later.old_path, None)) for later in change.edits]
+        living |= {later.path: edit for later, edit in met if edit and later.after}
+    return {name: edit for name, edit in living.items() if name != edit.path}
 
 
 def _changes(mark: Mark, met: Encounter) -> bool:

@@ -1,5 +1,3 @@
-from itertools import pairwise
-
 import pytest
 
 from tests.world import CONFIG_ON, FLAG_ON, TRUNK, config, lines
@@ -219,31 +217,6 @@ def test_a_bystander_is_not_named_across_a_rename(world):
     dependent = world.land({"src/main.py": lines(l3="dependent", l17="two")})
 
     assert world.refused(world.reviewer.rollback, target).refusals[0].branches == [dependent.id]
-
-
-@pytest.mark.parametrize("names", [["b.txt"], ["b.txt", "c.txt"]])
-def test_a_new_file_is_followed_after_it_was_renamed_and_outgrew_its_likeness(world, names):
-    target = world.land({"a.txt": "the target's line\n"})
-    renames = [
-        world.land({old: None, new: "the target's line\n"})
-        for old, new in pairwise(["a.txt", *names])
-    ]
-    growth = world.land({names[-1]: f"the target's line\n{lines()}"})
-    later = [each.id for each in (*renames, growth)]
-
-    assert sorted(stranded(world, target)) == later
-    world.reviewer.rollback(target, cascade=later)
-    assert world.hosted.git("diff", world.repository.imported_commit, TRUNK) == ""
-
-
-def test_an_unrelated_file_under_a_name_that_the_new_file_once_had_stays(world):
-    target = world.land({"a.txt": "the target's line\n"})
-    world.reviewer.rollback(world.land({"a.txt": None, "b.txt": "the target's line\n"}))
-    world.land({"b.txt": lines()})
-
-    world.reviewer.rollback(target)
-
-    assert world.files & {"a.txt", "b.txt"} == {"b.txt"}
 
 
 @pytest.mark.parametrize("between", ["timeout = 60\n", None])
