@@ -12,8 +12,6 @@ ENVIRONMENT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_TERMINAL_PROMPT": "0",
-    # Otherwise each commit and fetch starts another git, to see whether there is anything to pack.
-    "GIT_CONFIG_PARAMETERS": "'maintenance.auto=false'",
     "GIT_AUTHOR_NAME": "Anyone",
     "GIT_AUTHOR_EMAIL": "anyone@example.invalid",
     "GIT_COMMITTER_NAME": "Anyone",

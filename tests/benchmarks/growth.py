@@ -36,5 +36,7 @@ def pile(source):
     with running(source) as small, running(source) as large:
         for bench, promotions in ((small, 50), (large, 1425)):
             bench.land_many([{f"old/{n % 40}/{n}.txt": f"{n}\n"} for n in range(promotions)])
+            # Otherwise the clone's own loose refs and packs would be what is measured.
+            bench.clone.git("-c", "gc.autoDetach=false", "gc", "--quiet", "--force")
         pairs = [(sample(small, n), sample(large, n)) for n in range(SAMPLES)]
     return compared(*map(medians, zip(*pairs, strict=True)))
