@@ -1,4 +1,4 @@
-"""Reads the heads of the history's hash chains, identities' renames, and counts of refusals."""
+"""Reads the heads of the hash chains, rare events, identities' renames, and counts of refusals."""
 
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
@@ -58,3 +58,11 @@ def repeats(actor: Identity, summary: str) -> int:
     since = timezone.now() - events.REPEATS_WINDOW
     latest = Event.objects.filter(actor=actor).order_by("-pk").values_list("summary", "at")
     return sum(said == summary and at >= since for said, at in latest[: 3 * events.MAX_REPEATS])
+
+
+def of_kinds(repository: Repository, *kinds: EventKind) -> QuerySet[Event]:
+    """Returns the repository's events of some rare kinds.
+
+    The subquery makes the database find them by kind. It would otherwise read the whole history.
+    """
+    return repository.events.filter(pk__in=Event.objects.filter(kind__in=kinds).values("pk"))

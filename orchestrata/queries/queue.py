@@ -41,10 +41,10 @@ def rows(repository: Repository) -> list[Row]:
 
 def departures(repository: Repository) -> list[Event]:
     """Returns the latest events in which a culprit went back or a rollback came to nothing."""
-    # The subquery makes the database find them by kind, and not by reading the whole history.
-    recent = Event.objects.filter(kind__in=_DEPARTURES, at__gte=timezone.now() - DEPARTURES_AGE)
-    ours = repository.events.filter(pk__in=recent.values("pk"))
-    return list(ours.order_by("-pk")[:DEPARTURES_SHOWN])
+    recent = facts.events.of_kinds(repository, *_DEPARTURES).filter(
+        at__gte=timezone.now() - DEPARTURES_AGE
+    )
+    return list(recent.order_by("-pk")[:DEPARTURES_SHOWN])
 
 
 def _of_suspect(entry: QueueEntry) -> str:

@@ -107,7 +107,7 @@ def _forget_failures(repository: Repository, mended: list[CheckRun]) -> None:
 
 def _announce(repository: Repository, failed: list[str]) -> None:
     """Records that trunk is broken once its retries are spent, and later that it is repaired."""
-    news = repository.events.filter(kind__in=[EventKind.TRUNK_BROKEN, EventKind.TRUNK_REPAIRED])
+    news = facts.events.of_kinds(repository, EventKind.TRUNK_BROKEN, EventKind.TRUNK_REPAIRED)
     last, trunk, tip = news.last(), repository.trunk, repository.tip
     known = last.data["checks"] if last and last.kind == EventKind.TRUNK_BROKEN else []
     if {*failed} - {*known}:
